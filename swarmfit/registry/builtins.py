@@ -1,0 +1,43 @@
+"""What swarmfit ships, registered through the same hooks as any plugin."""
+
+from swarmfit.registry.hookspecs import Offers, hookimpl
+
+# In the order of Yao, Liu and Lin (1999), which gives them the names f1 to f23.
+CLASSIC = (
+    "sphere", "schwefel_2_22", "schwefel_1_2", "schwefel_2_21", "rosenbrock", "smooth_step",
+    "noisy_quartic", "schwefel", "rastrigin", "ackley", "griewank", "penalized_1", "penalized_2",
+    "foxholes", "kowalik", "six_hump_camel", "branin", "goldstein_price", "hartmann_3",
+    "hartmann_6", "shekel_5", "shekel_7", "shekel_10",
+)  # fmt: skip
+
+
+@hookimpl
+def swarmfit_optimizers() -> Offers:
+    names = ("hho", "gwo", "pso", "ga")
+    return {name: f"swarmfit.optimizers.{name}:{name.upper()}" for name in names}
+
+
+@hookimpl
+def swarmfit_problems() -> Offers:
+    named = {name: f"swarmfit.problems.classic:{name}" for name in (*CLASSIC, "step")}
+    return named | {f"f{number}": named[name] for number, name in enumerate(CLASSIC, start=1)}
+
+
+@hookimpl
+def swarmfit_suites() -> Offers:
+    return {"classic": tuple(f"f{number}" for number in range(1, len(CLASSIC) + 1))}
+
+
+@hookimpl
+def swarmfit_networks() -> Offers:
+    return {"mlp": "swarmfit.networks.mlp:MLP"}
+
+
+@hookimpl
+def swarmfit_models() -> Offers:
+    return {"bp_regressor": "swarmfit.models.bp:BPRegressor"}
+
+
+@hookimpl
+def swarmfit_kernels() -> Offers:
+    return {"cpu": "swarmfit.kernels.cpu:CpuKernel"}

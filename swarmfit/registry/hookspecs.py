@@ -1,0 +1,44 @@
+"""The hooks that a plugin may implement.
+
+Each returns a mapping from names to objects, or to ``"module:attribute"`` strings, which
+are imported on first use.
+"""
+
+from collections.abc import Mapping
+
+import pluggy
+
+hookspec = pluggy.HookspecMarker("swarmfit")
+hookimpl = pluggy.HookimplMarker("swarmfit")
+
+Offers = Mapping[str, object] | None
+
+
+@hookspec
+def swarmfit_optimizers() -> Offers:
+    """`Optimizer` objects."""
+
+
+@hookspec
+def swarmfit_problems() -> Offers:
+    """Callables that take ``dim`` and ``shift`` and return a `Problem`."""
+
+
+@hookspec
+def swarmfit_suites() -> Offers:
+    """Sequences of problem names."""
+
+
+@hookspec
+def swarmfit_networks() -> Offers:
+    """`Network` subclasses."""
+
+
+@hookspec
+def swarmfit_models() -> Offers:
+    """Classes whose objects `save` and `load` can store."""
+
+
+@hookspec
+def swarmfit_kernels() -> Offers:
+    """Back ends for `NetworkFitness`."""
