@@ -8,21 +8,25 @@ from importlib import import_module
 __version__ = "0.1.0"
 
 _NAMES_BY_MODULE = {
-    "registry": ["hookimpl"],
-    "compiled.policy": ["kernel"],
-    "compiled.state": ["Indices", "Matrix", "State", "Vector"],
-    "compiled.random": ["below", "fill_levy", "fill_normal", "fill_uniform", "uniform"],
-    "archive": ["load", "save"],
-    "engine.contract": ["Batch", "Optimizer", "Step", "Task"],
-    "engine.scores": ["Scores", "better", "gain", "rank", "unscored"],
-    "engine.minimize": ["maximize", "minimize"],
-    "engine.problem": ["Problem", "get_problem"],
-    "engine.result": ["Result"],
-    "networks.fitness": ["NetworkFitness"],
-    "models.bp": ["BPRegressor"],
-    "tables": ["read_table"],
+    "registry": "hookimpl",
+    "compiled.policy": "kernel",
+    "compiled.arrays": "Indices Matrix Vector copy",
+    "compiled.state": "State",
+    "compiled.random": "below fill_levy fill_normal fill_uniform uniform",
+    "archive": "load save",
+    "kernels.contract": "Kernel Network",
+    "engine.contract": "Batch CONTINUE CONVERGED ITERATED Optimizer Scores Task",
+    "engine.scores": "better gain rank unscored",
+    "engine.variables": "Choice Integer Permutation Real",
+    "engine.problem": "CompiledProblem Problem get_problem",
+    "engine.result": "History Result",
+    "engine.search": "Search",
+    "engine.minimize": "maximize minimize",
+    "networks.fitness": "NetworkFitness",
+    "models.bp": "BPRegressor",
+    "tables": "read_table",
 }
-_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 __all__ = sorted(_MODULE_OF)
 
 

@@ -1,0 +1,1 @@
+"""Compile policy and cache, flat state, random streams, vectors and vector math."""

@@ -1,0 +1,111 @@
+"""The disk cache of compiled kernels.
+
+Numba's own cache watches only a function's own file, so an edit to a callee leaves stale
+code, and its shared index can pair a signature with another's code when processes race.
+Here an entry is one file, named after everything that its code depends on.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache, lru_cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import caching, compiler, config, serialize, types
+from platformdirs import user_cache_path
+
+from swarmfit.compiled.cpu import VECTOR_BITS
+from swarmfit.files import replacing
+
+CORE = Path(__file__).parents[1]
+
+
+def cache_root() -> Path:
+    if chosen := os.environ.get("SWARMFIT_CACHE_DIR"):
+        return Path(chosen)
+    if config.CACHE_DIR:  # type: ignore[attr-defined]
+        return Path(config.CACHE_DIR, "swarmfit")  # type: ignore[attr-defined]
+    return user_cache_path("swarmfit", appauthor=False)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+@lru_cache(maxsize=4096)
+def file_digest(path: Path, changed: int, size: int) -> bytes:
+    """`changed` and `size` are there to make the memo miss after an edit."""
+    return hashlib.sha256(path.read_bytes()).digest()
+
+
+def sources_digest(paths: Iterable[Path]) -> str:
+    stats = [(path, path.stat()) for path in sorted(paths) if path.is_file()]
+    return digest([file_digest(path, stat.st_ctime_ns, stat.st_size) for path, stat in stats])
+
+
+def core_digest() -> str:
+    return sources_digest(CORE.rglob("*.py"))
+
+
+loaded_core_digest = cache(core_digest)
+
+
+def plugin_digest(source: Path) -> str:
+    """Covers the outermost package around `source`, or the scripts beside it."""
+    if source.is_relative_to(CORE):
+        return ""
+    packages = [folder for folder in source.parents if (folder / "__init__.py").exists()]
+    return sources_digest(packages[-1].rglob("*.py") if packages else source.parent.glob("*.py"))
+
+
+def cache_for(function: FunctionType) -> caching.NullCache:
+    """A disk cache, unless the function's meaning cannot be told from source files."""
+    source = Path(function.__code__.co_filename)
+    if "<locals>" in function.__qualname__ or not source.is_file():
+        return caching.NullCache()
+    return KernelCache(function, source.absolute())
+
+
+class KernelCache(caching.NullCache):
+    """Keeps one function's compiled forms. If the disk refuses, they are compiled again."""
+
+    def __init__(self, function: FunctionType, source: Path) -> None:
+        self.name = f"{function.__module__}.{function.__name__}"
+        self.place = source.name, function.__code__.co_firstlineno
+        self.source = source
+        self.digests = loaded_core_digest(), plugin_digest(source)
+
+    def entry(self, signature: Any, codegen: Any) -> Path:
+        toolchain = sys.version, numba.__version__, np.__version__, codegen.magic_tuple()
+        settings = VECTOR_BITS, config.BOUNDSCHECK, config.OPT  # type: ignore[attr-defined]
+        folder = cache_root() / digest(self.digests[0], toolchain, settings)
+        return folder / f"{self.name}-{digest(self.digests[1], self.place, str(signature))}"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh()
+        try:
+            payload = pickle.loads(self.entry(sig, target_context.codegen()).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            return None
+        return compiler.CompileResult._rebuild(target_context, *payload)
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        # Addresses, and functions passed as arguments, mean nothing to another process.
+        takes_function = any(isinstance(arg, types.Callable) for arg in cres.signature.args)
+        if cres.library.has_dynamic_globals or takes_function:
+            return
+        # After an edit to the sources, this code may match neither the old name nor the new.
+        if self.digests != (core_digest(), plugin_digest(self.source)):
+            return
+        entry = self.entry(sig, cres.codegen)
+        with suppress(OSError):
+            entry.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(entry) as temporary:
+                temporary.write_bytes(serialize.dumps(cres._reduce()))

@@ -1,0 +1,54 @@
+"""The one compile decorator, for swarmfit and for its plugins."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar, cast, overload
+
+from numba.core.registry import CPUDispatcher
+
+from swarmfit.compiled.cache import cache_for
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class CachedDispatcher(CPUDispatcher):
+    def __reduce__(self) -> Any:
+        # Sent by name, a kernel finds the disk cache in the process that receives it.
+        if self.__module__ != "__main__" and "<" not in self.py_func.__qualname__:
+            return self.py_func.__qualname__
+        return super().__reduce__()
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(*, inline: bool = ..., reorder: bool = ...) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, *, inline: bool = False, reorder: bool = False) -> Any:
+    """Compile a function with Numba on first use, and keep the result on disk.
+
+    The cache is keyed on the sources of swarmfit and of the package that defines the
+    function. In a notebook, or inside another function, it compiles without a cache.
+    Kernels release the GIL, divide by zero as NumPy does, and keep NaN and infinity.
+
+    Parameters
+    ----------
+    inline
+        Always merge the function into its callers, so that their loops can be vectorised.
+    reorder
+        Let sums and products be regrouped, which a vectorised reduction needs.
+    """
+    if function is None:
+        return partial(kernel, inline=inline, reorder=reorder)
+    # A callee inherits any option that it leaves unset from its first caller.
+    options = {
+        "nopython": True,
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"contract", "reassoc", "nsz"} if reorder else {"contract"},
+        "forceinline": inline,
+        "no_cfunc_wrapper": True,
+        "boundscheck": None,
+    }
+    dispatcher = CachedDispatcher(function, targetoptions=options)
+    dispatcher._cache = cache_for(function)
+    return cast(Any, dispatcher)

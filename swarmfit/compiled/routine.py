@@ -1,0 +1,94 @@
+"""Calling a kernel through its address.
+
+A cached caller then serves any callee with the same signature, knows none of a plugin's
+types, and costs nothing extra to enter. An exception in the callee reaches Python as itself.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.datamodel import models
+from numba.core.typing import Signature
+from numba.extending import intrinsic, register_model
+
+MATRIX = types.Array(types.float64, 2, "C")
+# An objective: takes rows of points, and fills a row for each with its value, then constraints.
+EVALUATE = types.none(MATRIX, MATRIX)
+
+
+class RoutineType(types.Type):
+    """Two words in compiled code: the code's address, and its first argument's, or zero."""
+
+    def __init__(self, signature: Signature) -> None:
+        self.signature = signature
+        super().__init__(f"Routine[{signature}]")
+
+
+@register_model(RoutineType)
+class RoutineModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, routine_type: RoutineType) -> None:
+        super().__init__(manager, routine_type, ir.ArrayType(ir.IntType(64), 2))
+
+
+class Routine:
+    """A compiled function as a field of a `State`, for kernels to `call`.
+
+    If `state` is given, it is passed before the arguments that `signature` lists.
+    `compiled_for` picks a form of the function whose types differ but are passed alike.
+    """
+
+    def __init__(
+        self, function: Any, signature: Signature, state: Any = None, compiled_for: Any = None
+    ) -> None:
+        self.recipe = function, signature, state, compiled_for
+        self.signature = signature
+        arguments = compiled_for or signature.args
+        if state is not None:
+            arguments = state._numba_type_, *arguments
+        if arguments not in function.overloads:
+            function.compile(arguments)
+        compiled = function.overloads[arguments]
+        returned = compiled.signature.return_type
+        if types.unliteral(returned) != signature.return_type:
+            raise TypeError(
+                f"{function.__name__} must return {signature.return_type}, not {returned}."
+            )
+        code = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+        self.words = code, 0 if state is None else state._address
+
+    def __reduce__(self) -> Any:
+        return Routine, self.recipe
+
+
+@intrinsic
+def call(typing_context: Any, routine: Any, *arguments: Any) -> Any:
+    """Call a `Routine` from a kernel."""
+    if not isinstance(routine, RoutineType):
+        return None
+    returns, parameters = routine.signature.return_type, routine.signature.args
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        code, state = cgutils.unpack_tuple(builder, values[0], 2)
+        passed = cgutils.unpack_tuple(builder, values[1], len(parameters))
+        result = cgutils.alloca_once(builder, context.get_value_type(returns))
+
+        def invoke(argument_types: Any, argument_values: Any) -> None:
+            convention = context.call_conv
+            pointer = convention.get_function_type(returns, argument_types).as_pointer()
+            status, value = convention.call_function(
+                builder, builder.inttoptr(code, pointer), returns, argument_types, argument_values
+            )
+            with cgutils.if_unlikely(builder, status.is_error):
+                convention.return_status_propagate(builder, status)
+            builder.store(value, result)
+
+        with builder.if_else(cgutils.is_null(builder, state)) as (alone, with_state):
+            with alone:
+                invoke(parameters, passed)
+            with with_state:
+                pointer = builder.inttoptr(state, cgutils.voidptr_t)
+                invoke((types.voidptr, *parameters), (pointer, *passed))
+        return builder.load(result)
+
+    return returns(routine, types.StarArgTuple.from_types(parameters)), generate

@@ -1,0 +1,52 @@
+"""Threads for kernels. They release the GIL, so no threading layer of Numba's is involved."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+from numba.core import config
+from threadpoolctl import ThreadpoolController
+
+
+def available_threads() -> int:
+    """Numba's count follows the CPU affinity, and joblib lowers it in its workers."""
+    return int(config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+
+
+@cache
+def pool(process: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child inherits the pool but not its threads."""
+    return ThreadPoolExecutor(max(32, available_threads()), thread_name_prefix="swarmfit")
+
+
+def share_out(task: Callable[[int], None], count: int, threads: int) -> None:
+    """Run ``task(0)`` to ``task(count - 1)``. A thread that is held up just takes fewer."""
+    waiting = iter(range(count))
+
+    def work() -> None:
+        for index in waiting:
+            task(index)
+
+    helpers = [pool(os.getpid()).submit(work) for _ in range(min(threads, count) - 1)]
+    try:
+        work()
+    finally:
+        for _ in waiting:  # After an error or Ctrl-C, leave the helpers nothing more to start.
+            pass
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+@cache
+def blas_controller() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (SciPy's BLAS must be loaded to be found.)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def one_blas_thread() -> Any:
+    """A context in which BLAS's rounding does not depend on the number of cores."""
+    return blas_controller().limit(limits=1)

@@ -1,0 +1,101 @@
+"""Elementary functions without branches or calls, so that loops over them are vectorised.
+
+libm's versions stay scalar, and cost ten times as much. These are within a few units in the
+last place; sines and cosines are within that of 1.
+"""
+
+import math
+
+import numpy as np
+
+from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.primitives import (
+    bits_of,
+    clip,
+    from_bits,
+    low_bits_to_exponent,
+    polynomial,
+)
+from swarmfit.compiled.strips import Strip, is_single
+
+LN2 = math.log(2)
+LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+# Adding this rounds a float64 to a whole number, and leaves its biased exponent in the low bits.
+ROUNDER = 1.5 * 2**52 + 1023
+SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+
+EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13))
+ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(10))
+SINPI_SERIES = tuple(
+    (-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(11)
+)
+
+# The Padé approximant of tanh(r ln 2 / 2), as r P(r²) / Q(r²): within 5e-16 for |r| <= 1/2.
+TANH_PADE_P = 945 * (LN2 / 2), 105 * (LN2 / 2) ** 3, (LN2 / 2) ** 5
+TANH_PADE_Q = 945.0, 420 * (LN2 / 2) ** 2, 15 * (LN2 / 2) ** 4
+# A minimax fit of tanh(x) as x P(x²) / Q(x²), within 5e-7 relative when evaluated in float32.
+TANH_FIT_LIMIT = 8.0
+TANH_FIT_P = 0.99999985438, 0.12925664068, 2.9510248923e-3, 1.1428433982e-5
+TANH_FIT_Q = 1.0, 0.46258879661, 2.3815558874e-2, 2.3866931709e-4, 2.4592139534e-7
+
+
+@kernel(inline=True)
+def exp(x: float) -> float:
+    """e^x, with `x` limited to the range that gives normal numbers."""
+    x = clip(x, -708.0, 709.0)
+    shifted = x * (1 / LN2) + ROUNDER
+    k = shifted - ROUNDER
+    remainder = x - k * LN2_HIGH - k * LN2_LOW
+    return polynomial(remainder, EXP_SERIES) * low_bits_to_exponent(shifted)
+
+
+@kernel(inline=True)
+def log(x: float) -> float:
+    """The natural logarithm of a positive normal number. Zero gives about -709."""
+    bits = bits_of(x)
+    k = (bits - SQRT_HALF_BITS) >> 52
+    mantissa = from_bits(bits - (k << 52))
+    z = (mantissa - 1.0) / (mantissa + 1.0)
+    return z * polynomial(z * z, ATANH_SERIES) + np.int32(k) * LN2
+
+
+@kernel(inline=True)
+def power(base: float, exponent: float) -> float:
+    return exp(exponent * log(base))
+
+
+@kernel(inline=True)
+def sinpi_squared(x: float) -> float:
+    """sin²(πx)"""
+    r = x - np.rint(x)
+    sine = r * polynomial(r * r, SINPI_SERIES)
+    return sine * sine
+
+
+@kernel(inline=True)
+def cos_turns(x: float) -> float:
+    """cos(2πx)"""
+    return 1.0 - 2.0 * sinpi_squared(x)
+
+
+@kernel(inline=True)
+def sin_turns(x: float) -> float:
+    """sin(2πx)"""
+    return cos_turns(x - 0.25)
+
+
+@kernel(inline=True)
+def tanh(x: Strip) -> Strip:
+    if is_single(x):
+        x = clip(x, -TANH_FIT_LIMIT, TANH_FIT_LIMIT)
+        square = x * x
+        return x * polynomial(square, TANH_FIT_P) / polynomial(square, TANH_FIT_Q)
+    # With e^2x = 2^(k + r), the addition theorem joins tanh of the two parts in one division.
+    x = clip(x, -20.0, 20.0)
+    shifted = x * (2 / LN2) + ROUNDER
+    r = x * (2 / LN2) - (shifted - ROUNDER)
+    scale = low_bits_to_exponent(shifted)
+    square = r * r
+    p, q = r * polynomial(square, TANH_PADE_P), polynomial(square, TANH_PADE_Q)
+    below, above = scale - 1.0, scale + 1.0
+    return (below * q + above * p) / (above * q + below * p)

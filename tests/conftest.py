@@ -1,0 +1,32 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    if not os.environ.get("SWARMFIT_DATA"):
+        pytest.skip("SWARMFIT_DATA is not set")
+    return Path(os.environ["SWARMFIT_DATA"])
+
+
+@pytest.fixture
+def run_python(tmp_path):
+    """Runs code in a new process, and returns what it printed."""
+
+    def run(code, **environment):
+        finished = subprocess.run(
+            [sys.executable, "-c", code],
+            cwd=tmp_path,
+            env=os.environ | {name: str(value) for name, value in environment.items()},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert finished.returncode == 0, finished.stderr
+        return finished.stdout.strip()
+
+    return run
