@@ -1,0 +1,1 @@
+"""Spaces, problems, the driver, evaluation, results and checkpoints."""

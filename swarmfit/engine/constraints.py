@@ -1,0 +1,93 @@
+"""Users' constraints, brought to one form: values that must not be above zero."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from operator import matmul
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmfit.engine.returns import as_constraint_rows, as_numbers
+from swarmfit.engine.space import Space
+from swarmfit.engine.variables import Integer, Real
+
+SOURCE = "A constraint returned"
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """``lower <= function(x) <= upper``. An equality is a band as wide as its tolerance."""
+
+    function: Callable[[Any], Any]
+    lower: NDArray[np.float64]
+    upper: NDArray[np.float64]
+    is_equality: bool = False
+    takes_rows: bool = False
+    takes_numbers: bool = False
+
+    def excesses(self, space: Space, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+        """A row for each point, with a column for each finite limit."""
+        if self.takes_rows:
+            values = as_constraint_rows(self.function(space.batch(numbers)), len(numbers), SOURCE)
+        else:
+            points = numbers if self.takes_numbers else space.points(numbers)
+            values = np.array([self.values_at(point) for point in points])
+        if len(self.lower) not in (1, values.shape[1]):
+            raise ValueError(
+                f"{SOURCE} {values.shape[1]} values, but it has {len(self.lower)} limits."
+            )
+        sides = []
+        for limits, sign in (self.lower, -1.0), (self.upper, 1.0):
+            finite = np.isfinite(limits)
+            if finite.all():
+                sides.append(sign * (values - limits))
+            elif finite.any():
+                sides.append(sign * (values[:, finite] - limits[finite]))
+        return np.hstack(sides) if sides else values[:, :0]
+
+    def values_at(self, point: Any) -> NDArray[np.float64]:
+        given = self.function(point)
+        values = as_numbers(given, SOURCE, "real numbers")
+        if np.asarray(given).dtype == bool:
+            raise TypeError(
+                f"{SOURCE} {given!r}. Return amounts that must be ≤ 0: "
+                "for x[0] + x[1] >= 1, that is 1 - x[0] - x[1]."
+            )
+        return values.ravel()
+
+
+def parse_constraints(
+    given: Any, space: Space, vectorized: bool, tolerance: float
+) -> list[Constraint]:
+    entries = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    return [parse_constraint(entry, space, vectorized, tolerance) for entry in entries]
+
+
+def parse_constraint(entry: Any, space: Space, vectorized: bool, tolerance: float) -> Constraint:
+    if callable(entry):
+        return Constraint(entry, np.array([-np.inf]), np.zeros(1), takes_rows=vectorized)
+    is_linear = hasattr(entry, "A")
+    if not (is_linear or hasattr(entry, "fun")):
+        raise TypeError(
+            "constraints must be functions whose values must be ≤ 0, or SciPy's "
+            f"LinearConstraint or NonlinearConstraint, not {entry!r}."
+        )
+    if is_linear and not all(isinstance(each, Real | Integer) for each in space.named.values()):
+        raise ValueError("A LinearConstraint needs variables that are all Real or Integer.")
+    if is_linear and entry.A.shape[1] != space.dim:
+        raise ValueError(
+            f"A LinearConstraint has {entry.A.shape[1]} columns for {space.dim} variables."
+        )
+    lower, upper = np.broadcast_arrays(np.ravel(entry.lb), np.ravel(entry.ub))
+    if not np.all(lower <= upper):
+        raise ValueError(f"A constraint's lb ({entry.lb}) must not be above its ub ({entry.ub}).")
+    margin = tolerance * (lower == upper)
+    return Constraint(
+        partial(matmul, entry.A) if is_linear else entry.fun,
+        lower - margin,
+        upper + margin,
+        is_equality=bool(np.any(lower == upper)),
+        takes_numbers=is_linear,
+    )

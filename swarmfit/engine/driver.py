@@ -1,0 +1,190 @@
+"""The driver: all the bookkeeping between an optimizer and an objective.
+
+A round is ``ask``, `propose`, the evaluations, `accept`, ``tell`` and `conclude`. `drive` is
+the compiled loop over them; `Search` takes the same steps from Python.
+"""
+
+import math
+
+import numpy as np
+
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.primitives import clip
+from swarmfit.compiled.routine import Routine, call
+from swarmfit.compiled.state import State
+from swarmfit.engine.contract import CONTINUE, CONVERGED, Batch
+from swarmfit.engine.ledger import Ledger, enter
+from swarmfit.engine.limits import ENDLESS
+from swarmfit.engine.variables import LOGARITHMIC, ROUNDED
+
+RUNNING, OUT_OF_EVALS, OUT_OF_ITERATIONS, ON_TARGET, STALLED, SETTLED = range(6)
+
+FEWEST_TO_JUDGE = 4  # Smaller batches say nothing about scale or spread.
+COLLAPSED = 1e-14  # A share of the box.
+# Equalities are met gradually (Takahama and Sakai 2006): the tolerated violation falls by
+# this many powers of ten over this share of the budget, and is zero from then on.
+RELAXED_DECADES, RELAXED_SHARE = 7.0, 0.7
+
+
+class Run(State):
+    batch: Batch
+    ledger: Ledger
+    scales: Vector  # These three are the space's.
+    low: Vector
+    high: Vector
+    numbers: Matrix  # The batch's points, decoded; without rows if every scale is linear.
+    max_evals: int
+    max_iter: int
+    stall: int
+    target: float
+    open_ended: bool
+    has_equalities: bool
+    status: int = RUNNING
+    nit: int = 0
+    wanted: int = 0  # The points of the batch that the budget can pay for.
+    priced: int = 0  # Those of them that have been evaluated.
+    time_spent: float = 0.0  # The share of the time limit, where that is the only one.
+    calibrated: bool = False
+    first_tolerance: float = 0.0
+    iteration_start: int = 0  # In evaluations.
+    idle_iterations: int = 0
+
+
+class Steps(State):
+    """What `drive` calls."""
+
+    ask: Routine
+    tell: Routine
+    evaluate: Routine
+    outcomes: Matrix
+
+
+@kernel(inline=True)
+def candidates(run: Run) -> Matrix:
+    """The batch as the objective gets it."""
+    return run.numbers if len(run.numbers) else run.batch.points
+
+
+@kernel
+def propose(run: Run, count: int) -> int:
+    """Take the `count` points that ``ask`` wrote, and return how many to evaluate."""
+    batch = run.batch
+    if not 1 <= count <= len(batch.points):
+        raise RuntimeError("The optimizer's ask must return a count from 1 to its capacity.")
+    points, lower, upper = batch.points, batch.lower, batch.upper
+    for i in range(count):
+        for j in range(len(lower)):
+            # Written so that NaN becomes a bound.
+            x = points[i, j] if points[i, j] > lower[j] else lower[j]
+            points[i, j] = x if x < upper[j] else upper[j]
+    for i in range(min(count, len(run.numbers))):
+        for j in range(len(lower)):
+            x = points[i, j]
+            if run.scales[j] == ROUNDED:
+                x = np.floor(x + 0.5)
+            elif run.scales[j] == LOGARITHMIC:
+                x = math.exp(x)
+            run.numbers[i, j] = clip(x, run.low[j], run.high[j])
+    batch.size = count
+    run.wanted, run.priced = min(count, run.max_evals - run.ledger.nfev), 0
+    return run.wanted
+
+
+@kernel
+def accept(run: Run, outcomes: Matrix) -> bool:
+    """Take the outcomes of the next points of the batch, and say whether ``tell`` is due."""
+    points, scores = candidates(run), run.batch.scores
+    for row in range(len(outcomes)):
+        enter(run.ledger, points[run.priced], outcomes[row], scores[run.priced])
+        run.priced += 1
+    if run.priced < run.batch.size:
+        if run.priced == run.wanted:
+            run.status = ON_TARGET if is_on_target(run) else OUT_OF_EVALS
+        return False
+    if not run.calibrated and run.batch.size >= FEWEST_TO_JUDGE:
+        calibrate(run)
+    return True
+
+
+@kernel
+def conclude(run: Run, verdict: int) -> None:
+    """Take what ``tell`` returned: count the iteration, move the schedules on, maybe stop."""
+    batch, ledger = run.batch, run.ledger
+    if verdict != CONTINUE:
+        run.nit += 1
+        improved = ledger.improved_at > run.iteration_start
+        run.idle_iterations = 0 if improved or batch.tolerance else run.idle_iterations + 1
+        run.iteration_start = ledger.nfev
+    if is_on_target(run):
+        run.status = ON_TARGET
+    elif ledger.nfev == run.max_evals:
+        run.status = OUT_OF_EVALS
+    elif run.nit == run.max_iter:
+        run.status = OUT_OF_ITERATIONS
+    elif run.idle_iterations == run.stall:
+        run.status = STALLED
+    elif verdict == CONVERGED or (run.open_ended and has_collapsed(batch)):
+        run.status = SETTLED
+    if run.max_evals < ENDLESS:
+        batch.progress = ledger.nfev / run.max_evals
+    else:
+        batch.progress = run.nit / run.max_iter if run.max_iter < ENDLESS else run.time_spent
+    relax(run)
+
+
+@kernel(inline=True)
+def is_on_target(run: Run) -> bool:
+    return run.ledger.best_violation == 0.0 and run.ledger.best_value <= run.target
+
+
+@kernel
+def has_collapsed(batch: Batch) -> bool:
+    """Whether the batch's points have all become the same."""
+    if batch.size < FEWEST_TO_JUDGE or batch.tolerance:
+        return False
+    for i in range(1, batch.size):
+        for j in range(len(batch.lower)):
+            distance = abs(batch.points[i, j] - batch.points[0, j])
+            if distance > COLLAPSED * (batch.upper[j] - batch.lower[j]):
+                return False
+    return True
+
+
+@kernel(inline=True)
+def relax(run: Run) -> None:
+    share = run.batch.progress / RELAXED_SHARE
+    if run.first_tolerance:
+        fall = 10.0 ** (-RELAXED_DECADES * share) if share < 1.0 else 0.0
+        run.batch.tolerance = run.first_tolerance * fall
+
+
+@kernel
+def calibrate(run: Run) -> None:
+    """Learn the scales of values and of violations from a batch."""
+    lowest, highest, violations, count = math.inf, -math.inf, 0.0, 0
+    for score in run.batch.scores[: run.batch.size]:
+        if math.isfinite(score.value) and math.isfinite(score.violation):
+            lowest, highest = min(lowest, score.value), max(highest, score.value)
+            violations += score.violation
+            count += 1
+    run.calibrated = count > 1
+    if run.calibrated and violations:
+        typical = violations / count
+        run.batch.exchange = (highest - lowest) / typical if highest > lowest else 1.0
+        run.first_tolerance = 0.2 * typical if run.has_equalities else 0.0
+        relax(run)
+
+
+@kernel
+def drive(run: Run, steps: Steps, quota: int, pause_at: int) -> None:
+    """Go on for up to `quota` evaluations, or until `pause_at` iterations are done."""
+    while quota and run.status == RUNNING and run.nit < pause_at:
+        if run.priced == run.wanted:
+            propose(run, call(steps.ask, run.batch))
+        count = min(quota, run.wanted - run.priced)
+        outcomes = steps.outcomes[:count]
+        call(steps.evaluate, candidates(run)[run.priced : run.priced + count], outcomes)
+        if accept(run, outcomes):
+            conclude(run, call(steps.tell, run.batch))
+        quota -= count

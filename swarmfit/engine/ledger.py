@@ -1,0 +1,82 @@
+"""The count of evaluations, the best point so far, and the history of its value."""
+
+import math
+
+import numpy as np
+
+from swarmfit.compiled.arrays import Indices, Vector, copy
+from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.random import keyed_uniform
+from swarmfit.compiled.state import State
+from swarmfit.engine.contract import Score
+
+# Improvements within a thousandth of the run's length share an entry, which bounds the history.
+HISTORY_RESOLUTION = 1000
+
+
+class Ledger(State):
+    sign: float  # -1 when maximizing.
+    noise: float
+    noise_key: int
+    best_point: Vector
+    history_evals: Indices
+    history_values: Vector
+    nfev: int = 0
+    best_value: float = math.inf  # As optimizers see it.
+    best_violation: float = math.inf
+    best_returned: float = math.nan  # As the objective gave it.
+    improved_at: int = 0
+    history_length: int = 0
+    entry_closes_at: int = 0
+
+
+def new_ledger(dim: int, most_evals: int, sign: float, noise: float, noise_key: int) -> Ledger:
+    doublings = math.log(max(1.0, most_evals / HISTORY_RESOLUTION))
+    entries = min(most_evals, int((HISTORY_RESOLUTION + 1) * (1 + doublings)) + 2)
+    return Ledger(
+        sign=sign,
+        noise=noise,
+        noise_key=noise_key,
+        best_point=np.zeros(dim),
+        history_evals=np.zeros(entries, np.int64),
+        history_values=np.zeros(entries),
+    )
+
+
+@kernel(inline=True)
+def enter(ledger: Ledger, point: Vector, outcome: Vector, score: Score) -> None:
+    """Count an evaluation, and write its `score`. `outcome` is the value, then the constraints."""
+    ledger.nfev += 1
+    returned = outcome[0]
+    if ledger.noise:
+        returned += ledger.noise * keyed_uniform(ledger.noise_key, ledger.nfev)
+    value, violation = ledger.sign * returned, 0.0
+    for index in range(1, len(outcome)):
+        if not outcome[index] <= 0.0:
+            violation += outcome[index] if outcome[index] > 0.0 else math.inf
+    if not value < math.inf:
+        # A feasible point without a value must not outrank the points that have one.
+        value, violation = math.inf, violation if violation > 0.0 else math.inf
+    score.value, score.violation = value, violation
+    if ledger.nfev == 1 or is_best(ledger, value, violation):
+        ledger.best_value, ledger.best_violation = value, violation
+        ledger.best_returned, ledger.improved_at = returned, ledger.nfev
+        copy(point, ledger.best_point)
+        if violation == 0.0:
+            extend_history(ledger)
+
+
+@kernel(inline=True)
+def is_best(ledger: Ledger, value: float, violation: float) -> bool:
+    if violation == ledger.best_violation:
+        return value < ledger.best_value
+    return violation < ledger.best_violation
+
+
+@kernel(inline=True)
+def extend_history(ledger: Ledger) -> None:
+    if ledger.nfev > ledger.entry_closes_at:
+        ledger.history_length += 1
+        ledger.entry_closes_at = ledger.nfev + ledger.nfev // HISTORY_RESOLUTION
+    ledger.history_evals[ledger.history_length - 1] = ledger.nfev
+    ledger.history_values[ledger.history_length - 1] = ledger.best_returned

@@ -1,0 +1,82 @@
+"""A user's function and constraints as one thing that prices points, here or in a worker."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmfit.engine.constraints import Constraint
+from swarmfit.engine.returns import as_value, as_values
+from swarmfit.engine.space import Space
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A function of one point."""
+
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    space: Space
+    constraints: list[Constraint]
+
+    def price(self, numbers: Array, priced: list[Any], deadline: float) -> None:
+        """Append each point's outcome to `priced`: a value, or a row that starts with one.
+
+        It stops early after `deadline`. What was appended survives an exception.
+        """
+        function, args = self.function, self.args
+        is_timed, constraints = deadline < math.inf, self.constraints
+        for index, point in enumerate(self.space.points(numbers)):
+            outcome = function(point, *args) if args else function(point)
+            if not isinstance(outcome, float):
+                outcome = as_value(outcome)
+            if constraints:
+                outcome = self.constrained(np.array([[outcome]]), numbers[index : index + 1])[0]
+            priced.append(outcome)
+            if is_timed and monotonic() >= deadline:
+                return
+
+    def constrained(self, outcomes: Array, numbers: Array) -> Array:
+        excesses = [constraint.excesses(self.space, numbers) for constraint in self.constraints]
+        return np.hstack([outcomes, *excesses]) if excesses else outcomes
+
+    def outcomes(self, numbers: Array) -> Array:
+        priced: list[Any] = []
+        self.price(numbers, priced, math.inf)
+        return as_outcomes(priced)
+
+
+class BatchObjective(Objective):
+    """A function of rows of points."""
+
+    def price(self, numbers: Array, priced: list[Any], deadline: float) -> None:
+        priced.append(self.outcomes(numbers))
+
+    def outcomes(self, numbers: Array) -> Array:
+        given = self.function(self.space.batch(numbers), *self.args)
+        values = as_values(given, len(numbers), "The vectorized objective returned")
+        return self.constrained(values[:, np.newaxis], numbers)
+
+
+class ProblemObjective(BatchObjective):
+    """A `Problem`, which may bring constraints of its own."""
+
+    def outcomes(self, numbers: Array) -> Array:
+        problem: Any = self.function
+        return self.constrained(problem.outcomes(numbers), numbers)
+
+
+def as_outcomes(priced: list[Any]) -> Array:
+    """One matrix from values, from rows, or from blocks of rows."""
+    if isinstance(priced[0], float):
+        return np.array(priced).reshape(-1, 1)
+    try:
+        return np.ascontiguousarray(np.vstack(priced))
+    except ValueError:
+        raise ValueError("A constraint must return as many values at every point.") from None

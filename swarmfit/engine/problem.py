@@ -1,0 +1,156 @@
+"""Objectives that bring their own bounds."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numba.core import types
+
+from swarmfit.checks import whole
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.routine import EVALUATE, Routine, call
+from swarmfit.compiled.state import State
+from swarmfit.engine.returns import as_numbers
+from swarmfit.engine.space import Space
+from swarmfit.engine.variables import ROUNDED
+from swarmfit.registry import registry
+
+DEFAULT_DIM = 30
+MOST_DIMENSIONS = 10**6
+VECTOR = types.Array(types.float64, 1, "C")
+
+
+class Problem(ABC):
+    """An objective with its bounds. Call it on a point, or on rows of points.
+
+    Attributes
+    ----------
+    bounds
+        A ``(low, high)`` pair for each variable.
+    optimum, solution
+        The least value, and a point that has it, where they are known.
+    constraint_count
+        The number of values that `constraints` returns.
+    noise
+        Each evaluation gains a uniform number from 0 to this. In a run, that number follows
+        from the seed and the evaluation's place.
+    """
+
+    solution: Vector | None = None
+    constraint_count = 0
+    noise = 0.0
+
+    def __init__(self, bounds: Any, name: str, optimum: float | None = None) -> None:
+        self.space, self.name, self.optimum = Space(bounds), name, optimum
+        self.dim = self.space.dim
+
+    @abstractmethod
+    def evaluate(self, points: Matrix, outcomes: Matrix) -> None:
+        """Fill a row of `outcomes` for each point: its value without noise, then constraints."""
+
+    def routine(self, batch_size: int) -> Routine | None:
+        """`evaluate` for the compiled loop, if there is such a form and it suits the batches."""
+        return None
+
+    @cached_property
+    def bounds(self) -> list[tuple[float, float]]:
+        return list(zip(self.space.low.tolist(), self.space.high.tolist(), strict=True))
+
+    def __call__(self, x: Any) -> Any:
+        values = self.outcomes(x)[..., 0]
+        if self.noise:
+            values += self.noise * np.random.default_rng().random(values.shape)
+        return values if values.ndim else float(values)
+
+    def constraints(self, x: Any) -> Any:
+        """The values that are ≤ 0 at a feasible point."""
+        return self.outcomes(x)[..., 1:]
+
+    def outcomes(self, x: Any) -> Matrix:
+        ready = isinstance(x, np.ndarray) and x.dtype == np.float64 and x.flags.carray
+        points = x if ready else as_numbers(x, f"{self.name} was given", "numbers").copy()
+        if points.ndim not in (1, 2) or points.shape[-1] != self.dim:
+            raise ValueError(
+                f"{self.name} takes a point of {self.dim} numbers, or rows of such points, "
+                f"not an array of shape {points.shape}."
+            )
+        if self.has_integers:
+            points = np.where(self.space.scales == ROUNDED, np.floor(points + 0.5), points)
+        outcomes = np.empty((points.size // self.dim, 1 + self.constraint_count))
+        self.evaluate(np.asarray(points).reshape(-1, self.dim), outcomes)
+        return outcomes if points.ndim == 2 else outcomes[0]
+
+    @cached_property
+    def has_integers(self) -> bool:
+        return ROUNDED in self.space.scales
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}, dim={self.dim}>"
+
+
+class PointFunction(State):
+    function: Routine
+    offset: Vector
+
+
+@kernel
+def evaluate_points(objective: PointFunction, points: Matrix, outcomes: Matrix) -> None:
+    # The function gets a copy, which it may overwrite.
+    x, offset = np.empty(points.shape[1]), objective.offset
+    for i in range(len(points)):
+        for j in range(len(x)):
+            x[j] = points[i, j] - offset[j]
+        outcomes[i, 0] = call(objective.function, x)
+
+
+class CompiledProblem(Problem):
+    """The problem of a compiled function of one point, with its origin moved to `offset`."""
+
+    def __init__(
+        self,
+        function: Any,
+        bounds: Any,
+        name: str,
+        optimum: float | None = None,
+        offset: Vector | None = None,
+    ) -> None:
+        super().__init__(bounds, name, optimum)
+        self.objective = PointFunction(
+            function=point_routine(function),
+            offset=np.broadcast_to(0.0 if offset is None else offset, self.dim).astype(float),
+        )
+
+    def evaluate(self, points: Matrix, outcomes: Matrix) -> None:
+        evaluate_points(self.objective, points, outcomes)
+
+    def routine(self, batch_size: int) -> Routine:
+        return Routine(evaluate_points, EVALUATE, self.objective)
+
+
+def point_routine(function: Any) -> Routine:
+    """Raises `TypeError` unless the function turns one float64 vector into one float64."""
+    found = None
+    if function.py_func.__code__.co_argcount == 1 and function.targetoptions.get("nopython"):
+        found = types.Dispatcher(function).get_call_type(function.typingctx, (VECTOR,), {})
+    if found is None or found.return_type != types.float64:
+        raise TypeError(f"{function.__name__} must take one float64 array and return a float64.")
+    # Declared as strided or read-only, the array is still passed in the same way.
+    return Routine(function, types.float64(VECTOR), compiled_for=found.args)
+
+
+def get_problem(name: str, dim: int = DEFAULT_DIM, shift: int | None = None) -> Problem:
+    """The registered problem called `name`.
+
+    `dim` applies to problems that scale. `shift` is a seed that moves the optimum away from
+    the centre of the box, which some optimizers are drawn to.
+    """
+    make = registry().load("problem", name)
+    problem: Problem = make(
+        dim=whole("dim", dim, most=MOST_DIMENSIONS),
+        shift=None if shift is None else whole("shift", shift, least=0),
+    )
+    if dim not in (problem.dim, DEFAULT_DIM):
+        raise ValueError(f"{name} has {problem.dim} dimensions; it cannot have {dim}.")
+    return problem

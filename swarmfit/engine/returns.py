@@ -1,0 +1,51 @@
+"""Checks of what users' functions return."""
+
+import reprlib
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def as_numbers(given: Any, source: str, wanted: str) -> NDArray[np.float64]:
+    """NumPy alone would read `None` as NaN and ``"1"`` as 1."""
+    with suppress(TypeError, ValueError):
+        array = np.asarray(given)
+        if array.dtype.kind in "biuf":
+            return array.astype(float)
+        if array.dtype == object and all(hasattr(item, "__float__") for item in array.flat):
+            return array.astype(float)
+    hint = " Is a return statement missing?" if given is None else ""
+    kind = "the text " if isinstance(given, str) else ""
+    raise TypeError(f"{source} {kind}{reprlib.repr(given)}, not {wanted}.{hint}")
+
+
+def as_value(given: Any) -> float:
+    numbers = as_numbers(given, "The objective returned", "a real number")
+    if numbers.size != 1:
+        raise ValueError(
+            f"The objective returned values of shape {numbers.shape}, not one number. "
+            "If it takes rows of points, pass vectorized=True."
+        )
+    return float(numbers.item())
+
+
+def as_values(given: Any, count: int, source: str) -> NDArray[np.float64]:
+    numbers = as_numbers(given, source, "real numbers")
+    if numbers.shape not in ((count,), (count, 1)):
+        raise ValueError(
+            f"{source} values of shape {numbers.shape} for {count} points in rows; "
+            "each point needs one value."
+        )
+    return numbers.reshape(count)
+
+
+def as_constraint_rows(given: Any, count: int, source: str) -> NDArray[np.float64]:
+    numbers = as_numbers(given, source, "real numbers")
+    if numbers.ndim not in (1, 2) or len(numbers) != count:
+        raise ValueError(
+            f"{source} constraint values of shape {numbers.shape} for {count} points in rows; "
+            "each point needs one value, or one row of values."
+        )
+    return numbers.reshape(count, -1)

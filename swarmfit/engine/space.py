@@ -1,0 +1,140 @@
+"""From a user's bounds to the box that optimizers search, and back.
+
+A point has three forms. Optimizers move its *coordinates* in the box. The driver turns them
+into *numbers*: rounded, or taken off the log scale. The objective gets those numbers as an
+array or, where the variables have names, as a dict of *values*.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmfit.engine.variables import (
+    LINEAR,
+    LOGARITHMIC,
+    ROUNDED,
+    Choice,
+    Permutation,
+    Real,
+    Variable,
+)
+
+FORMS = "a list of (low, high) pairs, one for each variable, a scipy.optimize.Bounds, or a dict"
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
+def as_variable(key: object, entry: Any) -> Variable:
+    with blaming(f"bounds[{key!r}]"):
+        if isinstance(entry, Variable):
+            return entry
+        if isinstance(entry, str) or not hasattr(entry, "__len__") or len(entry) != 2:
+            raise ValueError(f"{entry!r} is not a (low, high) pair. bounds is {FORMS}.")
+        return Real(*entry)
+
+
+def listed_coordinates(bounds: Any) -> NDArray[np.float64]:
+    """A row of low, high and scale for each entry of a list."""
+    if isinstance(bounds, str | set) or not hasattr(bounds, "__len__"):
+        raise TypeError(f"bounds must be {FORMS}, not {bounds!r}.")
+    # Thousands of sound pairs need no objects of their own.
+    with suppress(ValueError), np.errstate(all="ignore"):
+        pairs = np.array(bounds)
+        if pairs.dtype.kind in "iuf" and pairs.shape[1:] == (2,):
+            widths = np.diff(pairs.astype(float))
+            if np.all((widths >= 0) & (widths < np.inf)):
+                return np.column_stack([pairs, np.full(len(pairs), float(LINEAR))])
+    variables = [as_variable(index, entry) for index, entry in enumerate(bounds)]
+    if any(isinstance(variable, Choice | Permutation) for variable in variables):
+        raise TypeError("Choice and Permutation need names: give bounds as a dict.")
+    return np.array([variable.coordinates()[0] for variable in variables], float)
+
+
+class Space:
+    """The variables of a search."""
+
+    def __init__(self, bounds: Any) -> None:
+        self.named: dict[Any, Variable] = {}
+        if isinstance(bounds, Mapping):
+            self.named = {name: as_variable(name, entry) for name, entry in bounds.items()}
+            groups = [variable.coordinates() for variable in self.named.values()]
+            self.columns = list(pairwise(accumulate(map(len, groups), initial=0)))
+            table = np.array([row for group in groups for row in group], float)
+        elif hasattr(bounds, "lb"):
+            table = listed_coordinates(np.column_stack([bounds.lb, bounds.ub]))
+        else:
+            table = listed_coordinates(bounds)
+        if not len(table):
+            raise ValueError(f"bounds is empty. It must be {FORMS}.")
+        self.low, self.high, self.scales = table.T.copy()
+        self.dim = len(table)
+        if self.dim == 2 and not self.named and np.array_equal(self.low, self.high):
+            raise ValueError(
+                f"bounds leaves nothing to search. It is {FORMS}; it is not (lows, highs)."
+            )
+        # Half a unit more on each side gives the end values their fair share.
+        margin = 0.5 * (self.scales == ROUNDED)
+        self.lower = self.coordinates(self.low) - margin
+        self.upper = self.coordinates(self.high) + margin
+
+    def coordinates(self, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.log(numbers, out=numbers.copy(), where=self.scales == LOGARITHMIC)
+
+    def batch(self, numbers: NDArray[np.float64]) -> Any:
+        """Rows of numbers as a vectorized objective gets them: an array, or a dict of arrays."""
+        if not self.named:
+            return numbers.copy()
+        return {
+            name: variable.decode(numbers[:, start:end])
+            for (name, variable), (start, end) in zip(self.named.items(), self.columns, strict=True)
+        }
+
+    def points(self, numbers: NDArray[np.float64]) -> Any:
+        """Rows of numbers as an objective gets them, one by one: arrays, or dicts."""
+        batch = self.batch(numbers)
+        if not self.named:
+            return batch
+        columns = [column.tolist() if column.ndim == 1 else column for column in batch.values()]
+        return [dict(zip(batch, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def starts(self, x0: Any) -> NDArray[np.float64]:
+        """The coordinates of a user's start point, or of a list of them."""
+        if x0 is None:
+            return np.zeros((0, self.dim))
+        if self.named:
+            points = x0 if isinstance(x0, list | tuple) else [x0]
+            return self.coordinates(np.array([self.encode(point) for point in points], float))
+        with blaming("x0"):
+            numbers = np.array(x0, dtype=float, ndmin=2)
+        if numbers.shape[1:] != (self.dim,):
+            raise ValueError(
+                f"x0 must hold {self.dim} numbers, or rows of them; its shape is {np.shape(x0)}."
+            )
+        valid = (self.low <= numbers) & (numbers <= self.high)
+        valid &= (self.scales != ROUNDED) | (numbers == np.rint(numbers))
+        for row, column in np.argwhere(~valid):
+            kind = "the whole numbers" if self.scales[column] == ROUNDED else "the bounds"
+            raise ValueError(
+                f"x0[{column}] is {numbers[row, column]:g}, outside {kind} "
+                f"{self.low[column]:g} to {self.high[column]:g}."
+            )
+        return self.coordinates(numbers)
+
+    def encode(self, point: Any) -> list[float]:
+        if not isinstance(point, Mapping) or point.keys() != self.named.keys():
+            raise ValueError(f"x0 must be a dict with the keys {list(self.named)}, not {point!r}.")
+        numbers = []
+        for name, variable in self.named.items():
+            with blaming(f"x0[{name!r}]"):
+                numbers += variable.encode(point[name])
+        return numbers
