@@ -1,0 +1,1 @@
+"""Benchmark functions and engineering designs."""
