@@ -1,0 +1,134 @@
+"""The CPU back end of the fitness.
+
+The rows are cut into spans. One *job* is one network on one span, and a loss is the sum of its
+jobs in a fixed order, so neither threads nor the size of the population change a single bit.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import typeof
+from numba.core import types
+
+from swarmfit.compiled.arrays import Floats, Matrix
+from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.routine import EVALUATE, Routine, call
+from swarmfit.compiled.state import State
+from swarmfit.compiled.strips import block, scratch
+from swarmfit.compiled.threads import available_threads, share_out
+from swarmfit.kernels.contract import Kernel, Network
+from swarmfit.kernels.losses import LOSSES, summed_loss
+from swarmfit.kernels.packing import pack_into, packed_zeros, strips_per_piece
+
+SPAN_BYTES = 128 * 1024  # A span stays in the second-level cache while the population passes.
+ACTIVATION_COST = 12  # In multiply-adds.
+# A thread must get about 0.1 ms of work, in multiply-adds times bytes, to pay for waking it.
+THREAD_WORK = 3e7
+SHARES_PER_THREAD = 8
+
+
+class Rows(State):
+    forward: Routine
+    inputs: Floats
+    targets: Floats
+    shares: Floats  # Each row's weight in the loss.
+    scale: float  # Turns the weighted sum into a mean.
+    work_columns: int
+    piece: int  # In strips.
+    span: int  # In strips.
+
+
+@kernel
+def run_jobs(rows: Rows, population: Matrix, sums: Matrix, first: int, end: int) -> None:
+    """Fill items `first` to `end` of `sums`, which has a row for each span."""
+    columns = rows.targets.shape[1]
+    work = scratch(rows.inputs, rows.piece * (rows.work_columns + columns))
+    weights = np.empty(population.shape[1], rows.inputs.dtype)
+    for job in range(first, end):
+        span, member = divmod(job, len(population))
+        for index in range(len(weights)):
+            weights[index] = population[member, index]
+        loss, last = 0.0, min((span + 1) * rows.span, len(rows.inputs))
+        for start in range(span * rows.span, last, rows.piece):
+            stop = min(start + rows.piece, last)
+            outputs = block(work, stop - start, rows.work_columns, columns)
+            call(rows.forward, weights, rows.inputs[start:stop], outputs, work)
+            loss += summed_loss(outputs, rows.targets[start:stop], rows.shares[start:stop])
+        sums[span, member] = loss
+
+
+@kernel
+def add_up(rows: Rows, sums: Matrix, losses: Matrix) -> None:
+    for member in range(sums.shape[1]):
+        loss = 0.0
+        for span in range(len(sums)):
+            loss += sums[span, member]
+        losses[member, 0] = loss * rows.scale
+
+
+@kernel
+def evaluate(rows: Rows, population: Matrix, losses: Matrix) -> None:
+    sums = np.empty((-(-len(rows.inputs) // rows.span), len(population)))
+    run_jobs(rows, population, sums, np.int64(0), sums.size)
+    add_up(rows, sums, losses)
+
+
+def forward_routine(network: Network, packed: Floats) -> Routine:
+    flat, strips = typeof(packed.ravel()), typeof(packed)
+    return Routine(type(network).forward, types.none(flat, strips, strips, flat), network.layout)
+
+
+class CpuKernel(Kernel):
+    losses = LOSSES
+
+    def __init__(
+        self,
+        network: Network,
+        X: Matrix,
+        y: Matrix,
+        *,
+        loss: str,
+        dtype: np.dtype[Any],
+        threads: int | None,
+    ) -> None:
+        inputs = packed_zeros(*X.shape, dtype)
+        piece = strips_per_piece(network.inputs + sum(network.hidden) + network.outputs)
+        self.rows = Rows(
+            forward=forward_routine(network, inputs),
+            inputs=inputs,
+            targets=packed_zeros(*y.shape, dtype),
+            shares=packed_zeros(len(X), 1, dtype),
+            scale=1 / y.size,
+            work_columns=network.work_columns,
+            piece=piece,
+            span=piece * max(1, SPAN_BYTES // (piece * inputs[0].nbytes)),
+        )
+        pack_into(self.rows.inputs, X)
+        pack_into(self.rows.targets, y)
+        self.rows.shares.ravel()[: len(X)] = 1
+        self.spans = -(-len(inputs) // self.rows.span)
+        self.threads = threads or available_threads()
+        self.work = len(X) * (network.size + ACTIVATION_COST * sum(network.hidden)) * dtype.itemsize
+
+    def useful_threads(self, members: int) -> int:
+        return max(1, min(self.threads, int(members * self.work / THREAD_WORK)))
+
+    def evaluate(self, weights: Matrix, losses: Matrix) -> None:
+        threads = self.useful_threads(len(weights))
+        if threads == 1:
+            evaluate(self.rows, weights, losses)
+            return
+        sums = np.empty((self.spans, len(weights)))
+        parts = min(threads * SHARES_PER_THREAD, int(len(weights) * self.work / THREAD_WORK))
+        parts -= parts % threads
+
+        def run_part(part: int) -> None:
+            first, end = (sums.size * edge // parts for edge in (part, part + 1))
+            run_jobs(self.rows, weights, sums, first, end)
+
+        share_out(run_part, parts, threads)
+        add_up(self.rows, sums, losses)
+
+    def routine(self, batch_size: int) -> Routine | None:
+        is_serial = self.useful_threads(batch_size) == 1
+        return Routine(evaluate, EVALUATE, self.rows) if is_serial else None

@@ -1,0 +1,43 @@
+"""Rows laid out as ``(strips, columns, lanes)``, so that a strip holds one column of many rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from swarmfit.compiled.arrays import Floats, aligned_zeros
+from swarmfit.compiled.cpu import STRIP_BYTES
+from swarmfit.compiled.strips import lanes
+
+# A piece's inputs and activations should stay in the first-level cache.
+PIECE_BYTES = 24 * 1024
+MOST_STRIPS = 16
+
+
+def packed_zeros(rows: int, columns: int, dtype: DTypeLike) -> Floats:
+    width = lanes(dtype)
+    return aligned_zeros((-(-rows // width), columns, width), dtype)
+
+
+def pack_into(packed: Floats, table: Any) -> Floats:
+    """The lanes past the last row repeat it, so that they overflow only if a real row does."""
+    _, columns, width = packed.shape
+    whole, rest = divmod(len(table), width)
+    packed[:whole] = table[: whole * width].reshape(whole, width, columns).transpose(0, 2, 1)
+    if rest:
+        packed[whole, :, :rest] = table[-rest:].T
+        packed[whole, :, rest:] = table[-1:].T
+    return packed
+
+
+def pack(table: Any, dtype: DTypeLike = np.float64) -> Floats:
+    return pack_into(packed_zeros(*table.shape, dtype), table)
+
+
+def unpack(packed: Floats, rows: int) -> Floats:
+    return packed.transpose(0, 2, 1).reshape(-1, packed.shape[1])[:rows]
+
+
+def strips_per_piece(columns: int) -> int:
+    """How many strips to take through a network at once, if each has `columns` numbers a row."""
+    return max(1, min(MOST_STRIPS, PIECE_BYTES // (columns * STRIP_BYTES)))

@@ -1,0 +1,1 @@
+"""Network types, their fitness objective, and gradient trainers."""

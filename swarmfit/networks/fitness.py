@@ -1,0 +1,109 @@
+"""A network's loss as a problem whose points are weights."""
+
+from typing import Any
+
+import numpy as np
+
+from swarmfit.checks import positive, whole
+from swarmfit.compiled.arrays import Matrix
+from swarmfit.compiled.routine import Routine
+from swarmfit.engine.problem import Problem
+from swarmfit.engine.returns import as_numbers
+from swarmfit.kernels.contract import Kernel
+from swarmfit.networks.design import make_network
+from swarmfit.registry import choose, registry
+
+PRECISIONS = {name: np.dtype(name) for name in ("float64", "float32")}
+
+
+def as_table(name: str, given: Any, precision: np.dtype[Any]) -> Matrix:
+    is_float = isinstance(given, np.ndarray) and given.dtype.kind == "f"
+    table = np.asarray(given) if is_float else as_numbers(given, f"{name} is", "numbers")
+    if table.ndim not in (1, 2) or not table.size:
+        raise ValueError(f"{name} must have one sample a row, but its shape is {table.shape}.")
+    table = table.reshape(len(table), -1)
+    largest = float(np.finfo(precision).max)
+    if not -largest <= float(table.min()) <= float(table.max()) <= largest:
+        row, column = np.argwhere(~(np.abs(table.astype(float)) <= largest))[0]
+        raise ValueError(
+            f"{name} has {table[row, column]} in row {row}, column {column}; "
+            f"it must hold finite {precision} numbers."
+        )
+    return table
+
+
+class NetworkFitness(Problem):
+    """The loss of a network on fixed rows, for one weight vector or a population of them.
+
+    >>> X = np.linspace(-1, 1, 200).reshape(100, 2)
+    >>> fitness = NetworkFitness(X, X.sum(axis=1), hidden=(5,))
+    >>> fitness(np.zeros((30, fitness.dim))).shape
+    (30,)
+
+    A vector holds, layer by layer, the C-ordered ``(inputs, units)`` matrix and then the biases.
+    Nothing is scaled, and the rows are copied once.
+
+    Parameters
+    ----------
+    X, y
+        One sample a row. `y` may have several columns.
+    hidden
+        The units of each hidden layer.
+    network, backend
+        Registered names of a network type and of a kernel.
+    activation
+        ``"tanh"``, ``"logistic"``, ``"relu"`` or ``"linear"``: one name, or one a hidden layer.
+    weight_bound
+        The problem's bounds are plus and minus this. Calls may go beyond them.
+    dtype
+        ``"float32"`` is more than twice as fast, but too coarse for finite differences.
+    threads
+        The most threads to use; by default all cores. Small batches use one.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        hidden: Any = (16,),
+        *,
+        network: str = "mlp",
+        activation: Any = "tanh",
+        output_activation: str = "linear",
+        loss: str = "mse",
+        weight_bound: float = 1.0,
+        dtype: Any = "float64",
+        backend: str = "cpu",
+        threads: int | None = None,
+    ) -> None:
+        precision = choose("dtype", getattr(dtype, "__name__", str(dtype)), PRECISIONS)
+        X, y = as_table("X", X, precision), as_table("y", y, precision)
+        if len(X) != len(y):
+            raise ValueError(f"X has {len(X)} rows but y has {len(y)}; each row is one sample.")
+        self.network = make_network(
+            network, X.shape[1], hidden, y.shape[1], activation, output_activation
+        )
+        kernel: type[Kernel] = registry().load("kernel", backend)
+        for what, wanted, offered in (
+            ("network", [network], kernel.networks),
+            ("activation", self.network.activations, kernel.activations),
+            ("loss", [loss], kernel.losses),
+        ):
+            for name in wanted:
+                if offered is not None and str(name).lower() not in offered:
+                    raise ValueError(
+                        f"The back end {backend!r} has no {what} {name!r}; "
+                        f"it has {', '.join(offered)}."
+                    )
+        bound = positive("weight_bound", weight_bound, most=1e30)
+        super().__init__(np.broadcast_to([-bound, bound], (self.network.size, 2)), "fitness")
+        threads = None if threads is None else whole("threads", threads)
+        self.kernel = kernel(
+            self.network, X, y, loss=loss.lower(), dtype=precision, threads=threads
+        )
+
+    def evaluate(self, points: Matrix, outcomes: Matrix) -> None:
+        self.kernel.evaluate(points, outcomes)
+
+    def routine(self, batch_size: int) -> Routine | None:
+        return self.kernel.routine(batch_size)
