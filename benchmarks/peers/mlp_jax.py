@@ -1,0 +1,64 @@
+"""A population's MSE in JAX.
+
+A form is a way to write one network and a way to map it over the population. Under `vmap` the
+first layer becomes one matrix product for the whole population.
+"""
+
+from functools import partial
+
+from peers.jax_setup import load_jax
+
+# Beyond this many terms a sum is slow to compile, and loses to a matrix product.
+MAX_UNROLLED = 16
+
+
+def row_major(jnp, layers, X):
+    out = X
+    for i, layer in enumerate(layers):
+        out = (jnp.tanh(out) if i else out) @ layer[:-1] + layer[-1]
+    return out
+
+
+def feature_major(jnp, layers, X):
+    out = X
+    for i, layer in enumerate(layers):
+        out = layer[:-1].T @ (jnp.tanh(out) if i else out) + layer[-1, :, None]
+    return out
+
+
+def fused(jnp, layers, X):
+    """Feature-major, with narrow products written out as sums, which XLA can fuse with `tanh`."""
+    out = X
+    for i, layer in enumerate(layers):
+        out = jnp.tanh(out) if i else out
+        if len(out) <= MAX_UNROLLED:
+            out = sum(layer[j, :, None] * out[j] for j in range(len(out)))
+        elif layer.shape[1] == 1:
+            out = (layer[:-1] * out).sum(axis=0, keepdims=True)
+        else:
+            out = layer[:-1].T @ out
+        out = out + layer[-1, :, None]
+    return out
+
+
+def prepare(mapping, network, shape, X, y, weights):
+    jax = load_jax()
+    if network is not row_major:
+        X, y = X.T.copy(), y.T.copy()
+
+    def population_mse(weights, X, y):
+        def mse(vector):
+            return ((network(jax.numpy, shape.layers(vector), X) - y) ** 2).mean()
+
+        return jax.vmap(mse)(weights) if mapping == "vmap" else jax.lax.map(mse, weights)
+
+    arrays = jax.device_put((weights, X, y))
+    compiled = jax.jit(population_mse).lower(*arrays).compile()
+    return lambda: compiled(*arrays).block_until_ready()
+
+
+FORMS = {
+    f"jax_{mapping}_{network.__name__}": partial(prepare, mapping, network)
+    for mapping in ("vmap", "map")
+    for network in (row_major, feature_major, fused)
+}
