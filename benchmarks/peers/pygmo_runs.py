@@ -12,6 +12,9 @@ ALGORITHMS = {
     "pso": lambda pg, case: pg.pso(case.generations, variant=5, neighb_type=1, seed=0),
     # Its default operators, which are cheaper than its SBX.
     "ga": lambda pg, case: pg.sga(case.generations, m=1 / case.dim, seed=0),
+    # Variant 7 is rand/1/bin.
+    "de": lambda pg, case: pg.de(case.generations, F=0.5, variant=7, ftol=0, xtol=0, seed=0),
+    "cmaes": lambda pg, case: pg.cmaes(case.generations, ftol=0, xtol=0, seed=0),
 }
 PROBLEMS = {
     "rastrigin": lambda pg, dim: pg.rastrigin(dim),

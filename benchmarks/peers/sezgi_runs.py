@@ -13,6 +13,9 @@ PRESETS = {
     "gwo": "gwo",
     "pso": "pso",
     "ga": "ga_real",
+    "de": "de_rand_1",
+    "lshade": "lshade",
+    "cmaes": "cmaes",
 }
 
 
@@ -24,7 +27,9 @@ def prepare(case):
     import sezgi
 
     problem = sezgi.bbob(1, case.dim, 1)
-    spec = getattr(sezgi.presets, PRESETS[case.method])(case.pop_size, case.evaluations)
+    # The L-SHADE preset derives its population from the dimension.
+    size = case.dim if case.method == "lshade" else case.pop_size
+    spec = getattr(sezgi.presets, PRESETS[case.method])(size, case.evaluations)
     assert spec["pop_size"] == case.pop_size
     spec = json.dumps(spec)
 
