@@ -22,6 +22,7 @@ def measure(benchmark, request):
         if check:
             check(result)
         if not benchmark.enabled:
+            benchmark(lambda: result)  # pytest-benchmark warns if it goes unused
             return
 
         benchmark.group = f"{target.name}: {case}"
