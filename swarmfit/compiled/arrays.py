@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numba.core import cgutils, types
-from numba.extending import intrinsic
+from numba.extending import lower_builtin, type_callable
 from numpy.typing import DTypeLike, NDArray
 
 Vector: TypeAlias = NDArray[np.float64]
@@ -23,21 +23,28 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     return np.ndarray(shape, dtype, memory.data, offset=-memory.ctypes.data % CACHE_LINE)
 
 
-@intrinsic
-def copy(typing_context: Any, source: Any, target: Any) -> Any:
-    """In a kernel, copy one contiguous array over the start of another of the same kind."""
-    if source.dtype != target.dtype or not source.layout == target.layout == "C":
-        return None
+def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
+    """Copy one contiguous array over the start of another of the same kind."""
+    target[: len(source)] = source
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        given, room = (
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args, values, strict=True)
-        )
-        if context.enable_boundscheck:
-            places = builder.add(room.nitems, room.nitems.type(1))
-            cgutils.do_boundscheck(context, builder, given.nitems, places)
-        cgutils.raw_memmove(builder, room.data, given.data, given.nitems, given.itemsize)
-        return context.get_dummy_value()
 
-    return types.none(source, target), generate
+@type_callable(copy)
+def type_copy(context: Any) -> Any:
+    def result_type(source: Any, target: Any) -> Any:
+        alike = source.dtype == target.dtype and source.layout == target.layout == "C"
+        return types.none if alike else None
+
+    return result_type
+
+
+@lower_builtin(copy, types.Array, types.Array)
+def lower_copy(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    given, room = (
+        context.make_array(kind)(context, builder, value)
+        for kind, value in zip(signature.args, values, strict=True)
+    )
+    if context.enable_boundscheck:
+        places = builder.add(room.nitems, room.nitems.type(1))
+        cgutils.do_boundscheck(context, builder, given.nitems, places)
+    cgutils.raw_memmove(builder, room.data, given.data, given.nitems, given.itemsize)
+    return context.get_dummy_value()

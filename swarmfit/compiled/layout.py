@@ -54,7 +54,7 @@ def unbox_state(state: StateType, instance: Any, context: Any) -> NativeValue:
 class StateFields(AttributeTemplate):
     key = StateType
 
-    def generic_resolve(self, state: StateType, name: str) -> types.Type | None:
+    def generic_resolve(self, state: StateType, name: str) -> Any:  # type: ignore[override]
         return state.fields.get(name)
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeVar, overload
 
+from numba import extending
 from numba.core.registry import CPUDispatcher
 
 from swarmfit.compiled.cache import cache_for
@@ -12,6 +13,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class CachedDispatcher(CPUDispatcher):
+    def enable_caching(self) -> None:
+        self._cache = cache_for(self.py_func)
+
     def __reduce__(self) -> Any:
         # Sent by name, a kernel finds the disk cache in the process that receives it.
         if self.__module__ != "__main__" and "<" not in self.py_func.__qualname__:
@@ -50,5 +54,10 @@ def kernel(function: Any = None, /, *, inline: bool = False, reorder: bool = Fal
         "boundscheck": None,
     }
     dispatcher = CachedDispatcher(function, targetoptions=options)
-    dispatcher._cache = cache_for(function)
-    return cast(Any, dispatcher)
+    dispatcher.enable_caching()
+    return dispatcher
+
+
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's decorator, typed as kernels call the result: without the typing context."""
+    return extending.intrinsic(definition)

@@ -4,8 +4,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic
 
+from swarmfit.compiled.policy import intrinsic
 from swarmfit.compiled.strips import StripType, widen
 
 

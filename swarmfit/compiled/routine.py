@@ -9,8 +9,10 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.datamodel import models
-from numba.core.typing import Signature
-from numba.extending import intrinsic, register_model
+from numba.core.typing.templates import Signature
+from numba.extending import register_model
+
+from swarmfit.compiled.policy import intrinsic
 
 MATRIX = types.Array(types.float64, 2, "C")
 # An objective: takes rows of points, and fills a row for each with its value, then constraints.

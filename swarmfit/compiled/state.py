@@ -53,8 +53,17 @@ class Number:
         state._header[self.format][state._numba_type_.slots[self.name]] = self.kind(value)
 
 
+class Block:
+    """What a state is made of. It stands apart so that these are not taken for fields."""
+
+    _memory: NDArray[np.uint8]
+    _address: int
+    _header: dict[str, Any]
+    _numba_type_: StateType
+
+
 @dataclass_transform(kw_only_default=True)
-class State:
+class State(Block):
     """Base of the records that kernels work on. Fields are declared as in a dataclass.
 
     >>> class Walk(State):
@@ -105,11 +114,12 @@ class State:
                 header[slot] = word
         self._attach(memory, layout, values)
         for name, value in values.items():
-            setattr(self, name, value)
+            if not isinstance(value, State | Routine):
+                setattr(self, name, value)
 
     def _attach(self, memory: NDArray[np.uint8], layout: StateType, like: dict[str, Any]) -> Self:
         """Make this object a view of `memory`, whose fields are shaped `like` those given."""
-        header = {"q": memory.data.cast("q"), "d": memory.data.cast("d")}
+        header: dict[str, Any] = {"q": memory.data.cast("q"), "d": memory.data.cast("d")}
         members = vars(self)
         members.update(
             _memory=memory, _address=memory.ctypes.data, _header=header, _numba_type_=layout
@@ -132,12 +142,12 @@ class State:
         return self
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name not in self._fields:
-            raise AttributeError(f"{type(self).__name__} declares no field {name!r}.")
-        if number := self._fields[name]:
+        if number := self._fields.get(name):
             number.__set__(self, value)
-        elif isinstance(member := vars(self)[name], np.ndarray):
+        elif isinstance(member := vars(self).get(name), np.ndarray):
             member[...] = value
+        else:
+            raise AttributeError(f"{type(self).__name__} has no number or array {name!r} to set.")
 
     def __reduce__(self) -> Any:
         return rebuild, (type(self), {name: getattr(self, name) for name in self._fields})

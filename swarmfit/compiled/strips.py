@@ -11,12 +11,12 @@ import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.datamodel import models
-from numba.extending import intrinsic, lower_builtin, register_model, type_callable
+from numba.extending import lower_builtin, register_model, type_callable
 from numpy.typing import DTypeLike
 
 from swarmfit.compiled.arrays import CACHE_LINE, Floats
 from swarmfit.compiled.cpu import STRIP_BYTES
-from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.policy import intrinsic, kernel
 
 Strip: TypeAlias = Any
 INDEX = ir.IntType(32)
@@ -119,7 +119,9 @@ def splat(typing_context: Any, array: Any, index: Any) -> Any:
     """A strip with item number `index` of a contiguous array in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        number = builder.load(pointer_to(context, builder, array, *values, array.dtype, 1))
+        number = builder.load(
+            pointer_to(context, builder, array, values[0], values[1], array.dtype, 1)
+        )
         return widen(context, builder, number, array.dtype, signature.return_type)
 
     return StripType(array.dtype)(array, types.intp), generate

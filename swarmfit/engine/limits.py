@@ -1,6 +1,7 @@
 """When a run stops."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from swarmfit.checks import positive, real, whole
 
@@ -17,7 +18,7 @@ class Limits:
     stall: int | None = None
 
     def __post_init__(self) -> None:
-        checks = {"max_time": positive, "target": real}
+        checks: dict[str, Any] = {"max_time": positive, "target": real}
         for name, value in vars(self).items():
             if value is not None:
                 setattr(self, name, checks.get(name, whole)(name, value))

@@ -85,7 +85,7 @@ def make_objective(
     elif is_jitted(fun) and not (vectorized or args or space.named):
         # Other signatures are called from Python, which checks what they return.
         with suppress(TypeError):
-            fun, kind = CompiledProblem(fun, bounds, fun.__name__), ProblemObjective
+            fun, kind = CompiledProblem(fun, bounds, fun.py_func.__name__), ProblemObjective
     tolerance = positive("equality_tolerance", tolerance)
     return kind(fun, args, space, parse_constraints(constraints, space, vectorized, tolerance))
 
@@ -94,7 +94,7 @@ def choose_loop(search: Search, objective: Objective, stepwise: bool) -> Loop:
     if not isinstance(objective, ProblemObjective):
         return PythonLoop(search, objective)
     problem: Any = objective.function
-    if search.routines and not objective.constraints:
-        if evaluate := problem.routine(len(search.run.batch.points)):
-            return CompiledLoop(search, evaluate, 1 + problem.constraint_count, stepwise)
+    may_compile = search.routines and not objective.constraints
+    if may_compile and (evaluate := problem.routine(len(search.run.batch.points))):
+        return CompiledLoop(search, evaluate, 1 + problem.constraint_count, stepwise)
     return ProblemLoop(search, objective)

@@ -29,7 +29,7 @@ def excess(batch: Batch, score: Score) -> float:
 def better(batch: Batch, first: Score, second: Score) -> bool:
     """Whether `first` is strictly better than `second`."""
     one, other = excess(batch, first), excess(batch, second)
-    return bool((one < other) | ((one == other) & (first.value < second.value)))
+    return (one < other) | ((one == other) & (first.value < second.value))
 
 
 @kernel(inline=True)
@@ -38,8 +38,8 @@ def gain(batch: Batch, old: Score, new: Score) -> float:
     if not better(batch, new, old):
         return 0.0
     if excess(batch, new) < excess(batch, old):
-        return float(min(batch.exchange * (old.violation - new.violation), LARGEST_GAIN))
-    return float(min(old.value - new.value, LARGEST_GAIN))
+        return min(batch.exchange * (old.violation - new.violation), LARGEST_GAIN)
+    return min(old.value - new.value, LARGEST_GAIN)
 
 
 @kernel

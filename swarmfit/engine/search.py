@@ -13,6 +13,7 @@ from swarmfit.checks import flag
 from swarmfit.compiled.arrays import Matrix
 from swarmfit.compiled.random import new_stream
 from swarmfit.compiled.routine import Routine
+from swarmfit.compiled.state import State
 from swarmfit.engine import driver
 from swarmfit.engine.contract import CONTINUE, CONVERGED, ITERATED, Batch, Optimizer, Task
 from swarmfit.engine.ledger import new_ledger
@@ -88,7 +89,8 @@ class Search:
             starts=space.starts(x0),
             open_ended=limits.open_ended,
         )
-        self.state, capacity = self.optimizer.init(task, self.options)
+        state, capacity = self.optimizer.init(task, self.options)
+        self.state: State = state
         points, most_evals = np.zeros((capacity, space.dim)), limits.most_evals(space.dim)
         self.run = driver.Run(
             batch=Batch(

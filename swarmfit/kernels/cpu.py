@@ -69,7 +69,7 @@ def add_up(rows: Rows, sums: Matrix, losses: Matrix) -> None:
 @kernel
 def evaluate(rows: Rows, population: Matrix, losses: Matrix) -> None:
     sums = np.empty((-(-len(rows.inputs) // rows.span), len(population)))
-    run_jobs(rows, population, sums, np.int64(0), sums.size)
+    run_jobs(rows, population, sums, np.int64(0), sums.size)  # type: ignore[arg-type]
     add_up(rows, sums, losses)
 
 
@@ -91,13 +91,13 @@ class CpuKernel(Kernel):
         dtype: np.dtype[Any],
         threads: int | None,
     ) -> None:
-        inputs = packed_zeros(*X.shape, dtype)
+        inputs = packed_zeros(X.shape, dtype)
         piece = strips_per_piece(network.inputs + sum(network.hidden) + network.outputs)
         self.rows = Rows(
             forward=forward_routine(network, inputs),
             inputs=inputs,
-            targets=packed_zeros(*y.shape, dtype),
-            shares=packed_zeros(len(X), 1, dtype),
+            targets=packed_zeros(y.shape, dtype),
+            shares=packed_zeros((len(X), 1), dtype),
             scale=1 / y.size,
             work_columns=network.work_columns,
             piece=piece,

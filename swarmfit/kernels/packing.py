@@ -14,8 +14,8 @@ PIECE_BYTES = 24 * 1024
 MOST_STRIPS = 16
 
 
-def packed_zeros(rows: int, columns: int, dtype: DTypeLike) -> Floats:
-    width = lanes(dtype)
+def packed_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
+    (rows, columns), width = shape, lanes(dtype)
     return aligned_zeros((-(-rows // width), columns, width), dtype)
 
 
@@ -31,7 +31,7 @@ def pack_into(packed: Floats, table: Any) -> Floats:
 
 
 def pack(table: Any, dtype: DTypeLike = np.float64) -> Floats:
-    return pack_into(packed_zeros(*table.shape, dtype), table)
+    return pack_into(packed_zeros(table.shape, dtype), table)
 
 
 def unpack(packed: Floats, rows: int) -> Floats:

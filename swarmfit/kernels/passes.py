@@ -37,14 +37,14 @@ def predict(network: Network, weights: Vector, X: Matrix) -> Matrix:
     if weights.shape != (network.size,) or X.shape[1:] != (network.inputs,):
         raise ValueError(f"The weights or the inputs do not fit {network}.")
     plan = Forward(
-        forward=forward_routine(network, packed_zeros(1, 1, np.float64)),
+        forward=forward_routine(network, packed_zeros((1, 1), np.float64)),
         work_columns=network.work_columns,
         piece=strips_per_piece(network.inputs + sum(network.hidden) + network.outputs),
     )
     weights, predictions = np.array(weights, float), np.empty((len(X), network.outputs))
     for start in range(0, len(X), PREDICTED_AT_ONCE):
         rows = X[start : start + PREDICTED_AT_ONCE]
-        outputs = packed_zeros(len(rows), network.outputs, np.float64)
+        outputs = packed_zeros((len(rows), network.outputs), np.float64)
         run_forward(plan, weights, pack(rows), outputs)
         predictions[start : start + len(rows)] = unpack(outputs, len(rows))
     return predictions

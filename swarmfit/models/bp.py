@@ -1,6 +1,7 @@
 """BP networks whose starting weights a swarm finds."""
 
 from dataclasses import asdict
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -161,12 +162,15 @@ class BPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             "network_": asdict(self.network_),
             "search_": self.search_ and asdict(self.search_),
         }
-        return {"parameters": self.get_params(), "learned": learned}
+        parameters = self.get_params()
+        if not isinstance(self.random_state, Integral):
+            parameters["random_state"] = None  # A generator has moved on since it was used.
+        return {"parameters": parameters, "learned": learned}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
         model = cls(**state["parameters"])
-        vars(model).update(state["learned"])
+        model.__dict__.update(state["learned"])
         shape = state["learned"]["network_"]
         *activation, output_activation = shape["activations"]
         model.network_ = make_network(

@@ -67,20 +67,20 @@ def kowalik(x: Vector) -> float:
 
 @kernel
 def six_hump_camel(x: Vector) -> float:
-    a, b = float(x[0]), float(x[1])
+    a, b = x[0], x[1]
     return 4 * a**2 - 2.1 * a**4 + a**6 / 3 + a * b - 4 * b**2 + 4 * b**4
 
 
 @kernel
 def branin(x: Vector) -> float:
-    a, b = float(x[0]), float(x[1])
+    a, b = x[0], x[1]
     valley = b - 5.1 * a**2 / (4 * math.pi**2) + 5 * a / math.pi - 6
     return valley**2 + 10 * (1 - 1 / (8 * math.pi)) * math.cos(a) + 10
 
 
 @kernel
 def goldstein_price(x: Vector) -> float:
-    a, b = float(x[0]), float(x[1])
+    a, b = x[0], x[1]
     first = 19 - 14 * a + 3 * a**2 - 14 * b + 6 * a * b + 3 * b**2
     second = 18 - 32 * a + 12 * a**2 + 48 * b - 36 * a * b + 27 * b**2
     return (1 + (a + b + 1) ** 2 * first) * (30 + (2 * a - 3 * b) ** 2 * second)

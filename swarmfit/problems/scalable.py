@@ -46,7 +46,7 @@ def schwefel_2_21(x: Vector) -> float:
     largest = 0
     for j in range(len(x)):
         largest = max(largest, bits_of(abs(x[j])))
-    return float(from_bits(largest))
+    return from_bits(largest)
 
 
 @kernel(reorder=True)
@@ -142,7 +142,7 @@ def penalized_1(x: Vector) -> float:
     total = 10 * sinpi_squared((x[0] + 1) / 4) + ((x[-1] + 1) / 4) ** 2
     for j in range(len(x) - 1):
         total += ((x[j] + 1) / 4) ** 2 * (1 + 10 * sinpi_squared((x[j + 1] + 1) / 4))
-    return float(math.pi / len(x) * total + wall(x, 10.0))
+    return math.pi / len(x) * total + wall(x, 10.0)
 
 
 @kernel(reorder=True)
@@ -150,4 +150,4 @@ def penalized_2(x: Vector) -> float:
     total = sinpi_squared(3 * x[0]) + (x[-1] - 1) ** 2 * (1 + sinpi_squared(2 * x[-1]))
     for j in range(len(x) - 1):
         total += (x[j] - 1) ** 2 * (1 + sinpi_squared(3 * x[j + 1]))
-    return float(0.1 * total + wall(x, 5.0))
+    return 0.1 * total + wall(x, 5.0)

@@ -1,0 +1,102 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import swarmfit
+
+COUNTING = """
+import swarmfit as sf
+from numba.core import event
+with event.install_recorder("numba:compile") as recorder:
+    {}
+print(len(recorder.buffer) > 0, value)
+"""
+RASTRIGIN = COUNTING.format("value = sf.get_problem('rastrigin', dim=1)([0.5])")
+
+
+@pytest.fixture
+def core_copy(tmp_path):
+    """A copy of the package, which a process in `tmp_path` imports in place of the real one."""
+    source = Path(swarmfit.__file__).parent
+    return shutil.copytree(source, tmp_path / "swarmfit", ignore=shutil.ignore_patterns("*.pyc"))
+
+
+def replace_in(path, old, new):
+    assert old in path.read_text("utf-8")
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+
+
+def test_a_second_process_compiles_nothing(run_python):
+    code = COUNTING.format(
+        "value = [sf.minimize(sf.get_problem('f9'), method='gwo', max_evals=99, seed=0).fun, "
+        "sf.minimize(sum, [(0, 1)], method='pso', max_evals=99, seed=0).fun, "
+        "sf.BPRegressor(2, random_state=0).fit([[0], [1], [2]], [0, 1, 4]).predict([[1]])]"
+    )
+    first, second = run_python(code), run_python(code)
+    assert second == "False " + first.partition(" ")[2]
+
+
+def test_an_edit_to_a_callee_in_another_file_is_seen(run_python, core_copy, tmp_path):
+    cache = {"SWARMFIT_CACHE_DIR": tmp_path / "cache"}
+    assert run_python(RASTRIGIN, **cache) == "True 20.25"
+    assert run_python(RASTRIGIN, **cache) == "False 20.25"
+    replace_in(core_copy / "compiled" / "vmath.py", "1.0 - 2.0 * sinpi", "1.0 - 3.00 * sinpi")
+    assert run_python(RASTRIGIN, **cache) == "True 30.25"
+
+
+def test_a_plugin_follows_its_own_files_and_the_cores(run_python, core_copy, tmp_path):
+    package = tmp_path / "plugin"
+    package.mkdir()
+    (package / "constants.py").write_text("FACTOR = 2")
+    (package / "__init__.py").write_text(
+        "import swarmfit as sf\n"
+        "from swarmfit.compiled.vmath import cos_turns\n"
+        "from plugin.constants import FACTOR\n"
+        "@sf.kernel\n"
+        "def f(x): return round(FACTOR * cos_turns(x))\n"
+    )
+    code, cache = COUNTING.format("import plugin; value = plugin.f(0.5)"), tmp_path / "cache"
+    assert run_python(code, SWARMFIT_CACHE_DIR=cache) == "True -2"
+    assert run_python(code, SWARMFIT_CACHE_DIR=cache) == "False -2"
+    (package / "constants.py").write_text("FACTOR = 30")
+    assert run_python(code, SWARMFIT_CACHE_DIR=cache) == "True -30"
+    replace_in(core_copy / "compiled" / "vmath.py", "1.0 - 2.0 * sinpi", "1.0 - 3.00 * sinpi")
+    assert run_python(code, SWARMFIT_CACHE_DIR=cache) == "True -60"
+
+
+def test_writes_nothing_into_the_install_and_needs_no_cache(run_python, core_copy, tmp_path):
+    # Unlike a permission, a file in place of the folder stops the superuser too.
+    (tmp_path / "blocked").touch()
+    before = sorted(core_copy.rglob("*"))
+    printed = run_python(
+        RASTRIGIN, SWARMFIT_CACHE_DIR=tmp_path / "blocked" / "cache", PYTHONDONTWRITEBYTECODE=1
+    )
+    assert printed == "True 20.25"
+    assert sorted(core_copy.rglob("*")) == before
+
+
+def test_a_truncated_entry_is_compiled_again(run_python, tmp_path):
+    run_python(RASTRIGIN, SWARMFIT_CACHE_DIR=tmp_path)
+    for entry in tmp_path.glob("*/swarmfit.*"):
+        entry.write_bytes(entry.read_bytes()[:500])
+    assert run_python(RASTRIGIN, SWARMFIT_CACHE_DIR=tmp_path) == "True 20.25"
+
+
+def test_processes_may_race_on_an_empty_cache(run_python, tmp_path, monkeypatch):
+    monkeypatch.setenv("SWARMFIT_CACHE_DIR", str(tmp_path))
+    command = [sys.executable, "-c", RASTRIGIN]
+    racers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    assert [racer.communicate()[0].split()[1] for racer in racers] == ["20.25"] * 3
+    assert run_python(RASTRIGIN) == "False 20.25"
+
+
+def test_a_kernel_without_a_file_compiles_uncached(run_python):
+    assert run_python("import swarmfit as sf\nprint(sf.kernel(lambda x: x + 1)(1))") == "2"
+
+
+def test_importing_the_package_loads_nothing_heavy(run_python):
+    code = "import sys, swarmfit; print({'numba', 'numpy', 'sklearn'} & set(sys.modules))"
+    assert run_python(code) == "set()"
