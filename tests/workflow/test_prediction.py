@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from swarmfit.workflow import joined, predict_rows
+
+
+def model_of(*names):
+    """Predicts the first input plus ten times the second."""
+    inputs = np.array([[0, 0], [1, 0], [0, 1]])
+    return LinearRegression().fit(
+        pd.DataFrame(inputs, columns=names) if names else inputs, [0, 1, 10]
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "columns"),
+    [
+        (("fly_ash", "age"), {"note": "x", "AGE": 2, "Fly Ash": 1}),
+        (("t", "T"), {"T": 2, "t": 1}),
+        (("=a", "b"), {"b": 2, "'=a": 1}),
+        (("a", "b"), {"column_1": 1, "column_2": 2}),
+        (("column_2", "column_3"), {"column_1": 1, "column_2": 2}),
+        (("column_2", "column_3"), {"column_1": 9, "column_2": 1, "column_3": 2}),
+        ((), {"a": 1, "b": 2}),
+    ],
+)
+def test_inputs_are_found(names, columns):
+    predicted, _ = predict_rows(model_of(*names), pd.DataFrame([columns]))
+    assert predicted["predicted_y"].tolist() == pytest.approx([21])
+
+
+@pytest.mark.parametrize(
+    ("names", "columns", "message"),
+    [
+        (("a", "b"), {"a": 1, "c": 2}, "needs: 'b'. It has 'a', 'c'"),
+        (("t", "T"), {"t": 1}, "needs: 'T'"),
+        (("ab", "c"), {"AB": 1, "a b": 2, "c": 3}, "any of the columns 'AB', 'a b'"),
+        (("a", "b"), {"column_1": 1, "column_2": 2, "column_3": 3}, "takes 2 inputs"),
+        (("a", "b"), {"A": np.nan, "b": 2}, "Row 0, column 'A' has no value"),
+    ],
+)
+def test_inputs_that_cannot_be_found_are_named(names, columns, message):
+    with pytest.raises(ValueError, match=message):
+        predict_rows(model_of(*names), pd.DataFrame([columns]))
+
+
+def test_an_added_column_replaces_none_of_the_users():
+    result = joined(pd.DataFrame({"set": [1], "set_2": [2]}), pd.DataFrame({"set": [3]}))
+    assert result.iloc[0].to_dict() == {"set": 1, "set_2": 2, "set_3": 3}
