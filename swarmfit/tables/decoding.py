@@ -3,7 +3,7 @@
 import chardet
 
 # Unrestricted detection mistakes short tables for rare encodings.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252")
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 
 
 def decode(content: bytes) -> str:

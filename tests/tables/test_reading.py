@@ -62,6 +62,7 @@ def test_every_way_of_saving_gives_the_same_table(saved, form):
         ("utf-8", "水泥用量"),
         ("utf-8-sig", "水泥用量"),
         ("utf-16", "水泥用量"),
+        ("utf-16-le", "mass"),
         ("gb18030", "水泥用量"),
         ("cp1252", "Température °C"),
     ],
