@@ -1,0 +1,66 @@
+"""The `swarmfit` command.
+
+Commands import the library inside their bodies, so that `--help` answers at once.
+"""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from swarmfit import __version__
+from swarmfit.cli.demo import demo
+from swarmfit.cli.fit import fit
+from swarmfit.cli.listing import list_registered
+from swarmfit.cli.predict import predict
+
+USER_MISTAKE = 2
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    # Rich's help takes longer to import than all the rest.
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(demo)
+app.command()(fit)
+app.command()(predict)
+app.command("list")(list_registered)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"swarmfit {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Fit BP networks to tables, from starting weights that a swarm finds."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit. A user's mistake is one message and status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot show must not fail a finished fit.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="swarmfit")
+    except (ValueError, TypeError, OSError) as error:
+        print(f"Error: {_explained(error)}", file=sys.stderr)
+        sys.exit(USER_MISTAKE)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

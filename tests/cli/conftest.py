@@ -1,0 +1,28 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from swarmfit.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in this process, in a folder that holds mixes.csv."""
+    monkeypatch.chdir(tmp_path)
+    a, b = np.random.default_rng(0).uniform(1, 2, (2, 50))
+    pd.DataFrame({"a": a, "fly_ash": b, "y": a * b}).to_csv("mixes.csv", index=False)
+
+    def run(line):
+        with pytest.raises(SystemExit) as exit:
+            main(line.split())
+        printed = capsys.readouterr()
+        return SimpleNamespace(status=exit.value.code, out=printed.out, err=printed.err)
+
+    return run
+
+
+@pytest.fixture
+def fit(run):
+    return lambda line: run(f"fit --hidden 3 --epochs 20 --search-iter 3 {line}")

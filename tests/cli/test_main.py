@@ -1,0 +1,27 @@
+import json
+import subprocess
+import sys
+
+from swarmfit import __version__
+from swarmfit.registry import registry
+
+
+def test_version(run):
+    assert run("--version").out == f"swarmfit {__version__}\n"
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "swarmfit", "--help"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in printed.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numba", "numpy", "pandas", "sklearn", "matplotlib"}
+
+
+def test_list_shows_providers_and_faults(run, monkeypatch):
+    monkeypatch.setattr(registry(), "faults", ["The plugin [b]x failed."])
+    result = run("list")
+    assert "hho, gwo, pso, ga" in result.out
+    assert "The plugin [b]x failed." in result.err
+    record = json.loads(run("list --json").out)
+    assert (record["optimizers"]["hho"], record["faults"]) == ("swarmfit", registry().faults)
