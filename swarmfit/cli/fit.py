@@ -171,7 +171,7 @@ def _print_summary(record: dict[str, Any]) -> None:
     print(f"Target   {data['target']}, from {counted(len(data['inputs']), 'input')}")
     print(f"Rows     {data['train_rows']:,} to train, {data['test_rows']:,} to test ({held_out})")
     print(f"Network  {name}, {layers}, {model['activation']}")
-    print(f"Trained  by {model['trainer']} for {counted(model['epochs'], 'epoch')}, from {start}\n")
+    print(f"Trainer  {model['trainer']}, {counted(model['epochs'], 'epoch')} from {start}\n")
     rows = [
         [f"{label}, {part}", *(_shown(scores[part][metric]) for metric in METRIC_TITLES)]
         for label, scores in ((name, record), ("Linear", record["linear"]))

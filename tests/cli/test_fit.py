@@ -1,9 +1,9 @@
 import json
-import os
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
 from swarmfit.archive import load
 
 
@@ -82,8 +82,8 @@ def test_a_mistake_is_one_message_and_leaves_nothing(fit, line, cause):
 
 
 def test_an_unwritable_folder_is_found_before_training(fit, monkeypatch):
-    Path("locked").mkdir(mode=0o555)
-    if os.access("locked", os.W_OK):
-        pytest.skip("This user can write anywhere.")
+    # A file in the way stops even a user whom permissions would not.
+    Path("locked").mkdir()
+    Path("locked/figures").touch()
     monkeypatch.setattr("swarmfit.workflow.evaluate", lambda *_: pytest.fail("It trained."))
     assert "Cannot write" in fit("mixes.csv --out locked").err

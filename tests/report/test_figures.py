@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from swarmfit.models.bp import BPRegressor
 
+from swarmfit.models.bp import BPRegressor
 from swarmfit.report import FIGURES, write_figures
 from swarmfit.report.figures import convergence, predicted_against_actual
 from swarmfit.workflow import choose_samples, evaluate, split_samples

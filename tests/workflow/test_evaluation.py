@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.dummy import DummyRegressor
-from swarmfit.models.bp import BPRegressor
 
+from swarmfit.models.bp import BPRegressor
 from swarmfit.workflow import choose_samples, evaluate, split_samples
 
 
