@@ -26,8 +26,12 @@ class CachedDispatcher(CPUDispatcher):
 @overload
 def kernel(function: Function, /) -> Function: ...
 @overload
-def kernel(*, inline: bool = ..., reorder: bool = ...) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, *, inline: bool = False, reorder: bool = False) -> Any:
+def kernel(
+    *, inline: bool = ..., reorder: bool = ..., allocates: bool = ...
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Any = None, /, *, inline: bool = False, reorder: bool = False, allocates: bool = True
+) -> Any:
     """Compile a function with Numba on first use, and keep the result on disk.
 
     The cache is keyed on the sources of swarmfit and of the package that defines the
@@ -40,9 +44,12 @@ def kernel(function: Any = None, /, *, inline: bool = False, reorder: bool = Fal
         Always merge the function into its callers, so that their loops can be vectorised.
     reorder
         Let sums and products be regrouped, which a vectorised reduction needs.
+    allocates
+        If false, the function may neither make nor return an array. It then counts no
+        references, which saves an atomic operation for each view.
     """
     if function is None:
-        return partial(kernel, inline=inline, reorder=reorder)
+        return partial(kernel, inline=inline, reorder=reorder, allocates=allocates)
     # A callee inherits any option that it leaves unset from its first caller.
     options = {
         "nopython": True,
@@ -52,6 +59,7 @@ def kernel(function: Any = None, /, *, inline: bool = False, reorder: bool = Fal
         "forceinline": inline,
         "no_cfunc_wrapper": True,
         "boundscheck": None,
+        "_nrt": allocates,
     }
     dispatcher = CachedDispatcher(function, targetoptions=options)
     dispatcher.enable_caching()

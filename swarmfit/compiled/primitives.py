@@ -42,6 +42,20 @@ def clip(typing_context: Any, x: Any, low: Any, high: Any) -> Any:
 
 
 @intrinsic
+def fma(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """``a * b + c`` as one instruction, even where the product is needed twice."""
+
+    def generate(builder: Any, a: Any, b: Any, c: Any) -> Any:
+        lane = getattr(a.type, "element", a.type).intrinsic_name
+        name = f"v{a.type.count}{lane}" if isinstance(a.type, ir.VectorType) else lane
+        kind = ir.FunctionType(a.type, [a.type] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.{name}")
+        return builder.call(function, [a, b, c])
+
+    return lanewise(generate, a, b, c)
+
+
+@intrinsic
 def polynomial(typing_context: Any, x: Any, coefficients: Any) -> Any:
     """Horner's rule over a tuple of coefficients, the constant term first."""
 

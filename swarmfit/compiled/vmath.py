@@ -12,6 +12,7 @@ from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.primitives import (
     bits_of,
     clip,
+    fma,
     from_bits,
     low_bits_to_exponent,
     polynomial,
@@ -30,13 +31,19 @@ SINPI_SERIES = tuple(
     (-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(11)
 )
 
+
+def monic(*terms: float) -> tuple[float, ...]:
+    """Horner's rule then starts with an addition, which many CPUs run beside the products."""
+    return tuple(term / terms[-1] for term in terms)
+
+
 # The Padé approximant of tanh(r ln 2 / 2), as r P(r²) / Q(r²): within 5e-16 for |r| <= 1/2.
-TANH_PADE_P = 945 * (LN2 / 2), 105 * (LN2 / 2) ** 3, (LN2 / 2) ** 5
-TANH_PADE_Q = 945.0, 420 * (LN2 / 2) ** 2, 15 * (LN2 / 2) ** 4
-# A minimax fit of tanh(x) as x P(x²) / Q(x²), within 5e-7 relative when evaluated in float32.
-TANH_FIT_LIMIT = 8.0
-TANH_FIT_P = 0.99999985438, 0.12925664068, 2.9510248923e-3, 1.1428433982e-5
-TANH_FIT_Q = 1.0, 0.46258879661, 2.3815558874e-2, 2.3866931709e-4, 2.4592139534e-7
+TANH_PADE_P = tuple(term / 15 * (LN2 / 2) ** k for term, k in ((945, -3), (105, -1), (1, 1)))
+TANH_PADE_Q = monic(945, 420 * (LN2 / 2) ** 2, 15 * (LN2 / 2) ** 4)
+# A minimax fit of tanh(x) as gain x P(x²) / Q(x²), within 6e-7 relative in float32.
+TANH_FIT_LIMIT, TANH_FIT_GAIN = 8.0, 1.1428433982e-5 / 2.4592139534e-7
+TANH_FIT_P = monic(0.99999985438, 0.12925664068, 2.9510248923e-3, 1.1428433982e-5)
+TANH_FIT_Q = monic(1.0, 0.46258879661, 2.3815558874e-2, 2.3866931709e-4, 2.4592139534e-7)
 
 
 @kernel(inline=True)
@@ -85,17 +92,18 @@ def sin_turns(x: float) -> float:
 
 
 @kernel(inline=True)
-def tanh(x: Strip) -> Strip:
+def weighted_tanh(x: Strip, weight: Strip) -> Strip:
+    """``weight * tanh(x)``, where the product comes for free."""
     if is_single(x):
         x = clip(x, -TANH_FIT_LIMIT, TANH_FIT_LIMIT)
         square = x * x
-        return x * polynomial(square, TANH_FIT_P) / polynomial(square, TANH_FIT_Q)
+        ratio = polynomial(square, TANH_FIT_P) / polynomial(square, TANH_FIT_Q)
+        return (TANH_FIT_GAIN * weight * x) * ratio
     # With e^2x = 2^(k + r), the addition theorem joins tanh of the two parts in one division.
     x = clip(x, -20.0, 20.0)
-    shifted = x * (2 / LN2) + ROUNDER
-    r = x * (2 / LN2) - (shifted - ROUNDER)
-    scale = low_bits_to_exponent(shifted)
+    shifted = x * (2 / LN2) + (ROUNDER - 1)
+    r = x * (2 / LN2) - (shifted - (ROUNDER - 1))
     square = r * r
     p, q = r * polynomial(square, TANH_PADE_P), polynomial(square, TANH_PADE_Q)
-    below, above = scale - 1.0, scale + 1.0
-    return (below * q + above * p) / (above * q + below * p)
+    carry = low_bits_to_exponent(shifted) - 0.5  # (2^k - 1) / 2
+    return weight * (fma(carry, p + q, p) / fma(carry, p + q, q))

@@ -3,7 +3,7 @@
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.primitives import if_less
 from swarmfit.compiled.strips import Strip
-from swarmfit.compiled.vmath import tanh
+from swarmfit.compiled.vmath import weighted_tanh
 
 ACTIVATIONS = ("tanh", "logistic", "relu", "linear")
 TANH, LOGISTIC, RELU, LINEAR = range(len(ACTIVATIONS))
@@ -19,12 +19,13 @@ ALIASES = {name: name for name in ACTIVATIONS} | {
 
 
 @kernel(inline=True)
-def activate(kind: int, x: Strip) -> Strip:
+def activate(kind: int, x: Strip, weight: Strip) -> Strip:
+    """`weight` times the activation."""
     if kind == TANH:
-        return tanh(x)
+        return weighted_tanh(x, weight)
     if kind == LOGISTIC:
-        return 0.5 + 0.5 * tanh(0.5 * x)
-    return if_less(x, 0.0, 0.0, x) if kind == RELU else x
+        return 0.5 * weight + weighted_tanh(0.5 * x, 0.5 * weight)
+    return weight * (if_less(x, 0.0, 0.0, x) if kind == RELU else x)
 
 
 @kernel(inline=True)

@@ -26,8 +26,8 @@ class Network(ABC):
     forward
         ``forward(layout, weights, inputs, outputs, work)`` fills `outputs`.
     jacobian
-        Optional. ``jacobian(layout, weights, inputs, outputs, work, seeds, matrix)`` follows
-        a forward pass. It fills ``matrix[weight]``, shaped ``(strips, lanes)``, with the
+        Optional. ``jacobian(layout, weights, inputs, outputs, work, seeds, matrix)`` fills
+        `outputs` too. It fills ``matrix[weight]``, shaped ``(strips, lanes)``, with the
         derivative of each row's ``sum(seeds * outputs)``. It may overwrite `seeds`.
     """
 

@@ -14,10 +14,10 @@ from swarmfit.compiled.arrays import Floats, Matrix
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.routine import EVALUATE, Routine, call
 from swarmfit.compiled.state import State
-from swarmfit.compiled.strips import block, scratch
+from swarmfit.compiled.strips import block, scratch, splat, total
 from swarmfit.compiled.threads import available_threads, share_out
 from swarmfit.kernels.contract import Kernel, Network
-from swarmfit.kernels.losses import LOSSES, summed_loss
+from swarmfit.kernels.losses import LOSSES, add_losses
 from swarmfit.kernels.packing import pack_into, packed_zeros, strips_per_piece
 
 SPAN_BYTES = 128 * 1024  # A span stays in the second-level cache while the population passes.
@@ -38,23 +38,27 @@ class Rows(State):
     span: int  # In strips.
 
 
+@kernel(allocates=False)
+def span_loss(rows: Rows, span: int, weights: Floats, work: Floats) -> float:
+    sums, end = 0.0 * splat(rows.shares, 0), min((span + 1) * rows.span, len(rows.inputs))
+    for start in range(span * rows.span, end, rows.piece):
+        stop = min(start + rows.piece, end)
+        outputs = block(work, stop - start, rows.work_columns, rows.targets.shape[1])
+        call(rows.forward, weights, rows.inputs[start:stop], outputs, work)
+        sums = add_losses(sums, outputs, rows.targets[start:stop], rows.shares[start:stop])
+    return total(sums)
+
+
 @kernel
 def run_jobs(rows: Rows, population: Matrix, sums: Matrix, first: int, end: int) -> None:
     """Fill items `first` to `end` of `sums`, which has a row for each span."""
-    columns = rows.targets.shape[1]
-    work = scratch(rows.inputs, rows.piece * (rows.work_columns + columns))
+    work = scratch(rows.inputs, rows.piece * (rows.work_columns + rows.targets.shape[1]))
     weights = np.empty(population.shape[1], rows.inputs.dtype)
     for job in range(first, end):
         span, member = divmod(job, len(population))
         for index in range(len(weights)):
             weights[index] = population[member, index]
-        loss, last = 0.0, min((span + 1) * rows.span, len(rows.inputs))
-        for start in range(span * rows.span, last, rows.piece):
-            stop = min(start + rows.piece, last)
-            outputs = block(work, stop - start, rows.work_columns, columns)
-            call(rows.forward, weights, rows.inputs[start:stop], outputs, work)
-            loss += summed_loss(outputs, rows.targets[start:stop], rows.shares[start:stop])
-        sums[span, member] = loss
+        sums[span, member] = span_loss(rows, span, weights, work)
 
 
 @kernel
@@ -109,18 +113,16 @@ class CpuKernel(Kernel):
         self.spans = -(-len(inputs) // self.rows.span)
         self.threads = threads or available_threads()
         self.work = len(X) * (network.size + ACTIVATION_COST * sum(network.hidden)) * dtype.itemsize
-
-    def useful_threads(self, members: int) -> int:
-        return max(1, min(self.threads, int(members * self.work / THREAD_WORK)))
+        self.fewest_to_share = 2 * THREAD_WORK / self.work if self.threads > 1 else np.inf
 
     def evaluate(self, weights: Matrix, losses: Matrix) -> None:
-        threads = self.useful_threads(len(weights))
-        if threads == 1:
+        if len(weights) < self.fewest_to_share:
             evaluate(self.rows, weights, losses)
             return
         sums = np.empty((self.spans, len(weights)))
-        parts = min(threads * SHARES_PER_THREAD, int(len(weights) * self.work / THREAD_WORK))
-        parts -= parts % threads
+        worthwhile = int(len(weights) * self.work / THREAD_WORK)
+        threads = min(self.threads, worthwhile)
+        parts = threads * min(SHARES_PER_THREAD, worthwhile // threads)
 
         def run_part(part: int) -> None:
             first, end = (sums.size * edge // parts for edge in (part, part + 1))
@@ -130,5 +132,5 @@ class CpuKernel(Kernel):
         add_up(self.rows, sums, losses)
 
     def routine(self, batch_size: int) -> Routine | None:
-        is_serial = self.useful_threads(batch_size) == 1
+        is_serial = batch_size < self.fewest_to_share
         return Routine(evaluate, EVALUATE, self.rows) if is_serial else None

@@ -8,7 +8,7 @@ from swarmfit.compiled.arrays import Floats, Indices
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.state import State
 from swarmfit.compiled.strips import block, load, splat, store
-from swarmfit.kernels.activations import activate, times_slope
+from swarmfit.kernels.activations import LINEAR, TANH, activate, times_slope
 
 TILE = 4  # Units whose sums stay in registers together.
 
@@ -18,46 +18,91 @@ class Layers(State):
     activations: Indices
 
 
-@kernel
-def dense(weights: Floats, kind: int, source: Floats, target: Floats) -> None:
-    strips, inputs, units = len(source), source.shape[1], target.shape[1]
-    biases = inputs * units
-    for strip in range(strips):
-        read, write = strip * inputs, strip * units
-        for unit in range(0, units - TILE + 1, TILE):
-            a, b = splat(weights, biases + unit), splat(weights, biases + unit + 1)
-            c, d = splat(weights, biases + unit + 2), splat(weights, biases + unit + 3)
-            for i in range(inputs):
-                x, at = load(source, read + i), i * units + unit
-                a += x * splat(weights, at)
-                b += x * splat(weights, at + 1)
-                c += x * splat(weights, at + 2)
-                d += x * splat(weights, at + 3)
-            store(target, write + unit, activate(kind, a))
-            store(target, write + unit + 1, activate(kind, b))
-            store(target, write + unit + 2, activate(kind, c))
-            store(target, write + unit + 3, activate(kind, d))
-        for unit in range(units - units % TILE, units):
-            a = splat(weights, biases + unit)
-            for i in range(inputs):
-                a += load(source, read + i) * splat(weights, i * units + unit)
-            store(target, write + unit, activate(kind, a))
+@kernel(inline=True, allocates=False)
+def tile(
+    weights: Floats, source: Floats, target: Floats, strip: int, unit: int, count: int
+) -> None:
+    """The sums of `count` units, up to four. Inlined with a constant, the rest is dropped."""
+    inputs, units = source.shape[1], target.shape[1]
+    second, third, fourth = min(1, count - 1), min(2, count - 1), min(3, count - 1)
+    at = inputs * units + unit
+    a, b = splat(weights, at), splat(weights, at + second)
+    c, d = splat(weights, at + third), splat(weights, at + fourth)
+    for i in range(inputs):
+        x, at = load(source, strip * inputs + i), i * units + unit
+        a += x * splat(weights, at)
+        b += x * splat(weights, at + second)
+        c += x * splat(weights, at + third)
+        d += x * splat(weights, at + fourth)
+    at = strip * units + unit
+    store(target, at + fourth, d)
+    store(target, at + third, c)
+    store(target, at + second, b)
+    store(target, at, a)
 
 
-@kernel
-def forward(layers: Layers, weights: Floats, inputs: Floats, outputs: Floats, work: Floats) -> None:
-    source, first_weight, first_column = inputs, 0, 0
-    for layer, kind in enumerate(layers.activations):
-        units = layers.sizes[layer + 1]
-        is_last = layer == len(layers.activations) - 1
+@kernel(allocates=False)
+def weighted_sums(weights: Floats, source: Floats, target: Floats) -> None:
+    units = target.shape[1]
+    tiled = units - units % TILE
+    for strip in range(len(source)):
+        for group in range(units // TILE):
+            tile(weights, source, target, strip, group * TILE, TILE)
+        if units - tiled == 1:
+            tile(weights, source, target, strip, tiled, 1)
+        elif units - tiled == 2:
+            tile(weights, source, target, strip, tiled, 2)
+        elif units - tiled == 3:
+            tile(weights, source, target, strip, tiled, 3)
+
+
+@kernel(allocates=False)
+def activate_all(kind: int, sums: Floats) -> None:
+    if kind != LINEAR:
+        for at in range(len(sums) * sums.shape[1]):
+            store(sums, at, activate(kind, load(sums, at), 1.0))
+
+
+@kernel(inline=True, allocates=False)
+def lone_sum(weights: Floats, kind: int, sums: Floats, target: Floats) -> None:
+    """A lone unit's sum, straight from the `sums` of the layer before it."""
+    units = sums.shape[1]
+    for strip in range(len(sums)):
+        total = splat(weights, units)
+        for unit in range(units):
+            total += activate(kind, load(sums, strip * units + unit), splat(weights, unit))
+        store(target, strip, total)
+
+
+@kernel(allocates=False)
+def propagate(
+    layers: Layers, weights: Floats, inputs: Floats, outputs: Floats, work: Floats, keeps: bool
+) -> None:
+    """With `keeps`, every hidden activation is left in `work`."""
+    kinds, source, first_weight, first_column = layers.activations, inputs, 0, 0
+    for layer in range(len(kinds)):
+        units, is_last = layers.sizes[layer + 1], layer == len(kinds) - 1
         target = outputs if is_last else block(work, len(inputs), first_column, units)
-        dense(weights[first_weight:], kind, source, target)
+        kind, own = kinds[layer - 1] if layer else LINEAR, weights[first_weight:]
+        if units > 1 or keeps:
+            activate_all(kind, source)
+            weighted_sums(own, source, target)
+        elif kind == TANH:  # The constant gives the usual case a loop without branches.
+            lone_sum(own, TANH, source, target)
+        else:
+            lone_sum(own, kind, source, target)
         first_weight += (source.shape[1] + 1) * units
         first_column += units
         source = target
+    activate_all(kinds[-1], outputs)
 
 
-@kernel
+@kernel(allocates=False)
+def forward(layers: Layers, weights: Floats, inputs: Floats, outputs: Floats, work: Floats) -> None:
+    propagate(layers, weights, inputs, outputs, work, False)
+
+
+@kernel(allocates=False)
 def backward(weights: Floats, kind: int, source: Floats, deltas: Floats, earlier: Floats) -> None:
     """From a layer's `deltas`, those of the layer before it, whose activations are `source`."""
     inputs, units = source.shape[1], deltas.shape[1]
@@ -70,7 +115,7 @@ def backward(weights: Floats, kind: int, source: Floats, deltas: Floats, earlier
             store(earlier, at, times_slope(kind, load(source, at), pull))
 
 
-@kernel
+@kernel(allocates=False)
 def outer_products(source: Floats, deltas: Floats, matrix: Floats) -> None:
     """A layer's rows of the Jacobian."""
     strips, inputs, units = len(source), source.shape[1], deltas.shape[1]
@@ -83,7 +128,7 @@ def outer_products(source: Floats, deltas: Floats, matrix: Floats) -> None:
                 store(matrix, (i * units + unit) * strips + strip, product)
 
 
-@kernel
+@kernel(allocates=False)
 def jacobian(
     layers: Layers,
     weights: Floats,
@@ -93,6 +138,7 @@ def jacobian(
     seeds: Floats,
     matrix: Floats,
 ) -> None:
+    propagate(layers, weights, inputs, outputs, work, True)
     strips, sizes, kinds = len(inputs), layers.sizes, layers.activations
     for at in range(strips * seeds.shape[1]):
         store(seeds, at, times_slope(kinds[-1], load(outputs, at), load(seeds, at)))

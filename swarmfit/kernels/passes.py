@@ -64,16 +64,16 @@ def fill_jacobian(
     inputs = rows.inputs[start : start + strips]
     outputs = block(work, strips, rows.work_columns, columns)
     seeds = block(work, strips, rows.work_columns + columns, columns)
-    if output == 0:
-        call(rows.forward, weights, inputs, outputs, work)
     seeds[:] = 0.0
     for strip in range(strips):
-        at = strip * columns + output
         for lane in range(seeds.shape[2]):
             seeds[strip, output, lane] = np.sqrt(rows.shares[start + strip, 0, lane])
-        error = load(outputs, at) - load(rows.targets, start * columns + at)
-        store(matrix[-1], strip, error * load(seeds, at))
+        store(matrix[-1], strip, load(seeds, strip * columns + output))
     call(plan.jacobian, weights, inputs, outputs, work, seeds, matrix)
+    for strip in range(strips):
+        at = strip * columns + output
+        error = load(outputs, at) - load(rows.targets, start * columns + at)
+        store(matrix[-1], strip, error * load(matrix[-1], strip))
 
 
 class LeastSquares:

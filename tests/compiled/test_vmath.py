@@ -28,7 +28,7 @@ def test_tanh_is_accurate_near_zero_and_far_from_it(dtype, tolerance):
     @njit
     def apply(packed):
         for strip in range(len(packed)):
-            store(packed, strip, vmath.tanh(load(packed, strip)))
+            store(packed, strip, vmath.weighted_tanh(load(packed, strip), 1.0))
 
     x = np.concatenate([25 * LINE, 1e-9 * LINE, [np.inf, -1e30, np.nan]]).astype(dtype)
     packed = pack(x[:, np.newaxis], dtype)

@@ -25,7 +25,8 @@ import reference
 from swarmfit.compiled.cpu import VECTOR_BITS
 print(VECTOR_BITS)
 for dtype in "float32", "float64":
-    print(max(reference.fitness_error(**case, dtype=dtype) for case in reference.generated_cases(150)))
+    cases = reference.generated_cases(150)
+    print(max(reference.fitness_error(**case, dtype=dtype) for case in cases))
 """
     tests = Path(reference.__file__).parent
     width, single, double = run_python(code, SWARMFIT_VECTOR_BITS=bits, PYTHONPATH=tests).split()
@@ -63,7 +64,7 @@ def test_threads_change_no_bit():
     X, y = table(rows=40_000, inputs=10)
     serial, threaded = (sf.NetworkFitness(X, y, threads=threads) for threads in (1, 3))
     population = np.random.default_rng(1).normal(size=(7, serial.dim))
-    assert threaded.kernel.useful_threads(len(population)) == 3
+    assert threaded.kernel.fewest_to_share < len(population)
     np.testing.assert_array_equal(threaded(population), serial(population))
     first, second = (
         sf.minimize(f, method="hho", max_evals=200, seed=0) for f in (serial, threaded)
