@@ -48,3 +48,35 @@ def lower_copy(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         cgutils.do_boundscheck(context, builder, given.nitems, places)
     cgutils.raw_memmove(builder, room.data, given.data, given.nitems, given.itemsize)
     return context.get_dummy_value()
+
+
+def flat(array: NDArray[Any]) -> NDArray[Any]:
+    """A contiguous array as one row. In a kernel, the view does not keep the array alive."""
+    return array.reshape(-1)
+
+
+@type_callable(flat)
+def type_flat(context: Any) -> Any:
+    return lambda array: array.copy(ndim=1) if array.layout == "C" else None
+
+
+@lower_builtin(flat, types.Array)
+def lower_flat(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    given = context.make_array(signature.args[0])(context, builder, values[0])
+    return borrowed_view(context, builder, signature.return_type, given.data, [given.nitems])
+
+
+def borrowed_view(context: Any, builder: Any, kind: Any, start: Any, shape: list[Any]) -> Any:
+    """A contiguous array that does not own its data, and so has no references to count."""
+    item = context.get_data_type(kind.dtype)
+    strides = [shape[0].type(context.get_abi_sizeof(item))]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    view, data = (
+        context.make_array(kind)(context, builder),
+        builder.bitcast(start, item.as_pointer()),
+    )
+    context.populate_array(
+        view, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
+    )
+    return view._getvalue()

@@ -9,11 +9,10 @@ import hashlib
 import os
 import pickle
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
 import numba
@@ -65,7 +64,7 @@ def plugin_digest(source: Path) -> str:
     return sources_digest(packages[-1].rglob("*.py") if packages else source.parent.glob("*.py"))
 
 
-def cache_for(function: FunctionType) -> caching.NullCache:
+def cache_for(function: Callable[..., Any]) -> caching.NullCache:
     """A disk cache, unless the function's meaning cannot be told from source files."""
     source = Path(function.__code__.co_filename)
     if "<locals>" in function.__qualname__ or not source.is_file():
@@ -76,7 +75,7 @@ def cache_for(function: FunctionType) -> caching.NullCache:
 class KernelCache(caching.NullCache):
     """Keeps one function's compiled forms. If the disk refuses, they are compiled again."""
 
-    def __init__(self, function: FunctionType, source: Path) -> None:
+    def __init__(self, function: Callable[..., Any], source: Path) -> None:
         self.name = f"{function.__module__}.{function.__name__}"
         self.place = source.name, function.__code__.co_firstlineno
         self.source = source

@@ -14,6 +14,7 @@ from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, register_model, unbox
 
+from swarmfit.compiled.arrays import borrowed_view
 from swarmfit.compiled.cache import digest
 from swarmfit.compiled.routine import RoutineType
 
@@ -82,17 +83,7 @@ def get_field(context: Any, builder: Any, state: StateType, base: Any, name: str
     start = builder.gep(base, [words[0]], inbounds=True)
     if isinstance(field, StateType):
         return start
-    assert isinstance(field, types.Array)
-    item = context.get_data_type(field.dtype)
-    shape, strides = words[1:], [WORD(context.get_abi_sizeof(item))]
-    for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(field)(context, builder)
-    data = builder.bitcast(start, item.as_pointer())
-    context.populate_array(
-        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
-    )
-    return array._getvalue()
+    return borrowed_view(context, builder, field, start, words[1:])
 
 
 @lower_setattr_generic(StateType)

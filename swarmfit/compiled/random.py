@@ -1,7 +1,6 @@
 """Random streams whose whole state is arrays.
 
-The generator is xoshiro256+ (Blackman and Vigna 2021), run as independent lanes so that it
-is vectorised. Filling an array is several times cheaper than as many single draws.
+Filling an array is several times cheaper than as many single draws.
 """
 
 import math
@@ -9,13 +8,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmfit.compiled.arrays import Vector
+from swarmfit.compiled.arrays import Floats, Vector, flat
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.primitives import from_bits
 from swarmfit.compiled.state import State
 from swarmfit.compiled.vmath import cos_turns, exp, log, sin_turns
+from swarmfit.compiled.xoshiro import LANES, ROUND_BYTES, generate
 
-LANES = 64
+POOL = 256
 ONE_BITS = np.float64(1).view(np.uint64)
 u64 = np.uint64
 
@@ -35,38 +35,22 @@ class Stream(State):
 
 def new_stream(seed: np.random.Generator) -> Stream:
     words = seed.integers(2**64, size=4 * LANES, dtype=np.uint64)
-    return Stream(words=words, pool=np.zeros(4 * LANES))
-
-
-@kernel
-def generate(rng: Stream, out: Vector) -> None:
-    """Fill as many whole rounds of the lanes as fit into `out`."""
-    words = rng.words
-    for start in range(len(out) // LANES):
-        for lane in range(LANES):
-            s0, s1 = words[lane], words[LANES + lane]
-            s2, s3 = words[2 * LANES + lane] ^ s0, words[3 * LANES + lane]
-            out[u64(start * LANES + lane)] = from_bits((s0 + s3) >> u64(12) | ONE_BITS) - 1.0
-            s3 ^= s1
-            words[lane], words[LANES + lane] = s0 ^ s3, s1 ^ s2
-            words[2 * LANES + lane] = s2 ^ s1 << u64(17)
-            words[3 * LANES + lane] = s3 << u64(45) | s3 >> u64(19)
-
-
-@kernel(inline=True)
-def take(rng: Stream, count: int) -> int:
-    """Reserve up to a round's worth of the pool's numbers, and return where they start."""
-    if rng.left < count:
-        generate(rng, rng.pool)
-        rng.left = len(rng.pool)
-    rng.left -= count
-    return rng.left
+    return Stream(words=words, pool=np.zeros(POOL))
 
 
 @kernel(inline=True)
 def uniform(rng: Stream) -> float:
     """One uniform number in [0, 1)."""
-    return rng.pool[u64(take(rng, 1))]
+    if not rng.left:
+        refill(rng)
+    rng.left -= 1
+    return rng.pool[u64(rng.left)]
+
+
+@kernel
+def refill(rng: Stream) -> None:
+    generate(rng.words, rng.pool)
+    rng.left = len(rng.pool)
 
 
 @kernel(inline=True)
@@ -75,15 +59,16 @@ def below(rng: Stream, count: int) -> int:
     return int(uniform(rng) * count)
 
 
-@kernel
-def fill_uniform(rng: Stream, out: NDArray[np.float64]) -> None:
-    """Fill a contiguous array with uniform numbers in [0, 1)."""
-    flat = out.reshape(out.size)
-    generate(rng, flat)
-    rest = len(flat) % LANES
-    tail, drawn = flat[len(flat) - rest :], rng.pool[take(rng, rest) :]
-    for index in range(rest):
-        tail[index] = drawn[index]
+@kernel(inline=True)
+def fill_uniform(rng: Stream, out: Floats) -> None:
+    """Fill a contiguous array with uniform numbers in [0, 1). float32 ones cost half as much."""
+    if out.nbytes >= ROUND_BYTES:
+        generate(rng.words, out)
+        return
+    numbers = flat(out)
+    for index in range(len(numbers)):
+        # Rounded to the nearest float32, a number could become 1.
+        numbers[index] = uniform(rng) if out.itemsize == 8 else below(rng, 2**23) / 2**23
 
 
 @kernel(inline=True)
@@ -95,25 +80,26 @@ def box_muller(u: float, angle: float) -> tuple[float, float]:
 @kernel
 def fill_normal(rng: Stream, out: NDArray[np.float64]) -> None:
     """Fill a contiguous array with standard normal numbers."""
-    flat = out.reshape(out.size)
-    fill_uniform(rng, flat)
-    half = len(flat) // 2
-    first, second = flat[:half], flat[half:]
+    numbers, half = flat(out), out.size // 2
+    fill_uniform(rng, numbers)
+    first, second = numbers[:half], numbers[half:]
     for index in range(half):
         first[index], second[index] = box_muller(first[index], second[index])
-    if len(flat) % 2:
-        flat[-1] = box_muller(flat[-1], uniform(rng))[0]
+    if len(numbers) % 2:
+        numbers[-1] = box_muller(numbers[-1], uniform(rng))[0]
 
 
 @kernel
 def fill_levy(rng: Stream, out: NDArray[np.float64]) -> None:
     """Fill a contiguous array with Lévy steps of index 1.5, by Mantegna's (1994) method."""
-    flat, angles = out.reshape(out.size), np.empty(out.size)
-    fill_uniform(rng, flat)
-    fill_uniform(rng, angles)
-    for index in range(len(flat)):
-        numerator, denominator = box_muller(flat[index], angles[index])
-        flat[index] = LEVY_SIGMA * numerator * exp(log(abs(denominator)) * (-1 / LEVY_BETA))
+    steps, divisors = flat(out), np.empty(out.size)
+    fill_normal(rng, steps)
+    fill_normal(rng, divisors)
+    # In one loop, the two would be a chain too long for the CPU to overlap with the next.
+    for index in range(len(steps)):
+        divisors[index] = log(abs(divisors[index]))
+    for index in range(len(steps)):
+        steps[index] *= LEVY_SIGMA * exp(divisors[index] * (-1 / LEVY_BETA))
 
 
 @kernel(inline=True)

@@ -4,6 +4,7 @@ A cached caller then serves any callee with the same signature, knows none of a 
 types, and costs nothing extra to enter. An exception in the callee reaches Python as itself.
 """
 
+from functools import cache, lru_cache
 from typing import Any
 
 from llvmlite import ir
@@ -27,10 +28,24 @@ class RoutineType(types.Type):
         super().__init__(f"Routine[{signature}]")
 
 
+routine_type = cache(RoutineType)
+
+
 @register_model(RoutineType)
 class RoutineModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, routine_type: RoutineType) -> None:
-        super().__init__(manager, routine_type, ir.ArrayType(ir.IntType(64), 2))
+    def __init__(self, manager: Any, kind: RoutineType) -> None:
+        super().__init__(manager, kind, ir.ArrayType(ir.IntType(64), 2))
+
+
+@lru_cache(maxsize=256)
+def locate(function: Any, kind: RoutineType, arguments: tuple[types.Type, ...]) -> int:
+    """The address of the function's code for these arguments."""
+    if arguments not in function.overloads:
+        function.compile(arguments)
+    compiled, wanted = function.overloads[arguments], kind.signature.return_type
+    if types.unliteral(returned := compiled.signature.return_type) != wanted:
+        raise TypeError(f"{function.__name__} must return {wanted}, not {returned}.")
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
 class Routine:
@@ -44,20 +59,11 @@ class Routine:
         self, function: Any, signature: Signature, state: Any = None, compiled_for: Any = None
     ) -> None:
         self.recipe = function, signature, state, compiled_for
-        self.signature = signature
+        self.type = routine_type(signature)
         arguments = compiled_for or signature.args
         if state is not None:
             arguments = state._numba_type_, *arguments
-        if arguments not in function.overloads:
-            function.compile(arguments)
-        compiled = function.overloads[arguments]
-        returned = compiled.signature.return_type
-        if types.unliteral(returned) != signature.return_type:
-            raise TypeError(
-                f"{function.__name__} must return {signature.return_type}, not {returned}."
-            )
-        code = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-        self.words = code, 0 if state is None else state._address
+        self.words = locate(function, self.type, arguments), 0 if state is None else state._address
 
     def __reduce__(self) -> Any:
         return Routine, self.recipe

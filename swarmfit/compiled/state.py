@@ -1,7 +1,9 @@
 """Named numbers and arrays in one block of memory, shared by Python and compiled code."""
 
 import inspect
-from functools import cache
+import math
+from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
@@ -9,57 +11,75 @@ from numba import from_dtype
 from numba.core import types
 from numpy.typing import NDArray
 
-from swarmfit.compiled.arrays import CACHE_LINE, aligned_zeros
+from swarmfit.compiled.arrays import CACHE_LINE
 from swarmfit.compiled.layout import StateType, state_type
 from swarmfit.compiled.routine import Routine, RoutineType
 
-# For each annotation of a number: Numba's type, and the format of a `memoryview` of it.
-NUMBERS = {int: (types.int64, "q"), float: (types.float64, "d"), bool: (types.boolean, "q")}
-
-
-@cache
-def array_type(dtype: np.dtype[Any], ndim: int) -> types.Array:
-    return types.Array(from_dtype(dtype), ndim, "C")
-
-
-def type_of(name: str, value: object) -> types.Type:
-    if isinstance(value, np.ndarray) and value.ndim and not value.dtype.hasobject:
-        return array_type(value.dtype, value.ndim)
-    if isinstance(value, State):
-        return value._numba_type_
-    if isinstance(value, Routine):
-        return RoutineType(value.signature)
-    raise TypeError(
-        f"The field {name!r} must be a numeric array, a State, or annotated as int, float "
-        f"or bool; it is {value!r}."
-    )
+NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 
 def whole_lines(size: int) -> int:
     return -(-size // CACHE_LINE) * CACHE_LINE
 
 
-class Number:
-    """A field that is annotated as int, float or bool, and so lives in the header."""
+class Plan:
+    """Where the fields of a state lie, given the form of each one that is not a number."""
 
-    def __init__(self, name: str, kind: type) -> None:
-        self.name, self.kind = name, kind
-        self.numba_type, self.format = NUMBERS[kind]
+    type: StateType
+    size: int
 
-    def __get__(self, state: "State", owner: type) -> Any:
-        return self.kind(state._header[self.format][state._numba_type_.slots[self.name]])
+    def __init__(self, cls: Any, forms: tuple[Any, ...]) -> None:
+        kinds: dict[str, Any] = {name: NUMBERS[kind] for name, kind in cls._numbers.items()}
+        blocks: dict[str, tuple[int, tuple[int, ...]]] = {}
+        for name, form in zip(cls._members, forms, strict=True):
+            if isinstance(form, Plan):
+                kinds[name], blocks[name] = form.type, (form.size, ())
+            elif isinstance(form, RoutineType):
+                kinds[name] = form
+            else:
+                dtype, shape = form
+                kinds[name] = types.Array(from_dtype(dtype), len(shape), "C")
+                blocks[name] = dtype.itemsize * math.prod(shape), shape
+        self.type = state_type(cls.__name__, tuple(kinds.items()))
+        self.header, self.offsets = np.zeros(self.type.header_size, np.int64), {}
+        self.size = whole_lines(self.header.nbytes)
+        for name, (size, shape) in blocks.items():
+            slot, self.offsets[name] = self.type.slots[name], self.size
+            self.header[slot : slot + 1 + len(shape)] = self.size, *shape
+            self.size += whole_lines(size)
 
-    def __set__(self, state: "State", value: Any) -> None:
-        state._header[self.format][state._numba_type_.slots[self.name]] = self.kind(value)
+
+plan_for: Any = lru_cache(maxsize=512)(Plan)
+
+
+def form_of(name: str, value: object) -> Hashable:
+    if isinstance(value, np.ndarray) and value.ndim and not value.dtype.hasobject:
+        return value.dtype, value.shape
+    if isinstance(value, State):
+        return value._plan
+    if isinstance(value, Routine):
+        return value.type
+    raise TypeError(
+        f"The field {name!r} must be a numeric array, a State, or annotated as int, float "
+        f"or bool; it is {value!r}."
+    )
+
+
+def number_property(slot: int, kind: type) -> property:
+    if kind is float:
+        return property(lambda state: state._floats[slot])
+    return property(lambda state: kind(state._words[slot]))
 
 
 class Block:
     """What a state is made of. It stands apart so that these are not taken for fields."""
 
+    _plan: Plan
+    _numba_type_: StateType
     _memory: NDArray[np.uint8]
     _address: int
-    _header: dict[str, Any]
-    _numba_type_: StateType
+    _words: Any  # Views of the memory, as int64 and as float64.
+    _floats: Any
 
 
 @dataclass_transform(kw_only_default=True)
@@ -67,7 +87,7 @@ class State(Block):
     """Base of the records that kernels work on. Fields are declared as in a dataclass.
 
     >>> class Walk(State):
-    ...     position: Vector
+    ...     position: np.ndarray
     ...     steps: int = 0
     >>> walk = Walk(position=np.zeros(3))
 
@@ -76,81 +96,77 @@ class State(Block):
     same memory. A kernel must not return a field's array, which does not own its data.
     """
 
-    _fields: ClassVar[dict[str, Number | None]] = {}
+    _numbers: ClassVar[dict[str, type]] = {}  # They fill the header's first words, in order.
+    _members: ClassVar[list[str]] = []
     _defaults: ClassVar[dict[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:
-        cls._fields, cls._defaults = dict(cls._fields), dict(cls._defaults)
+        cls._numbers, cls._members = dict(cls._numbers), list(cls._members)
+        cls._defaults = dict(cls._defaults)
         for name, kind in inspect.get_annotations(cls, eval_str=True).items():
             if name in vars(cls):
                 cls._defaults[name] = vars(cls)[name]
-            cls._fields[name] = number = Number(name, kind) if kind in NUMBERS else None
-            if number:
-                setattr(cls, name, number)
+            if kind in NUMBERS:
+                setattr(cls, name, number_property(len(cls._numbers), kind))
+                cls._numbers[name] = kind
+            else:
+                cls._members.append(name)
 
     def __init__(self, **given: Any) -> None:
         values = self._defaults | given
-        if mismatched := values.keys() ^ self._fields.keys():
+        if mismatched := values.keys() ^ {*self._numbers, *self._members}:
             raise TypeError(
                 f"Missing or unknown fields of {type(self).__name__}: {sorted(mismatched)}."
             )
-        fields = tuple(
-            (name, number.numba_type if number else type_of(name, values[name]))
-            for name, number in self._fields.items()
-        )
-        layout = state_type(type(self).__name__, fields)
-        size, offsets = whole_lines(8 * layout.header_size), {}
-        for name, value in values.items():
-            block = value._memory if isinstance(value, State) else value
-            if isinstance(block, np.ndarray) and not self._fields[name]:
-                offsets[name] = size
-                size += whole_lines(block.nbytes)
-        memory = aligned_zeros((size,), np.uint8)
-        header = memory.data.cast("q")
-        for name, offset in offsets.items():
-            value = values[name]
-            words = (offset,) if isinstance(value, State) else (offset, *value.shape)
-            for slot, word in enumerate(words, start=layout.slots[name]):
-                header[slot] = word
-        self._attach(memory, layout, values)
-        for name, value in values.items():
-            if not isinstance(value, State | Routine):
-                setattr(self, name, value)
+        plan = plan_for(type(self), tuple([form_of(name, values[name]) for name in self._members]))
+        memory = np.zeros(plan.size + CACHE_LINE, np.uint8)
+        address = memory.ctypes.data
+        skipped = -address % CACHE_LINE
+        memory = memory[skipped : skipped + plan.size]
+        memory[: plan.header.nbytes] = plan.header.view(np.uint8)
+        for name, offset in plan.offsets.items():
+            if isinstance(value := values[name], State):
+                memory[offset : offset + value._plan.size] = value._memory
+        self._attach(plan, memory, address + skipped, values)
+        for slot, (name, kind) in enumerate(self._numbers.items()):
+            (self._floats if kind is float else self._words)[slot] = kind(values[name])
+        for name in self._members:
+            if isinstance(value := values[name], np.ndarray):
+                vars(self)[name][...] = value
+            elif isinstance(value, Routine):
+                slot = plan.type.slots[name]
+                self._words[slot], self._words[slot + 1] = value.words
 
-    def _attach(self, memory: NDArray[np.uint8], layout: StateType, like: dict[str, Any]) -> Self:
+    def _attach(self, plan: Plan, memory: Any, address: int, like: dict[str, Any]) -> Self:
         """Make this object a view of `memory`, whose fields are shaped `like` those given."""
-        header: dict[str, Any] = {"q": memory.data.cast("q"), "d": memory.data.cast("d")}
-        members = vars(self)
-        members.update(
-            _memory=memory, _address=memory.ctypes.data, _header=header, _numba_type_=layout
-        )
-        for name, number in self._fields.items():
-            if number:
-                continue
-            value, slot = like[name], layout.slots[name]
-            offset = header["q"][slot]
-            if isinstance(value, Routine):
-                header["q"][slot], header["q"][slot + 1] = value.words
-                members[name] = value
+        members, data = vars(self), memory.data
+        members.update(_plan=plan, _numba_type_=plan.type, _memory=memory, _address=address)
+        members.update(_words=data.cast("q"), _floats=data.cast("d"))
+        for name in self._members:
+            value = members[name] = like[name]
+            if isinstance(value, np.ndarray):
+                members[name] = np.ndarray(value.shape, value.dtype, data, plan.offsets[name])
             elif isinstance(value, State):
-                part = memory[offset : offset + value._memory.size]
-                part[:] = value._memory
-                nested = object.__new__(type(value))
-                members[name] = nested._attach(part, value._numba_type_, vars(value))
-            else:
-                members[name] = np.ndarray(value.shape, value.dtype, memory.data, offset)
+                start, nested = plan.offsets[name], object.__new__(type(value))
+                part = memory[start : start + value._plan.size]
+                members[name] = nested._attach(value._plan, part, address + start, vars(value))
         return self
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if number := self._fields.get(name):
-            number.__set__(self, value)
+        if kind := self._numbers.get(name):
+            slot = self._numba_type_.slots[name]
+            (self._floats if kind is float else self._words)[slot] = kind(value)
         elif isinstance(member := vars(self).get(name), np.ndarray):
             member[...] = value
         else:
             raise AttributeError(f"{type(self).__name__} has no number or array {name!r} to set.")
 
     def __reduce__(self) -> Any:
-        return rebuild, (type(self), {name: getattr(self, name) for name in self._fields})
+        return rebuild, (type(self), fields_of(self))
+
+
+def fields_of(state: State) -> dict[str, Any]:
+    return {name: getattr(state, name) for name in (*state._numbers, *state._members)}
 
 
 def rebuild(cls: type[State], fields: dict[str, Any]) -> State:

@@ -14,7 +14,7 @@ from numba.core.datamodel import models
 from numba.extending import lower_builtin, register_model, type_callable
 from numpy.typing import DTypeLike
 
-from swarmfit.compiled.arrays import CACHE_LINE, Floats
+from swarmfit.compiled.arrays import CACHE_LINE, Floats, borrowed_view
 from swarmfit.compiled.cpu import STRIP_BYTES
 from swarmfit.compiled.policy import intrinsic, kernel
 
@@ -137,17 +137,7 @@ def block(typing_context: Any, work: Any, strips: Any, first: Any, columns: Any)
         word = strips.type
         skipped = builder.mul(builder.mul(strips, first), word(lane_count))
         start = pointer_to(context, builder, work, array, skipped, work.dtype, 1)
-        item = word(work.dtype.bitwidth // 8)
-        view = context.make_array(packed)(context, builder)
-        context.populate_array(
-            view,
-            data=start,
-            shape=[strips, columns, word(lane_count)],
-            strides=[builder.mul(columns, word(STRIP_BYTES)), word(STRIP_BYTES), item],
-            itemsize=item,
-            meminfo=None,
-        )
-        return view._getvalue()
+        return borrowed_view(context, builder, packed, start, [strips, columns, word(lane_count)])
 
     return packed(work, types.intp, types.intp, types.intp), generate
 

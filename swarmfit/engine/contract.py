@@ -30,7 +30,7 @@ class Batch(State):
     lower: Vector
     upper: Vector
     rng: Stream
-    points: Matrix  # `ask` writes the first rows; `tell` finds them clipped to the box.
+    points: Matrix  # `ask` writes the first rows. `tell` and the next `ask` find them clipped.
     scores: Scores  # For `tell`, one a point.
     size: int = 0  # The number of points that `ask` proposed.
     progress: float = 0.0  # The fraction of the budget spent.

@@ -69,8 +69,10 @@ class Problem(ABC):
         return self.outcomes(x)[..., 1:]
 
     def outcomes(self, x: Any) -> Matrix:
-        ready = isinstance(x, np.ndarray) and x.dtype == np.float64 and x.flags.carray
-        points = x if ready else as_numbers(x, f"{self.name} was given", "numbers").copy()
+        # Every call converts to the one array type that the kernels are compiled for.
+        if type(x) is not np.ndarray or x.dtype.kind != "f":
+            x = as_numbers(x, f"{self.name} was given", "numbers")
+        points = x.astype(float, "C", copy=not x.flags.carray)
         if points.ndim not in (1, 2) or points.shape[-1] != self.dim:
             raise ValueError(
                 f"{self.name} takes a point of {self.dim} numbers, or rows of such points, "
@@ -78,8 +80,9 @@ class Problem(ABC):
             )
         if self.has_integers:
             points = np.where(self.space.scales == ROUNDED, np.floor(points + 0.5), points)
-        outcomes = np.empty((points.size // self.dim, 1 + self.constraint_count))
-        self.evaluate(np.asarray(points).reshape(-1, self.dim), outcomes)
+        rows = points if points.ndim == 2 else points[np.newaxis]
+        outcomes = np.empty((len(rows), 1 + self.constraint_count))
+        self.evaluate(rows, outcomes)
         return outcomes if points.ndim == 2 else outcomes[0]
 
     @cached_property

@@ -5,6 +5,9 @@ mutation of Deb and Goyal (1996), both in their bounded forms. The defaults are 
 al. (2002). The best of parents and children survive; with ``survival="children"`` the children
 do, except that the two best parents replace the two worst of them.
 
+Departure: crossover first draws the unbounded spread, and uses the bounded form only for a child
+that would leave the box. Each child has the paper's distribution, for a quarter of the powers.
+
 Weakness: its operators work on one coordinate at a time, so it is slow where variables
 interact, and it refines a solution slowly.
 """
@@ -15,17 +18,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from swarmfit.checks import real, whole
-from swarmfit.compiled.arrays import Indices, Matrix, copy
+from swarmfit.compiled.arrays import Floats, Indices, Matrix, Vector, copy
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.random import Stream, below, fill_uniform, uniform
 from swarmfit.compiled.state import State
-from swarmfit.compiled.vmath import log, power
+from swarmfit.compiled.vmath import exp, log, power
 from swarmfit.engine.contract import ITERATED, Batch, Optimizer, Scores, Task
 from swarmfit.engine.scores import rank, unscored
 from swarmfit.registry import choose
 
 ELITES = 2
-LEAST_GAP = 1e-14
+DRAWN_AHEAD = 512  # Genes. Short rows are too short to keep the vector units busy.
 
 
 @dataclass
@@ -55,11 +58,14 @@ class Population(State):
     genomes: Matrix
     rows: Indices  # The rows of `genomes`, best first.
     scores: Scores  # The parents', in that order, and then the children's.
+    spreads: Vector
+    coins: Floats
     has_started: bool = False
 
 
 def init(task: Task, options: Options) -> tuple[Population, int]:
     size = options.pop_size
+    genes = task.dim * max(1, min(size // 2, DRAWN_AHEAD // task.dim))
     population = Population(
         crossover_rate=options.crossover_rate,
         mutation_rate=1 / task.dim if options.mutation_rate is None else options.mutation_rate,
@@ -69,27 +75,23 @@ def init(task: Task, options: Options) -> tuple[Population, int]:
         genomes=task.population(size),
         rows=np.arange(size, dtype=np.int64),
         scores=unscored(2 * size),
+        spreads=np.zeros(genes),
+        coins=np.zeros(genes, np.float32),
     )
     return population, size + size % 2
 
 
 @kernel(inline=True)
-def spread_factor(room: float, u: float, eta: float) -> float:
-    """How far a child lies from its parents' midpoint, given the `room` to the bound."""
-    share = u * (2.0 - power(1.0 + 2.0 * room, -(eta + 1.0)))
-    exponent = 1.0 / (eta + 1.0)
-    return power(share if share <= 1.0 else 2.0 - share, exponent if share <= 1.0 else -exponent)
+def log_spread(share: float, eta: float) -> float:
+    """The log of the children's distance over the parents', at the quantile `share`."""
+    return math.copysign(log(2.0 * min(share, 1.0 - share)) * (1.0 / (eta + 1.0)), share - 0.5)
 
 
-@kernel(inline=True)
-def crossed(
-    small: float, large: float, low: float, high: float, u: float, eta: float
-) -> tuple[float, float]:
-    gap = large - small
-    return (
-        0.5 * (small + large - gap * spread_factor((small - low) / gap, u, eta)),
-        0.5 * (small + large + gap * spread_factor((high - large) / gap, u, eta)),
-    )
+@kernel
+def bounded_child(middle: float, reach: float, bound: float, u: float, eta: float) -> float:
+    """A child on the side of `reach`, half the parents' gap, that cannot pass `bound`."""
+    inside = 1.0 - 0.5 * power((bound - middle) / reach, -(eta + 1.0))
+    return middle + reach * exp(log_spread(u * inside, eta))
 
 
 @kernel(inline=True)
@@ -109,26 +111,58 @@ def ask(population: Population, batch: Batch) -> int:
     for child in range(len(batch.points)):
         winner = min(below(rng, size), below(rng, size))
         copy(population.genomes[population.rows[winner]], batch.points[child])
-    cross(batch, population.crossover_rate, population.eta_c)
+    cross(batch, population.crossover_rate, population.eta_c, population.spreads, population.coins)
     mutate(batch, population.mutation_rate, population.eta_m)
     return size
 
 
 @kernel
-def cross(batch: Batch, rate: float, eta: float) -> None:
-    draws = np.empty((2, len(batch.lower)))
+def draw_spreads(rng: Stream, eta: float, spreads: Vector, coins: Floats) -> None:
+    """Half of the genes do not cross, which is a spread of 1. Half of the others swap children."""
+    fill_uniform(rng, coins)
+    fill_uniform(rng, spreads)
+    for k in range(len(spreads)):
+        spreads[k] = log_spread(spreads[k], eta)
+    for k in range(len(spreads)):
+        spread = math.copysign(exp(spreads[k]), coins[k] - 0.25)
+        spreads[k] = spread if coins[k] < 0.5 else 1.0
+
+
+@kernel
+def cross(batch: Batch, rate: float, eta: float, spreads: Vector, coins: Floats) -> None:
+    """Cross the batch's rows in pairs. `spreads` and `coins` are room for draws."""
+    lower, upper, used = batch.lower, batch.upper, len(spreads)
     for pair in range(len(batch.points) // 2):
         if uniform(batch.rng) >= rate:
             continue
-        first, second = batch.points[2 * pair], batch.points[2 * pair + 1]
-        fill_uniform(batch.rng, draws)
+        if used == len(spreads):
+            draw_spreads(batch.rng, eta, spreads, coins)
+            used = 0
+        first, second, spread = batch.points[2 * pair], batch.points[2 * pair + 1], spreads[used:]
+        used += len(first)
+        strays = False
         for j in range(len(first)):
-            small, large = min(first[j], second[j]), max(first[j], second[j])
-            left, right = crossed(small, large, batch.lower[j], batch.upper[j], draws[0, j], eta)
-            # Half of the genes cross, and half of those swap children.
-            crosses, swaps = (draws[1, j] < 0.5) & (large - small > LEAST_GAP), draws[1, j] < 0.25
-            first[j] = (right if swaps else left) if crosses else first[j]
-            second[j] = (left if swaps else right) if crosses else second[j]
+            step = 0.5 * (spread[j] - 1.0) * (first[j] - second[j])
+            first[j] += step
+            second[j] -= step
+        for j in range(len(first)):
+            strays |= (min(first[j], second[j]) < lower[j]) | (max(first[j], second[j]) > upper[j])
+        if strays:
+            redraw_strays(batch, first, second, spread, eta)
+
+
+@kernel
+def redraw_strays(batch: Batch, first: Vector, second: Vector, spread: Vector, eta: float) -> None:
+    for j in range(len(first)):
+        low, high, one, other = batch.lower[j], batch.upper[j], first[j], second[j]
+        if (min(one, other) >= low) & (max(one, other) <= high):
+            continue
+        middle = 0.5 * (one + other)
+        for child in first, second:
+            if not low <= child[j] <= high:
+                bound = low if child[j] < low else high
+                reach = (child[j] - middle) / abs(spread[j])
+                child[j] = bounded_child(middle, reach, bound, uniform(batch.rng), eta)
 
 
 @kernel(inline=True)

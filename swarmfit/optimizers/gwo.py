@@ -17,7 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from swarmfit.checks import flag, whole
-from swarmfit.compiled.arrays import Matrix, copy
+from swarmfit.compiled.arrays import Floats, Matrix, copy
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.random import fill_uniform
 from swarmfit.compiled.state import State
@@ -39,7 +39,8 @@ class Options:
 
 class Pack(State):
     demote: bool
-    wolves: Matrix
+    first_wolves: Matrix  # From then on, the wolves are the batch's points.
+    draws: Floats
     leaders: Matrix  # Alpha, beta and delta.
     leader_scores: Scores
     chosen: int = 0  # How many of the leaders have been chosen so far.
@@ -50,7 +51,8 @@ def init(task: Task, options: Options) -> tuple[Pack, int]:
     wolves = task.population(options.pop_size)
     pack = Pack(
         demote=options.demote,
-        wolves=wolves,
+        first_wolves=wolves,
+        draws=np.zeros((2 * LEADERS, task.dim), np.float32),
         leaders=wolves[:LEADERS],
         leader_scores=unscored(LEADERS),
     )
@@ -59,28 +61,26 @@ def init(task: Task, options: Options) -> tuple[Pack, int]:
 
 @kernel
 def ask(pack: Pack, batch: Batch) -> int:
-    wolves, leaders = pack.wolves, pack.leaders
+    wolves, leaders, draws = batch.points, pack.leaders, pack.draws
     count, dim = wolves.shape
     if not pack.has_started:
-        copy(wolves, batch.points)
+        copy(pack.first_wolves, wolves)
         return count
     a = 2 * (1 - batch.progress)
-    draws = np.empty((2 * LEADERS, dim))
     for i in range(count):
         fill_uniform(batch.rng, draws)
         for j in range(dim):
             pull = 0.0
             for k in range(LEADERS):  # Eqs. 3.5 to 3.7
-                A, C = a * (2 * draws[2 * k, j] - 1), 2 * draws[2 * k + 1, j]
+                A, C = 2 * a * draws[2 * k, j] - a, 2.0 * draws[2 * k + 1, j]
                 pull += leaders[k, j] - A * abs(C * leaders[k, j] - wolves[i, j])
-            batch.points[i, j] = pull * (1 / LEADERS)
+            wolves[i, j] = pull * (1 / LEADERS)
     return count
 
 
 @kernel
 def tell(pack: Pack, batch: Batch) -> int:
     leaders, scores = pack.leaders, pack.leader_scores
-    copy(batch.points, pack.wolves)
     for i in range(batch.size):
         place = 0
         while place < LEADERS and better(batch, scores[place], batch.scores[i]):

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from swarmfit.checks import positive, real, whole
-from swarmfit.compiled.arrays import Matrix, copy
+from swarmfit.compiled.arrays import Floats, Matrix, copy
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.primitives import clip
 from swarmfit.compiled.random import fill_uniform
@@ -52,7 +52,7 @@ class Swarm(State):
     c2: float
     vmax: float
     is_ring: bool
-    positions: Matrix
+    draws: Floats
     velocities: Matrix
     bests: Matrix
     best_scores: Scores
@@ -70,7 +70,7 @@ def init(task: Task, options: Options) -> tuple[Swarm, int]:
         c2=options.c2,
         vmax=options.vmax,
         is_ring=options.is_ring,
-        positions=positions,
+        draws=np.zeros((2, task.dim), np.float32),
         velocities=np.zeros_like(positions),
         bests=positions,
         best_scores=unscored(len(positions)),
@@ -80,23 +80,25 @@ def init(task: Task, options: Options) -> tuple[Swarm, int]:
 
 @kernel
 def ask(swarm: Swarm, batch: Batch) -> int:
-    count, dim = swarm.positions.shape
-    if swarm.has_started:
-        w = swarm.w + swarm.w_change * batch.progress
-        c1, c2, vmax = swarm.c1, swarm.c2, swarm.vmax
-        draws = np.empty((2, dim))
-        for i in range(count):
-            x, v, own = swarm.positions[i], swarm.velocities[i], swarm.bests[i]
-            guide = swarm.bests[best_neighbour(swarm, batch, i) if swarm.is_ring else swarm.leader]
-            fill_uniform(batch.rng, draws)
-            for j in range(dim):
-                low, high = batch.lower[j], batch.upper[j]
-                pull = c1 * draws[0, j] * (own[j] - x[j]) + c2 * draws[1, j] * (guide[j] - x[j])
-                step = clip(w * v[j] + pull, -vmax * (high - low), vmax * (high - low))
-                free = x[j] + step
-                x[j] = held = clip(free, low, high)
-                v[j] = step if held == free else 0.0
-    copy(swarm.positions, batch.points)
+    """The particles' positions are the batch's points."""
+    count, dim = batch.points.shape
+    if not swarm.has_started:
+        copy(swarm.bests, batch.points)
+        return count
+    w = swarm.w + swarm.w_change * batch.progress
+    c1, c2, vmax, draws = swarm.c1, swarm.c2, swarm.vmax, swarm.draws
+    for i in range(count):
+        x, v, own = batch.points[i], swarm.velocities[i], swarm.bests[i]
+        guide = swarm.bests[best_neighbour(swarm, batch, i) if swarm.is_ring else swarm.leader]
+        fill_uniform(batch.rng, draws)
+        for j in range(dim):
+            low, high = batch.lower[j], batch.upper[j]
+            pull = c1 * draws[0, j] * (own[j] - x[j]) + c2 * draws[1, j] * (guide[j] - x[j])
+            limit = vmax * (high - low)
+            step = clip(w * v[j] + pull, -limit, limit)
+            free = x[j] + step
+            x[j] = held = clip(free, low, high)
+            v[j] = step if held == free else 0.0
     return count
 
 

@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 import swarmfit as sf
-from swarmfit.compiled.random import LANES, new_stream
+from swarmfit.compiled.random import new_stream
+from swarmfit.compiled.xoshiro import LANES
 
 
 @pytest.fixture
@@ -11,8 +12,8 @@ def rng():
     return new_stream(np.random.default_rng(0))
 
 
-def draw(fill, rng, sizes):
-    arrays = [np.full(size, np.nan) for size in sizes]
+def draw(fill, rng, sizes, dtype=float):
+    arrays = [np.full(size, np.nan, dtype) for size in sizes]
     for array in arrays:
         fill(rng, array)
     return np.concatenate([array.ravel() for array in arrays])
@@ -40,6 +41,12 @@ def test_uniform_numbers_are_uniform_and_never_reused(rng):
     numbers = np.append(draw(sf.fill_uniform, rng, SIZES), [sf.uniform(rng) for _ in range(999)])
     assert stats.kstest(numbers, "uniform").pvalue > 0.001
     assert len(np.unique(numbers)) == len(numbers)
+
+
+def test_single_precision_numbers_are_uniform_and_independent(rng):
+    numbers = draw(sf.fill_uniform, rng, SIZES, np.float32)
+    assert stats.kstest(numbers, "uniform").pvalue > 0.001
+    assert stats.pearsonr(numbers[1:], numbers[:-1]).pvalue > 0.001
 
 
 def test_normal_numbers_are_normal(rng):

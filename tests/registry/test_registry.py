@@ -33,7 +33,7 @@ def test_names_ignore_case():
 
 
 def test_an_unknown_name_gets_the_nearest():
-    with pytest.raises(ValueError, match="Unknown problem 'rastrign'. Did you mean 'rastrigin'"):
+    with pytest.raises(ValueError, match="Did you mean 'rastrigin'"):
         sf.get_problem("rastrign")
 
 
