@@ -4,7 +4,7 @@ A cached caller then serves any callee with the same signature, knows none of a 
 types, and costs nothing extra to enter. An exception in the callee reaches Python as itself.
 """
 
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from llvmlite import ir
@@ -15,6 +15,7 @@ from numba.extending import register_model
 
 from swarmfit.compiled.policy import intrinsic
 
+VECTOR = types.Array(types.float64, 1, "C")
 MATRIX = types.Array(types.float64, 2, "C")
 # An objective: takes rows of points, and fills a row for each with its value, then constraints.
 EVALUATE = types.none(MATRIX, MATRIX)
@@ -38,14 +39,15 @@ class RoutineModel(models.PrimitiveModel):
 
 
 @lru_cache(maxsize=256)
-def locate(function: Any, kind: RoutineType, arguments: tuple[types.Type, ...]) -> int:
-    """The address of the function's code for these arguments."""
+def locate(function: Any, kind: RoutineType, arguments: tuple[types.Type, ...]) -> tuple[int, Any]:
+    """The address of the function's code for these arguments, and its entry from Python."""
     if arguments not in function.overloads:
         function.compile(arguments)
     compiled, wanted = function.overloads[arguments], kind.signature.return_type
     if types.unliteral(returned := compiled.signature.return_type) != wanted:
         raise TypeError(f"{function.__name__} must return {wanted}, not {returned}.")
-    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+    return address, compiled.entry_point
 
 
 class Routine:
@@ -63,7 +65,10 @@ class Routine:
         arguments = compiled_for or signature.args
         if state is not None:
             arguments = state._numba_type_, *arguments
-        self.words = locate(function, self.type, arguments), 0 if state is None else state._address
+        code, entry = locate(function, self.type, arguments)
+        self.words = code, 0 if state is None else state._address
+        # From Python. It skips Numba's dispatch, and with it every check of the arguments' types.
+        self.enter = entry if state is None else partial(entry, state)
 
     def __reduce__(self) -> Any:
         return Routine, self.recipe

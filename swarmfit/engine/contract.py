@@ -21,7 +21,8 @@ CONTINUE = 0  # The iteration needs another round of points.
 ITERATED = 1  # The iteration has ended.
 CONVERGED = 2  # The iteration has ended, and so has the search.
 
-MOST_COORDINATES = 2**27
+MOST_COORDINATES, MODEST_COORDINATES = 2**27, 2**20
+FEWEST_GENERATIONS = 20
 
 
 class Batch(State):
@@ -34,6 +35,7 @@ class Batch(State):
     scores: Scores  # For `tell`, one a point.
     size: int = 0  # The number of points that `ask` proposed.
     progress: float = 0.0  # The fraction of the budget spent.
+    evals_left: float = 0.0  # A guess, where time or iterations limit the run.
     tolerance: float = 0.0  # The violation that `better`, `rank` and `gain` count as none.
     exchange: float = 1.0  # What a unit of violation is worth to `gain`.
 
@@ -69,17 +71,25 @@ class Task:
     def dim(self) -> int:
         return len(self.lower)
 
+    def affordable(self, size: int, least: int) -> int:
+        """`size`, or as large a population as the budget and a modest memory can serve."""
+        fitting = min(size, self.budget // FEWEST_GENERATIONS, MODEST_COORDINATES // self.dim)
+        return max(least, len(self.starts), fitting)
+
+    def check_size(self, size: int) -> None:
+        if size * self.dim > MOST_COORDINATES:
+            raise ValueError(
+                f"A population of {size:,} points in {self.dim:,} dimensions is past the limit "
+                f"of {MOST_COORDINATES:,} coordinates. Lower pop_size."
+            )
+
     def population(self, size: int) -> Matrix:
         """The start points, and random points to make up `size`."""
         if len(self.starts) > size:
             raise ValueError(
                 f"x0 has {len(self.starts)} points, but the population holds only {size}."
             )
-        if size * self.dim > MOST_COORDINATES:
-            raise ValueError(
-                f"A population of {size:,} points in {self.dim:,} dimensions is past the limit "
-                f"of {MOST_COORDINATES:,} coordinates. Lower pop_size."
-            )
+        self.check_size(size)
         draws, width = np.empty((size, self.dim)), self.upper - self.lower
         if self.scale is None or not len(self.starts):
             fill_uniform(self.rng, draws)
@@ -106,6 +116,9 @@ class Optimizer:
     tell
         ``tell(state, batch)`` reads ``batch.scores``, and returns `CONTINUE`, `ITERATED` or
         `CONVERGED`.
+    restarts
+        It goes on after its points have come together, so only ``tell`` can say that an
+        open-ended search has converged.
 
     If ``ask`` and ``tell`` are kernels, a run on a compiled problem never leaves machine code.
     They may also be plain Python.
@@ -115,6 +128,7 @@ class Optimizer:
     init: Callable[[Task, Any], tuple[State, int]]
     ask: Callable[[Any, Batch], int]
     tell: Callable[[Any, Batch], int]
+    restarts: bool = False
 
     def configure(self, options: Mapping[str, Any] | None) -> Any:
         """The options object for a user's settings."""

@@ -1,7 +1,7 @@
 """The driver: all the bookkeeping between an optimizer and an objective.
 
-A round is ``ask``, `propose`, the evaluations, `accept`, ``tell`` and `conclude`. `drive` is
-the compiled loop over them; `Search` takes the same steps from Python.
+A round is ``ask``, `propose`, the evaluations, `accept`, ``tell`` and `conclude`. `turn` takes
+a compiled optimizer from one set of evaluations to the next, and `drive` is the loop over it.
 """
 
 import math
@@ -14,14 +14,15 @@ from swarmfit.compiled.primitives import clip
 from swarmfit.compiled.routine import Routine, call
 from swarmfit.compiled.state import State
 from swarmfit.engine.contract import CONTINUE, CONVERGED, Batch
-from swarmfit.engine.ledger import Ledger, enter
+from swarmfit.engine.ledger import Ledger, enter_all
 from swarmfit.engine.limits import ENDLESS
 from swarmfit.engine.variables import LOGARITHMIC, ROUNDED
 
 RUNNING, OUT_OF_EVALS, OUT_OF_ITERATIONS, ON_TARGET, STALLED, SETTLED = range(6)
 
 FEWEST_TO_JUDGE = 4  # Smaller batches say nothing about scale or spread.
-COLLAPSED = 1e-14  # A share of the box.
+# Shares of the box within which points count as one: whatever their values, and if those are equal.
+COLLAPSED, COLLAPSED_IF_FLAT = 1e-14, 1e-6
 # Equalities are met gradually (Takahama and Sakai 2006): the tolerated violation falls by
 # this many powers of ten over this share of the budget, and is zero from then on.
 RELAXED_DECADES, RELAXED_SHARE = 7.0, 0.7
@@ -38,7 +39,7 @@ class Run(State):
     max_iter: int
     stall: int
     target: float
-    open_ended: bool
+    watches_collapse: bool
     has_equalities: bool
     status: int = RUNNING
     nit: int = 0
@@ -52,10 +53,15 @@ class Run(State):
 
 
 class Steps(State):
-    """What `drive` calls."""
+    """A compiled optimizer."""
 
     ask: Routine
     tell: Routine
+
+
+class Pricing(State):
+    """A compiled objective."""
+
     evaluate: Routine
     outcomes: Matrix
 
@@ -67,8 +73,8 @@ def candidates(run: Run) -> Matrix:
 
 
 @kernel
-def propose(run: Run, count: int) -> int:
-    """Take the `count` points that ``ask`` wrote, and return how many to evaluate."""
+def propose(run: Run, count: int) -> None:
+    """Take the `count` points that ``ask`` wrote."""
     batch = run.batch
     if not 1 <= count <= len(batch.points):
         raise RuntimeError("The optimizer's ask must return a count from 1 to its capacity.")
@@ -88,16 +94,13 @@ def propose(run: Run, count: int) -> int:
             run.numbers[i, j] = clip(x, run.low[j], run.high[j])
     batch.size = count
     run.wanted, run.priced = min(count, run.max_evals - run.ledger.nfev), 0
-    return run.wanted
 
 
 @kernel
 def accept(run: Run, outcomes: Matrix) -> bool:
     """Take the outcomes of the next points of the batch, and say whether ``tell`` is due."""
-    points, scores = candidates(run), run.batch.scores
-    for row in range(len(outcomes)):
-        enter(run.ledger, points[run.priced], outcomes[row], scores[run.priced])
-        run.priced += 1
+    enter_all(run.ledger, candidates(run)[run.priced :], outcomes, run.batch.scores[run.priced :])
+    run.priced += len(outcomes)
     if run.priced < run.batch.size:
         if run.priced == run.wanted:
             run.status = ON_TARGET if is_on_target(run) else OUT_OF_EVALS
@@ -124,12 +127,14 @@ def conclude(run: Run, verdict: int) -> None:
         run.status = OUT_OF_ITERATIONS
     elif run.idle_iterations == run.stall:
         run.status = STALLED
-    elif verdict == CONVERGED or (run.open_ended and has_collapsed(batch)):
+    elif verdict == CONVERGED or (run.watches_collapse and has_collapsed(batch)):
         run.status = SETTLED
     if run.max_evals < ENDLESS:
-        batch.progress = ledger.nfev / run.max_evals
+        batch.progress, batch.evals_left = ledger.nfev / run.max_evals, run.max_evals - ledger.nfev
     else:
         batch.progress = run.nit / run.max_iter if run.max_iter < ENDLESS else run.time_spent
+        if batch.progress:
+            batch.evals_left = min(ledger.nfev * (1 / batch.progress - 1), ENDLESS)
     relax(run)
 
 
@@ -144,9 +149,10 @@ def has_collapsed(batch: Batch) -> bool:
     if batch.size < FEWEST_TO_JUDGE or batch.tolerance:
         return False
     for i in range(1, batch.size):
+        share = COLLAPSED_IF_FLAT if batch.scores[i].value == batch.scores[0].value else COLLAPSED
         for j in range(len(batch.lower)):
             distance = abs(batch.points[i, j] - batch.points[0, j])
-            if distance > COLLAPSED * (batch.upper[j] - batch.lower[j]):
+            if distance > share * (batch.upper[j] - batch.lower[j]):
                 return False
     return True
 
@@ -177,14 +183,24 @@ def calibrate(run: Run) -> None:
 
 
 @kernel
-def drive(run: Run, steps: Steps, quota: int, pause_at: int) -> None:
+def turn(run: Run, steps: Steps, outcomes: Matrix) -> int:
+    """Take any outcomes, ask again if the batch is done, and say how many points now wait."""
+    if len(outcomes) and accept(run, outcomes):
+        conclude(run, call(steps.tell, run.batch))
+    if run.status == RUNNING and run.priced == run.wanted:
+        propose(run, call(steps.ask, run.batch))
+    return run.wanted - run.priced
+
+
+@kernel
+def drive(run: Run, steps: Steps, pricing: Pricing, quota: int, pause_at: int) -> None:
     """Go on for up to `quota` evaluations, or until `pause_at` iterations are done."""
-    while quota and run.status == RUNNING and run.nit < pause_at:
-        if run.priced == run.wanted:
-            propose(run, call(steps.ask, run.batch))
-        count = min(quota, run.wanted - run.priced)
-        outcomes = steps.outcomes[:count]
-        call(steps.evaluate, candidates(run)[run.priced : run.priced + count], outcomes)
-        if accept(run, outcomes):
-            conclude(run, call(steps.tell, run.batch))
+    count = 0
+    while True:
+        waiting = turn(run, steps, pricing.outcomes[:count])
+        count = min(quota, waiting)
+        if not count or run.nit >= pause_at:
+            return
+        points = candidates(run)[run.priced : run.priced + count]
+        call(pricing.evaluate, points, pricing.outcomes[:count])
         quota -= count

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from swarmfit.compiled.arrays import Indices, Vector, copy
+from swarmfit.compiled.arrays import Indices, Matrix, Vector, copy
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.random import keyed_uniform
 from swarmfit.compiled.state import State
-from swarmfit.engine.contract import Score
+from swarmfit.engine.contract import Score, Scores
 
 # Improvements within a thousandth of the run's length share an entry, which bounds the history.
 HISTORY_RESOLUTION = 1000
@@ -19,6 +19,8 @@ class Ledger(State):
     noise: float
     noise_key: int
     best_point: Vector
+    first_point: Vector  # With its outcome, it tells this problem from another.
+    first_outcome: Vector  # The value without noise, and the sum of the constraints.
     history_evals: Indices
     history_values: Vector
     nfev: int = 0
@@ -38,16 +40,28 @@ def new_ledger(dim: int, most_evals: int, sign: float, noise: float, noise_key: 
         noise=noise,
         noise_key=noise_key,
         best_point=np.zeros(dim),
+        first_point=np.zeros(dim),
+        first_outcome=np.zeros(2),
         history_evals=np.zeros(entries, np.int64),
         history_values=np.zeros(entries),
     )
 
 
-@kernel(inline=True)
+@kernel(allocates=False)
+def enter_all(ledger: Ledger, points: Matrix, outcomes: Matrix, scores: Scores) -> None:
+    for row in range(len(outcomes)):
+        enter(ledger, points[row], outcomes[row], scores[row])
+
+
+@kernel(inline=True, allocates=False)
 def enter(ledger: Ledger, point: Vector, outcome: Vector, score: Score) -> None:
     """Count an evaluation, and write its `score`. `outcome` is the value, then the constraints."""
     ledger.nfev += 1
     returned = outcome[0]
+    if ledger.nfev == 1:
+        copy(point, ledger.first_point)
+        for index in range(len(outcome)):
+            ledger.first_outcome[min(index, 1)] += outcome[index]
     if ledger.noise:
         returned += ledger.noise * keyed_uniform(ledger.noise_key, ledger.nfev)
     value, violation = ledger.sign * returned, 0.0

@@ -1,8 +1,9 @@
 """The ways of moving a search on. Each returns soon, so that clocks and Ctrl-C are heard."""
 
 import math
+from abc import ABC, abstractmethod
 from time import monotonic
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +13,17 @@ from swarmfit.engine.limits import ENDLESS
 from swarmfit.engine.objective import Objective, ProblemObjective, as_outcomes
 from swarmfit.engine.search import Search
 
-SLICE_SECONDS = 0.05
+SLICE_SECONDS = 0.1
 PACED_SLICES = 500  # Schedules that follow the clock are moved on at least this often.
 
 
-class Loop(Protocol):
+class Loop(ABC):
+    @abstractmethod
     def advance(self, deadline: float) -> None:
         """Make some progress, and try to be back by `deadline`."""
+
+    def close(self) -> None:  # noqa: B027  (Most loops hold nothing.)
+        """Release what the loop holds."""
 
 
 class Quota:
@@ -35,23 +40,25 @@ class Quota:
         self.evals = max(1, int(min(16 * self.evals, fitting)))
 
 
-class CompiledLoop:
+class CompiledLoop(Loop):
     """A compiled optimizer on a compiled problem."""
 
     def __init__(self, search: Search, evaluate: Routine, width: int, stepwise: bool) -> None:
-        self.run, self.quota, self.stepwise = search.run, Quota(search), stepwise
+        assert search.steps
+        self.run, self.steps, self.quota = search.run, search.steps, Quota(search)
         outcomes = np.zeros((len(self.run.batch.points), width))
-        self.steps = driver.Steps(**search.routines, evaluate=evaluate, outcomes=outcomes)
-        driver.drive(self.run, self.steps, 0, 0)  # Compiles, before the clock starts.
+        self.pricing, self.stepwise = driver.Pricing(evaluate=evaluate, outcomes=outcomes), stepwise
+        driver.drive(self.run, self.steps, self.pricing, 0, 0)  # Compiles, before the clock starts.
 
     def advance(self, deadline: float) -> None:
         run = self.run
         began, before = monotonic(), run.ledger.nfev
-        driver.drive(run, self.steps, self.quota.evals, run.nit + 1 if self.stepwise else ENDLESS)
+        pause_at = run.nit + 1 if self.stepwise else ENDLESS
+        driver.drive(run, self.steps, self.pricing, self.quota.evals, pause_at)
         self.quota.learn(run.ledger.nfev - before, monotonic() - began)
 
 
-class PythonLoop:
+class PythonLoop(Loop):
     """Any optimizer on any objective, a batch at a time."""
 
     def __init__(self, search: Search, objective: Objective) -> None:
@@ -66,15 +73,11 @@ class PythonLoop:
                 self.search.accept(as_outcomes(priced))
 
 
-class ProblemLoop:
+class ProblemLoop(Loop):
     """Any optimizer on a problem, whose batches are cut up if they are slow."""
-
-    # Fewer points than this would keep a problem from using its threads well.
-    SECONDS = 0.25
 
     def __init__(self, search: Search, objective: ProblemObjective) -> None:
         self.search, self.objective, self.quota = search, objective, Quota(search)
-        self.quota.seconds = self.SECONDS
 
     def advance(self, deadline: float) -> None:
         numbers, began = self.search.pending()[: self.quota.evals], monotonic()

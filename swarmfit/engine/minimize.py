@@ -1,21 +1,28 @@
 """The one call for the common case."""
 
+import os
+import warnings
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from concurrent.futures import Executor
+from contextlib import ExitStack, suppress
 from time import monotonic
 from typing import Any
 
 from numba.extending import is_jitted
 
-from swarmfit.checks import flag, positive
+from swarmfit.checks import flag, positive, whole
+from swarmfit.compiled.threads import available_threads
 from swarmfit.engine.constraints import parse_constraints
 from swarmfit.engine.contract import Optimizer
 from swarmfit.engine.loops import CompiledLoop, Loop, ProblemLoop, PythonLoop
 from swarmfit.engine.objective import BatchObjective, Objective, ProblemObjective
 from swarmfit.engine.problem import CompiledProblem, Problem
 from swarmfit.engine.result import Result
-from swarmfit.engine.search import Search
+from swarmfit.engine.search import INTERRUPTED, Search
 from swarmfit.engine.space import Space
+from swarmfit.engine.watchers import Callback, ProgressBar, Watcher
+
+MOST_WORKERS = 1024
 
 
 def minimize(
@@ -35,10 +42,63 @@ def minimize(
     vectorized: bool = False,
     constraints: Any = None,
     equality_tolerance: float = 1e-6,
+    callback: Callable[[Result], Any] | None = None,
+    progress: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    workers: int | Executor | None = None,
     _maximize: bool = False,
+    _reraise_interrupt: bool = False,
 ) -> Result:
-    """Search for the point at which `fun` is least."""
+    """Search for the point at which `fun` is least.
+
+    >>> result = minimize(lambda x: (x[0] - 1) ** 2 + x[1] ** 2, [(-5, 5), (-5, 5)], seed=0)
+    >>> bool(result.fun < 1e-12)
+    True
+
+    With no limit given, the budget is 10,000 evaluations a dimension, and a run that has
+    converged ends sooner. Ctrl-C ends a run with a warning, and returns the best point so far.
+
+    Parameters
+    ----------
+    fun
+        A function of one point, or a `Problem`. With an ``@njit`` function the whole run is
+        compiled. NaN counts as the worst value. It is never called outside the bounds.
+    bounds
+        ``(low, high)`` pairs, a ``scipy.optimize.Bounds``, or a dict of `Real`, `Integer`,
+        `Choice` and `Permutation`. With a dict, points are dicts too.
+    method, options
+        A registered name or an `Optimizer`, and its settings.
+    max_evals, max_iter, max_time
+        The most evaluations, iterations and seconds.
+    target
+        Stop after the batch in which a feasible point reaches this value.
+    stall
+        Stop after this many iterations without a better point.
+    x0
+        A point, or a list of them, to evaluate first and start from.
+    seed
+        One seed gives one result on one machine, whatever the workers or interruptions.
+    args
+        Further arguments for `fun`.
+    vectorized
+        `fun`, and constraints that are plain functions, take points in rows.
+    constraints
+        Functions whose values must be ≤ 0, or SciPy's ``LinearConstraint`` and
+        ``NonlinearConstraint``, alone or in a list.
+    equality_tolerance
+        How far from its value an equality may be, in the constraint's own units.
+    callback
+        Gets the `Result` so far after each iteration. Returning true stops the run.
+    progress
+        Show a progress bar on standard error.
+    checkpoint
+        A file to keep the run in. The same call resumes from it.
+    workers
+        A number of processes (threads, for a compiled objective), -1 for all cores, or an
+        executor. Worth it when an evaluation takes over a millisecond.
+    """
     objective = make_objective(fun, bounds, args, vectorized, constraints, equality_tolerance)
+    has_equalities = any(constraint.is_equality for constraint in objective.constraints)
     search = Search(
         objective.space,
         method,
@@ -52,19 +112,50 @@ def minimize(
         seed=seed,
         maximize=_maximize,
         _noise=fun.noise if isinstance(fun, Problem) else 0.0,
-        _has_equalities=any(constraint.is_equality for constraint in objective.constraints),
+        _equality_tolerance=equality_tolerance if has_equalities else 0.0,
     )
-    loop = choose_loop(search, objective, False)
-    search.started = monotonic()
-    while not search.done:
-        loop.advance(search.deadline)
-        search.check_clock()
+    try:
+        # Closed in reverse: the checkpoint is saved before the loop adds what came out of turn.
+        with ExitStack() as closing:
+            loop = choose_loop(search, objective, workers, stepwise=callback is not None)
+            closing.callback(loop.close)
+            watchers: list[Watcher] = []
+            if checkpoint is not None:
+                from swarmfit.engine.checkpoint import Checkpoint
+
+                watchers.append(Checkpoint(checkpoint, search, objective, method, seed))
+            if callback is not None:
+                watchers.append(Callback(callback, search))
+            if flag("progress", progress):
+                watchers.append(ProgressBar(search))
+            for watcher in watchers:
+                closing.callback(watcher.close)
+            run(search, loop, watchers)
+    except KeyboardInterrupt:
+        if _reraise_interrupt or not search.run.ledger.nfev:
+            raise
+        search.stopped = INTERRUPTED
+        warnings.warn(INTERRUPTED, RuntimeWarning, stacklevel=2)
     return search.result()
 
 
 def maximize(fun: Callable[..., Any], *arguments: Any, **keywords: Any) -> Result:
     """`minimize`, for the greatest value. The target, history and result keep `fun`'s sign."""
     return minimize(fun, *arguments, **keywords, _maximize=True)
+
+
+def run(search: Search, loop: Loop, watchers: list[Watcher]) -> None:
+    limits = search.limits
+    earlier = search.run.time_spent * (limits.max_time or 0.0) if limits.paced_by_time else 0.0
+    search.started = monotonic() - earlier
+    search.check_clock()
+    deadline = search.deadline
+    while not search.done:
+        loop.advance(min(deadline, *(each.due for each in watchers)) if watchers else deadline)
+        if limits.max_time:
+            search.check_clock()
+        for watcher in watchers:
+            watcher.update()
 
 
 def make_objective(
@@ -80,21 +171,30 @@ def make_objective(
         kind = ProblemObjective
         if args:
             raise TypeError("A Problem takes no args.")
-        if space.named or space.dim != fun.dim:
-            raise ValueError(f"bounds must be a list of {fun.dim} pairs for {fun.name}.")
+        space = space.like(fun.space, fun.name)
     elif is_jitted(fun) and not (vectorized or args or space.named):
         # Other signatures are called from Python, which checks what they return.
         with suppress(TypeError):
-            fun, kind = CompiledProblem(fun, bounds, fun.py_func.__name__), ProblemObjective
+            fun, kind = CompiledProblem(fun, space, fun.py_func.__name__), ProblemObjective
     tolerance = positive("equality_tolerance", tolerance)
     return kind(fun, args, space, parse_constraints(constraints, space, vectorized, tolerance))
 
 
-def choose_loop(search: Search, objective: Objective, stepwise: bool) -> Loop:
-    if not isinstance(objective, ProblemObjective):
-        return PythonLoop(search, objective)
+def choose_loop(search: Search, objective: Objective, workers: Any, stepwise: bool) -> Loop:
     problem: Any = objective.function
-    may_compile = search.routines and not objective.constraints
-    if may_compile and (evaluate := problem.routine(len(search.run.batch.points))):
+    evaluate = None
+    if isinstance(objective, ProblemObjective) and not objective.constraints:
+        evaluate = problem.routine(len(search.run.batch.points))
+    if workers is not None and not hasattr(workers, "submit"):
+        workers = (
+            available_threads() if workers == -1 else whole("workers", workers, 1, MOST_WORKERS)
+        )
+    if workers not in (None, 1):
+        from swarmfit.engine.workers import PoolLoop
+
+        return PoolLoop(search, objective, workers, is_compiled=evaluate is not None)
+    if evaluate and search.steps:
         return CompiledLoop(search, evaluate, 1 + problem.constraint_count, stepwise)
-    return ProblemLoop(search, objective)
+    if isinstance(objective, ProblemObjective):
+        return ProblemLoop(search, objective)
+    return PythonLoop(search, objective)

@@ -26,25 +26,26 @@ class Objective:
     constraints: list[Constraint]
 
     def price(self, numbers: Array, priced: list[Any], deadline: float) -> None:
-        """Append each point's outcome to `priced`: a value, or a row that starts with one.
+        """Append each point's outcome to the empty `priced`: a value, or a row led by one.
 
         It stops early after `deadline`. What was appended survives an exception.
         """
         function, args = self.function, self.args
         is_timed, constraints = deadline < math.inf, self.constraints
-        for index, point in enumerate(self.space.points(numbers)):
+        for point in self.space.points(numbers):
             outcome = function(point, *args) if args else function(point)
             if not isinstance(outcome, float):
                 outcome = as_value(outcome)
             if constraints:
-                outcome = self.constrained(np.array([[outcome]]), numbers[index : index + 1])[0]
+                row = numbers[len(priced)][np.newaxis]
+                outcome = self.constrained(np.array([[outcome]]), row)[0]
             priced.append(outcome)
             if is_timed and monotonic() >= deadline:
                 return
 
     def constrained(self, outcomes: Array, numbers: Array) -> Array:
         excesses = [constraint.excesses(self.space, numbers) for constraint in self.constraints]
-        return np.hstack([outcomes, *excesses]) if excesses else outcomes
+        return np.ascontiguousarray(np.hstack([outcomes, *excesses])) if excesses else outcomes
 
     def outcomes(self, numbers: Array) -> Array:
         priced: list[Any] = []
@@ -75,7 +76,7 @@ class ProblemObjective(BatchObjective):
 def as_outcomes(priced: list[Any]) -> Array:
     """One matrix from values, from rows, or from blocks of rows."""
     if isinstance(priced[0], float):
-        return np.array(priced).reshape(-1, 1)
+        return np.fromiter(priced, float, len(priced)).reshape(-1, 1)
     try:
         return np.ascontiguousarray(np.vstack(priced))
     except ValueError:

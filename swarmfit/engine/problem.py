@@ -10,7 +10,7 @@ from numba.core import types
 from swarmfit.checks import whole
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.policy import kernel
-from swarmfit.compiled.routine import EVALUATE, Routine, call
+from swarmfit.compiled.routine import EVALUATE, VECTOR, Routine, call
 from swarmfit.compiled.state import State
 from swarmfit.engine.returns import as_numbers
 from swarmfit.engine.space import Space
@@ -19,7 +19,6 @@ from swarmfit.registry import registry
 
 DEFAULT_DIM = 30
 MOST_DIMENSIONS = 10**6
-VECTOR = types.Array(types.float64, 1, "C")
 
 
 class Problem(ABC):
@@ -43,12 +42,15 @@ class Problem(ABC):
     noise = 0.0
 
     def __init__(self, bounds: Any, name: str, optimum: float | None = None) -> None:
-        self.space, self.name, self.optimum = Space(bounds), name, optimum
-        self.dim = self.space.dim
+        self.space = bounds if isinstance(bounds, Space) else Space(bounds)
+        self.name, self.optimum, self.dim = name, optimum, self.space.dim
 
     @abstractmethod
     def evaluate(self, points: Matrix, outcomes: Matrix) -> None:
-        """Fill a row of `outcomes` for each point: its value without noise, then constraints."""
+        """Fill a row of `outcomes` for each point: its value without noise, then constraints.
+
+        Both arrays are contiguous, float64 and of the right shape. `points` must not be changed.
+        """
 
     def routine(self, batch_size: int) -> Routine | None:
         """`evaluate` for the compiled loop, if there is such a form and it suits the batches."""
@@ -93,6 +95,20 @@ class Problem(ABC):
         return f"<{type(self).__name__} {self.name}, dim={self.dim}>"
 
 
+class RoutineProblem(Problem):
+    """A problem whose `evaluate` is compiled."""
+
+    def __init__(self, routine: Routine, bounds: Any, name: str, optimum: float | None) -> None:
+        super().__init__(bounds, name, optimum)
+        self.compiled = routine
+
+    def evaluate(self, points: Matrix, outcomes: Matrix) -> None:
+        self.compiled.enter(points, outcomes)
+
+    def routine(self, batch_size: int) -> Routine:
+        return self.compiled
+
+
 class PointFunction(State):
     function: Routine
     offset: Vector
@@ -108,7 +124,7 @@ def evaluate_points(objective: PointFunction, points: Matrix, outcomes: Matrix) 
         outcomes[i, 0] = call(objective.function, x)
 
 
-class CompiledProblem(Problem):
+class CompiledProblem(RoutineProblem):
     """The problem of a compiled function of one point, with its origin moved to `offset`."""
 
     def __init__(
@@ -119,17 +135,10 @@ class CompiledProblem(Problem):
         optimum: float | None = None,
         offset: Vector | None = None,
     ) -> None:
-        super().__init__(bounds, name, optimum)
-        self.objective = PointFunction(
-            function=point_routine(function),
-            offset=np.broadcast_to(0.0 if offset is None else offset, self.dim).astype(float),
-        )
-
-    def evaluate(self, points: Matrix, outcomes: Matrix) -> None:
-        evaluate_points(self.objective, points, outcomes)
-
-    def routine(self, batch_size: int) -> Routine:
-        return Routine(evaluate_points, EVALUATE, self.objective)
+        space = bounds if isinstance(bounds, Space) else Space(bounds)
+        moved = np.zeros(space.dim) + (0.0 if offset is None else offset)
+        objective = PointFunction(function=point_routine(function), offset=moved)
+        super().__init__(Routine(evaluate_points, EVALUATE, objective), space, name, optimum)
 
 
 def point_routine(function: Any) -> Routine:

@@ -33,6 +33,12 @@ def better(batch: Batch, first: Score, second: Score) -> bool:
 
 
 @kernel(inline=True)
+def standing(batch: Batch, score: Score) -> float:
+    """The number by which a score is ranked among its like: its violation, or else its value."""
+    return score.violation if score.violation > batch.tolerance else score.value
+
+
+@kernel(inline=True)
 def gain(batch: Batch, old: Score, new: Score) -> float:
     """How much better `new` is than `old`: finite, and zero if it is not better."""
     if not better(batch, new, old):

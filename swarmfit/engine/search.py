@@ -12,12 +12,13 @@ from numba.extending import is_jitted
 from swarmfit.checks import flag
 from swarmfit.compiled.arrays import Matrix
 from swarmfit.compiled.random import new_stream
-from swarmfit.compiled.routine import Routine
+from swarmfit.compiled.routine import MATRIX, Routine
 from swarmfit.compiled.state import State
 from swarmfit.engine import driver
-from swarmfit.engine.contract import CONTINUE, CONVERGED, ITERATED, Batch, Optimizer, Task
+from swarmfit.engine.contract import Batch, Optimizer, Task
 from swarmfit.engine.ledger import new_ledger
 from swarmfit.engine.limits import ENDLESS, Limits
+from swarmfit.engine.repair import with_repair
 from swarmfit.engine.result import History, Result
 from swarmfit.engine.returns import as_constraint_rows, as_values
 from swarmfit.engine.scores import unscored
@@ -33,6 +34,8 @@ MESSAGES = {
     driver.SETTLED: "Converged.",
 }
 OUT_OF_TIME = "Reached the time limit."
+CALLED_OFF = "Stopped by the callback."
+INTERRUPTED = "Interrupted: this is the best point so far."
 
 
 def generator(seed: Any) -> np.random.Generator:
@@ -42,6 +45,13 @@ def generator(seed: Any) -> np.random.Generator:
         raise type(error)(
             f"seed must be a whole number from 0 up, a NumPy Generator or None, not {seed!r}."
         ) from None
+
+
+def whole_from(step: str, returned: object) -> int:
+    if not isinstance(returned, int | np.integer):
+        wanted = "a count of points" if step == "ask" else "CONTINUE, ITERATED or CONVERGED"
+        raise TypeError(f"The optimizer's {step} must return {wanted}, not {returned!r}.")
+    return int(returned)
 
 
 class Search:
@@ -72,7 +82,7 @@ class Search:
         seed: Any = None,
         maximize: bool = False,
         _noise: float = 0.0,
-        _has_equalities: bool = False,
+        _equality_tolerance: float = 0.0,
     ) -> None:
         self.space = space = bounds if isinstance(bounds, Space) else Space(bounds)
         self.limits = limits = Limits(max_evals, max_iter, max_time, target, stall)
@@ -80,6 +90,8 @@ class Search:
             method if isinstance(method, Optimizer) else registry().load("optimizer", method)
         )
         self.options = self.optimizer.configure(options)
+        if _equality_tolerance:
+            self.optimizer = with_repair(self.optimizer, _equality_tolerance)
         sign, seeded = -1.0 if flag("maximize", maximize) else 1.0, generator(seed)
         self.task = task = Task(
             lower=space.lower.copy(),
@@ -99,6 +111,7 @@ class Search:
                 rng=task.rng,
                 points=points,
                 scores=unscored(capacity),
+                evals_left=task.budget,
             ),
             ledger=new_ledger(space.dim, most_evals, sign, _noise, int(seeded.integers(2**63))),
             scales=space.scales,
@@ -109,20 +122,15 @@ class Search:
             max_iter=limits.max_iter or ENDLESS,
             stall=limits.stall or ENDLESS,
             target=math.nan if limits.target is None else sign * limits.target,
-            open_ended=limits.open_ended,
-            has_equalities=_has_equalities,
+            watches_collapse=limits.open_ended and not self.optimizer.restarts,
+            has_equalities=bool(_equality_tolerance),
         )
-        self.routines = self.compile_steps()
+        self.has_asked = False
         self.stopped = ""  # Why, if the reason is not one of the driver's.
-        self.between_steps = True  # False while an interrupt would leave a step half done.
+        self.is_between_steps = True  # False while an interrupt would leave a step half done.
+        self.link()
+        self.accept(np.zeros((0, 1)))
         self.started = time.monotonic()
-
-    def compile_steps(self) -> dict[str, Routine]:
-        steps = {"ask": self.optimizer.ask, "tell": self.optimizer.tell}
-        if not all(map(is_jitted, steps.values())):
-            return {}
-        signature = types.int64(self.run.batch._numba_type_)
-        return {name: Routine(step, signature, self.state) for name, step in steps.items()}
 
     @property
     def done(self) -> bool:
@@ -132,44 +140,49 @@ class Search:
         """The points to evaluate next: rows of an array, or dicts if the bounds are a dict."""
         if self.done:
             raise RuntimeError("The search is done: there is nothing more to ask.")
+        self.has_asked = True
         return self.space.points(self.pending())
 
     def tell(self, values: Any, constraints: Any = None) -> None:
         """Give the values of the points from `ask`, and for each its constraints' values (≤ 0)."""
-        count = self.run.wanted - self.run.priced
-        if not count:
+        if not self.has_asked:
             raise RuntimeError("Call ask() before each tell().")
+        count = len(self.pending())
         columns = [as_values(values, count, "tell() was given")]
         if constraints is not None:
             columns.append(as_constraint_rows(constraints, count, "tell() was given"))
-        self.accept(np.column_stack(columns))
+        self.has_asked = False
+        self.accept(np.ascontiguousarray(np.column_stack(columns)))
         self.check_clock()
 
     def pending(self) -> Matrix:
-        """The numbers of the points that await evaluation, asking for more if there are none."""
+        """The numbers of the points that await evaluation."""
         run = self.run
-        first, end = run.priced, run.wanted
-        if first == end:
-            self.between_steps = False
-            count = self.optimizer.ask(self.state, run.batch)
-            if not isinstance(count, int | np.integer):
-                raise TypeError(f"The optimizer's ask must return a count, not {count!r}.")
-            first, end = 0, driver.propose(run, int(count))
-            self.between_steps = True
-        return (run.numbers if len(run.numbers) else run.batch.points)[first:end]
+        return (run.numbers if len(run.numbers) else run.batch.points)[run.priced : run.wanted]
 
     def accept(self, outcomes: Matrix) -> None:
-        """Take the outcomes of the first pending points."""
-        self.between_steps = False
-        if driver.accept(self.run, outcomes):
-            verdict = self.optimizer.tell(self.state, self.run.batch)
-            if verdict not in (CONTINUE, ITERATED, CONVERGED):
-                raise TypeError(
-                    "The optimizer's tell must return CONTINUE, ITERATED or CONVERGED, "
-                    f"not {verdict!r}."
-                )
-            driver.conclude(self.run, int(verdict))
-        self.between_steps = True
+        """Take a contiguous float64 row for each of the first pending points."""
+        if self.steps:
+            self.turn.enter(self.steps, outcomes)
+            return
+        # `driver.turn`, for an optimizer in plain Python.
+        run, self.is_between_steps = self.run, False
+        if len(outcomes) and driver.accept(run, outcomes):
+            driver.conclude(run, whole_from("tell", self.optimizer.tell(self.state, run.batch)))
+        if run.status == driver.RUNNING and run.priced == run.wanted:
+            driver.propose(run, whole_from("ask", self.optimizer.ask(self.state, run.batch)))
+        self.is_between_steps = True
+
+    def link(self) -> None:
+        """Compile the optimizer's steps, if they are kernels, and point them at this search."""
+        self.steps = None
+        if is_jitted(self.optimizer.ask) and is_jitted(self.optimizer.tell):
+            signature = types.int64(self.run.batch._numba_type_)
+            self.steps = driver.Steps(
+                ask=Routine(self.optimizer.ask, signature, self.state),
+                tell=Routine(self.optimizer.tell, signature, self.state),
+            )
+            self.turn = Routine(driver.turn, types.int64(self.steps._numba_type_, MATRIX), self.run)
 
     @property
     def deadline(self) -> float:
@@ -187,10 +200,12 @@ class Search:
         if not ledger.nfev:
             raise RuntimeError("There is no result until a point has been evaluated.")
         message, violation = self.stopped or MESSAGES[self.run.status], ledger.best_violation
-        if ledger.best_value == math.inf and violation == math.inf:
-            message = "The objective was NaN or infinite at every point."
+        if violation == math.inf:
+            message += (
+                " No point had a finite value: the objective or a constraint gave NaN or inf."
+            )
         elif violation:
-            message = f"No feasible point was found; the least violation is {violation:.6g}."
+            message += f" No feasible point was found; the least violation is {violation:.6g}."
         evals = ledger.history_evals[: ledger.history_length]
         earlier = evals < ledger.nfev
         return Result(
@@ -198,7 +213,7 @@ class Search:
             fun=ledger.best_returned,
             nfev=ledger.nfev,
             nit=self.run.nit,
-            success=not violation,
+            success=not violation and self.stopped != INTERRUPTED,
             message=message,
             violation=violation,
             history=History(

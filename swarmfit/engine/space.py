@@ -18,6 +18,7 @@ from swarmfit.engine.variables import (
     LOGARITHMIC,
     ROUNDED,
     Choice,
+    Integer,
     Permutation,
     Real,
     Variable,
@@ -86,6 +87,15 @@ class Space:
         margin = 0.5 * (self.scales == ROUNDED)
         self.lower = self.coordinates(self.low) - margin
         self.upper = self.coordinates(self.high) + margin
+
+    def like(self, own: "Space", name: str) -> "Space":
+        """These bounds in place of a problem's `own`, whose whole numbers stay whole."""
+        if self.named or self.dim != own.dim:
+            raise ValueError(f"bounds must be a list of {own.dim} pairs for {name}.")
+        if self is own or ROUNDED not in own.scales:
+            return self
+        kinds = [Integer if scale == ROUNDED else Real for scale in own.scales]
+        return Space([kind(*ends) for kind, *ends in zip(kinds, self.low, self.high, strict=True)])
 
     def coordinates(self, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.log(numbers, out=numbers.copy(), where=self.scales == LOGARITHMIC)

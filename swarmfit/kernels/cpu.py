@@ -110,6 +110,7 @@ class CpuKernel(Kernel):
         pack_into(self.rows.inputs, X)
         pack_into(self.rows.targets, y)
         self.rows.shares.ravel()[: len(X)] = 1
+        self.serial = Routine(evaluate, EVALUATE, self.rows)
         self.spans = -(-len(inputs) // self.rows.span)
         self.threads = threads or available_threads()
         self.work = len(X) * (network.size + ACTIVATION_COST * sum(network.hidden)) * dtype.itemsize
@@ -117,7 +118,7 @@ class CpuKernel(Kernel):
 
     def evaluate(self, weights: Matrix, losses: Matrix) -> None:
         if len(weights) < self.fewest_to_share:
-            evaluate(self.rows, weights, losses)
+            self.serial.enter(weights, losses)
             return
         sums = np.empty((self.spans, len(weights)))
         worthwhile = int(len(weights) * self.work / THREAD_WORK)
@@ -132,5 +133,4 @@ class CpuKernel(Kernel):
         add_up(self.rows, sums, losses)
 
     def routine(self, batch_size: int) -> Routine | None:
-        is_serial = batch_size < self.fewest_to_share
-        return Routine(evaluate, EVALUATE, self.rows) if is_serial else None
+        return self.serial if batch_size < self.fewest_to_share else None

@@ -96,7 +96,7 @@ class LeastSquares:
 
     def error(self, weights: Vector) -> float:
         losses = np.empty((1, 1))
-        self.kernel.evaluate(weights[np.newaxis], losses)
+        self.kernel.evaluate(np.array(weights, float, ndmin=2), losses)
         return float(losses[0, 0])
 
     def normal_equations(self, weights: Vector) -> tuple[Matrix, Vector]:

@@ -121,6 +121,7 @@ class BPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             options={"pop_size": self.pop_size},
             max_iter=whole("search_iter", self.search_iter),
             seed=rng,
+            _reraise_interrupt=True,
         )
 
     def predict(self, X: Any) -> Any:

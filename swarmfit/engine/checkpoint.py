@@ -1,0 +1,144 @@
+"""Keeping a run on disk, so that the same call resumes it."""
+
+import hashlib
+import os
+from dataclasses import asdict
+from numbers import Integral
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from swarmfit.archive import container
+from swarmfit.compiled.routine import Routine
+from swarmfit.compiled.state import State, fields_of
+from swarmfit.engine.objective import Objective
+from swarmfit.engine.problem import Problem
+from swarmfit.engine.search import Search
+
+KIND = "checkpoint"
+LEAST_INTERVAL = 0.1  # Seconds.
+MOST_SHARE = 0.03  # Of the time, spent on saving.
+
+
+def contents(state: State) -> dict[str, Any]:
+    return {
+        name: contents(value) if isinstance(value, State) else value
+        for name, value in fields_of(state).items()
+        if not isinstance(value, Routine)
+    }
+
+
+def restore(state: State, stored: dict[str, Any]) -> None:
+    for name, value in fields_of(state).items():
+        if isinstance(value, State):
+            restore(value, stored[name])
+        elif not isinstance(value, Routine):
+            if np.shape(stored[name]) != np.shape(value):
+                raise ValueError(f"{name} has the wrong shape")
+            setattr(state, name, stored[name])
+
+
+def fingerprint(objective: Objective) -> str | None:
+    """Equal fingerprints mean the same code and data. Unequal ones prove nothing."""
+    functions = [objective.function, *(each.function for each in objective.constraints)]
+    code = [getattr(getattr(each, "py_func", each), "__code__", None) for each in functions]
+    try:
+        return hashlib.sha256(cloudpickle.dumps((objective, code))).hexdigest()
+    except Exception:  # Whatever an object's own pickling raises.
+        return None
+
+
+def settings_of(search: Search, objective: Objective, method: Any, seed: Any) -> dict[str, Any]:
+    """All that must be the same for a run to go on. A mere limit on time need not be."""
+    space, limits, function = search.space, search.limits, objective.function
+    return {
+        "problem": function.name if isinstance(function, Problem) else None,
+        "number of dimensions": space.dim,
+        "bounds": [[str(name) for name in space.named], space.low.tolist(), space.high.tolist()],
+        "kinds of variable": space.scales.tolist(),
+        "constraints": [[*each.lower, *each.upper] for each in objective.constraints],
+        "direction": "minimize" if search.run.ledger.sign > 0 else "maximize",
+        "method": method.lower() if isinstance(method, str) else type(search.state).__name__,
+        **{f"option {name}": repr(value) for name, value in asdict(search.options).items()},
+        **asdict(limits),
+        "max_time": limits.max_time if limits.paced_by_time else None,
+        "x0": search.task.starts.tolist(),
+        "seed": int(seed) if isinstance(seed, Integral) else None,
+    }
+
+
+class Checkpoint:
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        search: Search,
+        objective: Objective,
+        method: Any,
+        seed: Any,
+    ) -> None:
+        self.path, self.search, self.objective = Path(path), search, objective
+        self.identity = {
+            "settings": settings_of(search, objective, method, seed),
+            "fingerprint": fingerprint(objective),
+            "function": getattr(objective.function, "__name__", type(objective.function).__name__),
+        }
+        # An empty file is what `tempfile` and `touch` leave, and holds nothing to lose.
+        if self.path.exists() and self.path.stat().st_size:
+            self.resume(container.read(self.path, KIND))
+        else:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.save()
+
+    def resume(self, stored: dict[str, Any]) -> None:
+        with container.blaming_file(self.path, KIND):
+            theirs, known_as = dict(stored["settings"]), (stored["fingerprint"], stored["function"])
+        for name, ours in self.identity["settings"].items():  # type: ignore[union-attr]
+            if theirs.get(name) != ours:
+                is_short = not isinstance(ours, list)
+                values = f": it has {theirs.get(name)}, and this call has {ours}" * is_short
+                raise self.refusal(f"the {name} is different{values}")
+        with container.blaming_file(self.path, KIND):
+            restore(self.search.run, stored["run"])
+            restore(self.search.state, stored["optimizer"])
+        is_same_code = known_as[0] is not None and known_as[0] == self.identity["fingerprint"]
+        if self.search.run.ledger.nfev and not is_same_code:
+            self.check_first_point(same_name=known_as[1] == self.identity["function"])
+
+    def check_first_point(self, same_name: bool) -> None:
+        """Evaluate the run's first point again. A noisy function can be told only by its name."""
+        ledger = self.search.run.ledger
+
+        def outcome() -> list[float]:
+            value, *constraints = self.objective.outcomes(ledger.first_point[np.newaxis])[0]
+            return [value, sum(constraints)]
+
+        def agree(one: Any, other: Any) -> bool:
+            return np.allclose(one, other, rtol=1e-9, atol=0, equal_nan=True)
+
+        now = outcome()
+        if not agree(now, ledger.first_outcome) and (not same_name or agree(now, outcome())):
+            raise self.refusal(
+                "the problem is different: the objective or the constraints give other values"
+            )
+
+    def refusal(self, reason: str) -> ValueError:
+        return ValueError(
+            f"The checkpoint {self.path} belongs to another run: {reason}. "
+            "Repeat the call that wrote it, or choose another path."
+        )
+
+    def save(self) -> None:
+        began, search = monotonic(), self.search
+        if search.is_between_steps:
+            states = {"run": contents(search.run), "optimizer": contents(search.state)}
+            container.write(self.path, KIND, self.identity | states)
+        self.due = monotonic() + max(LEAST_INTERVAL, (monotonic() - began) / MOST_SHARE)
+
+    def update(self) -> None:
+        if monotonic() >= self.due:
+            self.save()
+
+    close = save

@@ -1,0 +1,76 @@
+"""Evaluating on several threads, processes or machines. Outcomes are taken in order."""
+
+import os
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from time import monotonic
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from loky import ProcessPoolExecutor
+
+from swarmfit.compiled.arrays import Matrix
+from swarmfit.engine import worker
+from swarmfit.engine.ledger import enter_all
+from swarmfit.engine.loops import SLICE_SECONDS, Loop
+from swarmfit.engine.objective import BatchObjective, Objective
+from swarmfit.engine.scores import unscored
+from swarmfit.engine.search import Search
+
+
+def start_processes(objective: Objective, count: int) -> Any:
+    try:
+        pickled = cloudpickle.dumps(objective)
+    except Exception as error:
+        raise TypeError(
+            f"The objective cannot be sent to other processes ({error}). "
+            f"To use threads, pass workers=concurrent.futures.ThreadPoolExecutor({count})."
+        ) from error
+    # Each worker's libraries would otherwise start a thread for every core.
+    share = str(max(1, (os.cpu_count() or 1) // count))
+    names = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"
+    limits = {name: os.environ.get(name, share) for name in names}
+    return ProcessPoolExecutor(count, initializer=worker.receive, initargs=(pickled,), env=limits)
+
+
+class PoolLoop(Loop):
+    """A count of workers means threads for a compiled objective, and processes for any other."""
+
+    def __init__(
+        self, search: Search, objective: Objective, workers: int | Executor, is_compiled: bool
+    ) -> None:
+        self.search, self.takes_rows = search, isinstance(objective, BatchObjective)
+        self.tasks: deque[tuple[Matrix, Future[Matrix]]] = deque()
+        self.price: Callable[[Matrix], Matrix] = objective.outcomes
+        self.shut_down: dict[str, bool] | None = None  # How, if the executor is ours.
+        if not isinstance(workers, int):
+            self.executor, self.parts = workers, os.cpu_count() or 1
+        elif is_compiled:
+            self.executor, self.parts = ThreadPoolExecutor(workers), 4 * workers
+            self.shut_down = {"wait": False}
+        else:
+            self.executor, self.parts = start_processes(objective, workers), workers
+            self.price, self.shut_down = worker.price, {"kill_workers": True}
+
+    def advance(self, deadline: float) -> None:
+        if not self.tasks:
+            pending = self.search.pending().copy()
+            parts = min(self.parts, len(pending)) if self.takes_rows else len(pending)
+            for numbers in np.array_split(pending, parts):
+                self.tasks.append((numbers, self.executor.submit(self.price, numbers)))
+        future = self.tasks[0][1]
+        if wait([future], timeout=max(0.0, min(deadline - monotonic(), SLICE_SECONDS))).done:
+            outcomes = np.array(future.result(), float, order="C")
+            self.tasks.popleft()
+            self.search.accept(outcomes)
+
+    def close(self) -> None:
+        # Evaluations that finished out of turn may hold the best point.
+        for numbers, future in self.tasks:
+            if not future.cancel() and future.done() and not future.exception():
+                outcomes = np.array(future.result(), float, order="C")
+                enter_all(self.search.run.ledger, numbers, outcomes, unscored(len(numbers)))
+        if self.shut_down:
+            self.executor.shutdown(**self.shut_down)
