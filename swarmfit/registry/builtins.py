@@ -9,23 +9,30 @@ CLASSIC = (
     "foxholes", "kowalik", "six_hump_camel", "branin", "goldstein_price", "hartmann_3",
     "hartmann_6", "shekel_5", "shekel_7", "shekel_10",
 )  # fmt: skip
+ENGINEERING = (
+    "pressure_vessel", "pressure_vessel_discrete", "welded_beam", "spring", "three_bar_truss",
+    "speed_reducer", "gear_train",
+)  # fmt: skip
 
 
 @hookimpl
 def swarmfit_optimizers() -> Offers:
-    names = ("hho", "gwo", "pso", "ga")
+    names = ("hho", "gwo", "pso", "ga", "de", "lshade", "jso", "cmaes", "random", "auto")
     return {name: f"swarmfit.optimizers.{name}:{name.upper()}" for name in names}
 
 
 @hookimpl
 def swarmfit_problems() -> Offers:
     named = {name: f"swarmfit.problems.classic:{name}" for name in (*CLASSIC, "step")}
-    return named | {f"f{number}": named[name] for number, name in enumerate(CLASSIC, start=1)}
+    numbered = {f"f{number}": named[name] for number, name in enumerate(CLASSIC, start=1)}
+    designs = {name: f"swarmfit.problems.engineering:{name}" for name in ENGINEERING}
+    return named | numbered | designs
 
 
 @hookimpl
 def swarmfit_suites() -> Offers:
-    return {"classic": tuple(f"f{number}" for number in range(1, len(CLASSIC) + 1))}
+    classic = tuple(f"f{number}" for number in range(1, len(CLASSIC) + 1))
+    return {"classic": classic, "engineering": ENGINEERING}
 
 
 @hookimpl

@@ -1,0 +1,54 @@
+"""Uniform random search: the baseline that any other method must beat."""
+
+from dataclasses import dataclass
+
+from swarmfit.checks import whole
+from swarmfit.compiled.arrays import Matrix, copy
+from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.random import fill_uniform
+from swarmfit.compiled.state import State
+from swarmfit.engine.contract import ITERATED, Batch, Optimizer, Task
+
+
+@dataclass
+class Options:
+    pop_size: int = 30
+
+    def __post_init__(self) -> None:
+        self.pop_size = whole("pop_size", self.pop_size)
+
+
+class Sampler(State):
+    first_points: Matrix
+    has_started: bool = False
+
+
+def init(task: Task, options: Options) -> tuple[Sampler, int]:
+    return Sampler(first_points=task.population(options.pop_size)), options.pop_size
+
+
+@kernel
+def ask(sampler: Sampler, batch: Batch) -> int:
+    if sampler.has_started:
+        scatter(batch, batch.points)
+    else:
+        copy(sampler.first_points, batch.points)
+    return len(batch.points)
+
+
+@kernel
+def scatter(batch: Batch, points: Matrix) -> None:
+    """Fill `points` with uniform points of the box."""
+    fill_uniform(batch.rng, points)
+    for i in range(len(points)):
+        for j in range(len(batch.lower)):
+            points[i, j] = batch.lower[j] + points[i, j] * (batch.upper[j] - batch.lower[j])
+
+
+@kernel
+def tell(sampler: Sampler, batch: Batch) -> int:
+    sampler.has_started = True
+    return ITERATED
+
+
+RANDOM = Optimizer(Options, init, ask, tell)
