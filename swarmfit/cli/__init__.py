@@ -14,6 +14,7 @@ from swarmfit import __version__
 from swarmfit.cli.demo import demo
 from swarmfit.cli.fit import fit
 from swarmfit.cli.listing import list_registered
+from swarmfit.cli.minimize import minimize
 from swarmfit.cli.predict import predict
 
 USER_MISTAKE = 2
@@ -29,6 +30,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(fit)
 app.command()(predict)
+app.command()(minimize)
 app.command("list")(list_registered)
 
 
@@ -45,7 +47,7 @@ def _options(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Fit BP networks to tables, from starting weights that a swarm finds."""
+    """Minimize functions with swarms, and fit BP networks to tables with their help."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

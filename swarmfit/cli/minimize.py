@@ -1,0 +1,128 @@
+"""`swarmfit minimize`."""
+
+import json
+import math
+import sys
+import warnings
+from contextlib import redirect_stdout, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from swarmfit.cli.options import Json
+from swarmfit.cli.printing import json_text
+
+CTRL_C, NO_SOLUTION = 130, 1
+
+
+def minimize(
+    problem: Annotated[
+        str,
+        typer.Argument(metavar="PROBLEM", help="A registered name, or file.py:function."),
+    ],
+    bounds: Annotated[
+        str | None,
+        Option(
+            metavar="LOW:HIGH,...",
+            help="A range for each variable, or one for all with --dim; by default the file's.",
+        ),
+    ] = None,
+    dim: Annotated[int | None, Option(min=1, help="The number of variables.")] = None,
+    shift: Annotated[int | None, Option(help="A seed that moves a benchmark's optimum.")] = None,
+    method: Annotated[
+        str, Option("--method", "--optimizer", metavar="NAME", help="See swarmfit list.")
+    ] = "auto",
+    option: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="A setting of the method; repeatable.")
+    ] = None,
+    pop_size: Annotated[int | None, Option(help="The size of the population.")] = None,
+    max_evals: Annotated[int | None, Option(help="Most evaluations.")] = None,
+    max_iter: Annotated[int | None, Option(help="Most iterations.")] = None,
+    max_time: Annotated[float | None, Option(help="Most seconds.")] = None,
+    target: Annotated[float | None, Option(help="Stop at this value.")] = None,
+    stall: Annotated[int | None, Option(help="Stop after so many iterations without gain.")] = None,
+    maximize: Annotated[bool, Option("--maximize", help="Seek the greatest value.")] = False,
+    seed: Annotated[int, Option(min=0, help="One seed gives one result.")] = 0,
+    workers: Annotated[int | None, Option(help="Evaluate in parallel; -1 is all cores.")] = None,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep the run here, and resume from it.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Find the best point of a registered problem, or of a function in your file."""
+    from swarmfit.cli.objectives import blaming_user_code, load_objective
+    from swarmfit.engine import minimize as engine
+    from swarmfit.engine.search import INTERRUPTED
+
+    options = dict(map(_parse_option, option or []))
+    if pop_size is not None:
+        options["pop_size"] = pop_size
+    # What the user's code prints must not end up inside the JSON.
+    with redirect_stdout(sys.stderr if as_json else sys.stdout), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", INTERRUPTED)
+        objective, source = load_objective(problem, bounds, dim, shift)
+        with blaming_user_code(source):
+            search: Any = engine.maximize if maximize else engine.minimize
+            result = search(
+                **objective,
+                method=method,
+                options=options,
+                max_evals=max_evals,
+                max_iter=max_iter,
+                max_time=max_time,
+                target=target,
+                stall=stall,
+                seed=seed,
+                workers=workers,
+                checkpoint=checkpoint,
+                progress=sys.stderr.isatty(),
+            )
+    fields = "x", "fun", "violation", "success", "message", "nfev", "nit"
+    record = {name: _plain(getattr(result, name)) for name in fields}
+    optimum = None if maximize or bounds else getattr(objective["fun"], "optimum", None)
+    record |= {"problem": problem, "method": method.lower(), "seed": seed, "optimum": optimum}
+    if as_json:
+        print(json_text(record))
+    else:
+        _print_summary(record)
+    if not result.success:
+        raise typer.Exit(CTRL_C if INTERRUPTED in result.message else NO_SOLUTION)
+
+
+def _parse_option(text: str) -> tuple[str, Any]:
+    name, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise ValueError(f"--option takes NAME=VALUE, such as pop_size=50; not {text!r}.")
+    with suppress(ValueError):
+        return name, float(value)
+    with suppress(ValueError):
+        return name, json.loads(value.lower())
+    return name, value
+
+
+def _plain(value: Any) -> Any:
+    """What JSON can hold. A `Choice` may be any object, which then stands as its text."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {str(name): _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if isinstance(value, str | int | None) else repr(value)
+
+
+def _print_summary(record: dict[str, Any]) -> None:
+    value = "undefined" if record["fun"] is None else f"{record['fun']:.10g}"
+    known = "" if record["optimum"] is None else f" (the optimum is {record['optimum']:.10g})"
+    print(f"Problem  {record['problem']}, by {record['method']} with seed {record['seed']}")
+    print(f"Run      {record['nfev']:,} evaluations. {record['message']}")
+    print(f"Value    {value}{known}")
+    # In full, because a rounded point can break a constraint that it lies on.
+    if isinstance(record["x"], dict):
+        lines = [f"{name} = {item!r}" for name, item in record["x"].items()]
+        print("Point    " + "\n         ".join(lines))
+    else:
+        print(f"Point    {record['x']}")

@@ -1,0 +1,87 @@
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+USER_FILE = """
+import swarmfit as sf
+from helper import CENTRE
+
+bounds = {"width": (0, 5), "count": sf.Integer(1, 9), "kind": sf.Choice(["a", "b"])}
+
+def cost(p):
+    print("evaluating")
+    return (p["width"] - CENTRE) ** 2 + p["count"] + (p["kind"] == "a")
+
+def constraints(p):
+    return 2.5 - p["count"]
+
+def broken(p):
+    return 1 / 0
+"""
+
+
+@pytest.fixture
+def minimize(run, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("helper.py").write_text("CENTRE = 2")
+    Path("design.py").write_text(USER_FILE)
+    Path("plain.py").write_text("def f(x):\n    return sum((x - 1) ** 2)\n")
+    Path("typo.py").write_text("\ndef f(x:\n")
+    return lambda line: run(f"minimize {line}")
+
+
+def test_a_registered_problem(minimize):
+    record = json.loads(minimize("welded_beam --max-evals 30000 --json").out)
+    assert record["fun"] == pytest.approx(record["optimum"], rel=1e-6)
+    assert (record["success"], record["nfev"], len(record["x"])) == (True, 30_000, 4)
+
+
+def test_the_summary_and_a_methods_options(minimize):
+    printed = minimize("f9 --dim 3 --optimizer GWO --option demote=True --pop-size 9 --max-iter 5")
+    assert printed.status == 0
+    assert "45 evaluations. Reached max_iter." in printed.out
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_file_brings_bounds_and_constraints(minimize, workers):
+    printed = minimize(f"design.py:cost --method pso --max-evals 900 --workers {workers} --json")
+    assert json.loads(printed.out)["x"] == {
+        "width": pytest.approx(2, abs=0.01),
+        "count": 3,
+        "kind": "b",
+    }
+
+
+@pytest.mark.parametrize("bounds", ["--bounds -5:5 --dim 2", "--bounds=[(-5,5),(0,3)]"])
+def test_bounds_from_the_command_line(minimize, bounds):
+    record = json.loads(minimize(f"plain.py:f {bounds} --json").out)
+    assert record["x"] == pytest.approx([1, 1])
+
+
+def test_no_feasible_point_is_status_one(minimize):
+    printed = minimize("spring --bounds 1.5:2,0.25:0.3,2:3 --max-evals 100")
+    assert printed.status == 1
+    assert "No feasible point" in printed.out
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("rastrign", "Did you mean 'rastrigin'"),
+        ("plain.py", "plain.py:objective"),
+        ("plain.py:f", "There are no bounds"),
+        ("plain.py:f --bounds 1:2:3", "--bounds takes"),
+        ("design.py:cots", "Did you mean 'cost'"),
+        ("design.py:broken", "design.py, line 15: ZeroDivisionError"),
+        ("design.py:broken --workers 2", "design.py, line 15: ZeroDivisionError"),
+        ("typo.py:f --bounds 0:1", "typo.py, line 2: SyntaxError"),
+        ("absent.py:f", "absent.py: No such file"),
+        ("f1 --option pop_size", "NAME=VALUE"),
+    ],
+)
+def test_a_mistake_is_one_message(minimize, line, message):
+    printed = minimize(line)
+    assert printed.status == 2
+    assert message in printed.err
