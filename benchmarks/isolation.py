@@ -21,12 +21,16 @@ M_TRIM_THRESHOLD = -1
 M_MMAP_MAX = -4
 
 
-def isolate():
+def one_thread():
     if "numpy" in sys.modules:
         raise RuntimeError("NumPy was imported too early to be held to one thread")
     for name in BLAS_OVERRIDES:
         os.environ.pop(name, None)
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"), JAX_PLATFORMS="cpu")
+
+
+def isolate():
+    one_thread()
     if hasattr(os, "sched_setaffinity"):
         # XLA has no thread limit: it sizes its pool from the cores that it may use.
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})

@@ -10,6 +10,7 @@ TARGET = Overhead("Python objective, time per evaluation", baseline="objective a
 
 DIM = 30
 EVALUATIONS = 15_000
+METHODS = "hho", "gwo", "pso", "ga", "de", "lshade", "cmaes", "auto"
 
 
 def objective(x):
@@ -29,7 +30,7 @@ def test_objective_alone(measure):
     measure(run, target=TARGET, case=name, contender=name, evaluations=len(points))
 
 
-@pytest.mark.parametrize("method", ["hho", "gwo", "pso", "ga"], ids=lambda name: f"{name}-{OURS}")
+@pytest.mark.parametrize("method", METHODS, ids=lambda name: f"{name}-{OURS}")
 def test_overhead(measure, method):
     bounds = [(-5.0, 5.0)] * DIM
 

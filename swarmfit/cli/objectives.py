@@ -78,9 +78,11 @@ def blaming_user_code(source: Path | None) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        # A worker's traceback arrives as text, in the cause.
+        # A worker's traceback arrives as text, in the cause, and cloudpickle renames the file.
         report = "".join(traceback.format_exception(error))
-        lines = re.findall(rf'File "{re.escape(str(source))}", line (\d+)', report)
+        lines = re.findall(
+            rf'File "(?:{re.escape(str(source))}|<dynamic-code>)", line (\d+)', report
+        )
         if source is None or (not lines and isinstance(error, ValueError | TypeError | OSError)):
             raise
         place = f"{source.name}, line {lines[-1]}" if lines else source.name

@@ -49,7 +49,7 @@ class PoolLoop(Loop):
             self.executor, self.parts = workers, os.cpu_count() or 1
         elif is_compiled:
             self.executor, self.parts = ThreadPoolExecutor(workers), 4 * workers
-            self.shut_down = {"wait": False}
+            self.shut_down = {"wait": False, "cancel_futures": True}
         else:
             self.executor, self.parts = start_processes(objective, workers), workers
             self.price, self.shut_down = worker.price, {"kill_workers": True}
@@ -67,10 +67,12 @@ class PoolLoop(Loop):
             self.search.accept(outcomes)
 
     def close(self) -> None:
-        # Evaluations that finished out of turn may hold the best point.
         for numbers, future in self.tasks:
-            if not future.cancel() and future.done() and not future.exception():
+            if future.done() and not future.cancelled() and not future.exception():
+                # It finished out of turn, and may hold the best point.
                 outcomes = np.array(future.result(), float, order="C")
                 enter_all(self.search.run.ledger, numbers, outcomes, unscored(len(numbers)))
+            elif not self.shut_down:
+                future.cancel()
         if self.shut_down:
             self.executor.shutdown(**self.shut_down)
