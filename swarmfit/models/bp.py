@@ -75,7 +75,9 @@ class BPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.flat_target_ = y.ndim == 1
         y = np.asarray(y, float).reshape(len(y), -1)
         scale = flag("scale", self.scale)
-        self.input_scaling_, self.target_scaling_ = Scaling.of(X, scale), Scaling.of(y, scale)
+        self.input_scaling_, self.target_scaling_ = map(
+            Scaling.to_range if scale else Scaling.none, (X, y)
+        )
         X, y = self.input_scaling_.apply(X), self.target_scaling_.apply(y)
         is_auto = isinstance(self.hidden, str) and self.hidden == "auto"
         hidden = min(max(len(X) // (8 * (X.shape[1] + 1)), 4), 16) if is_auto else self.hidden
@@ -161,6 +163,8 @@ class BPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         learned = {name: value for name, value in vars(self).items() if name.endswith("_")}
         learned |= {
             "network_": asdict(self.network_),
+            "input_scaling_": asdict(self.input_scaling_),
+            "target_scaling_": asdict(self.target_scaling_),
             "search_": self.search_ and asdict(self.search_),
         }
         parameters = self.get_params()
@@ -182,8 +186,8 @@ class BPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             activation,
             output_activation,
         )
-        model.input_scaling_ = Scaling(*model.input_scaling_)
-        model.target_scaling_ = Scaling(*model.target_scaling_)
+        model.input_scaling_ = Scaling(**model.input_scaling_)
+        model.target_scaling_ = Scaling(**model.target_scaling_)
         if search := state["learned"]["search_"]:
             model.search_ = Result(**search | {"history": History(**search["history"])})
         return model

@@ -1,26 +1,43 @@
-"""Scaling columns to [-1, 1], as MATLAB's mapminmax does."""
+"""Scaling columns, from the training rows alone."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from swarmfit.compiled.arrays import Matrix, Vector
 
 
-class Scaling(NamedTuple):
-    """``scaled = (raw - centre) / spread``"""
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """``scaled = (raw - centre) / spread``. A constant column's spread is infinite."""
 
     centre: Vector
     spread: Vector
 
     @classmethod
-    def of(cls, table: Matrix, enabled: bool = True) -> Self:
-        if not enabled:
-            return cls(np.zeros(table.shape[1]), np.ones(table.shape[1]))
+    def none(cls, table: Matrix) -> Self:
+        return cls(np.zeros(table.shape[1]), np.ones(table.shape[1]))
+
+    @classmethod
+    def to_range(cls, table: Matrix) -> Self:
+        """To [-1, 1], as MATLAB's mapminmax does."""
         low, high = table.min(axis=0) / 2, table.max(axis=0) / 2
         # A column that varies only by rounding is constant; stretching it would make noise.
         varies = high - low > 1e-14 * np.maximum(abs(low), abs(high))
         return cls(high + low, np.where(varies, high - low, np.inf))
+
+    @classmethod
+    def standard(cls, table: Matrix, weights: Vector | None = None) -> Self:
+        """To a mean of 0 and a standard deviation of 1."""
+        rough = cls.to_range(table)  # So that no square can overflow.
+        shares = np.full(len(table), 1.0) if weights is None else weights
+        shares, scaled = shares / shares.sum(), rough.apply(table)
+        mean = shares @ scaled
+        scaled -= mean
+        deviation = np.sqrt(shares @ np.square(scaled, out=scaled))
+        spread = np.where(deviation > 1e-14, deviation * rough.stretch, np.inf)
+        return cls(rough.undo(mean), spread)
 
     def apply(self, table: Matrix) -> Matrix:
         scaled = table - self.centre

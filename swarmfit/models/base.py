@@ -1,0 +1,125 @@
+"""What swarmfit's estimators share: reading the training rows, running a swarm, being stored."""
+
+from collections.abc import Callable
+from dataclasses import fields, is_dataclass
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from swarmfit.checks import whole
+from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.engine.minimize import minimize
+from swarmfit.engine.result import History, Result
+from swarmfit.models.scaling import Scaling
+
+
+def run_swarm(
+    fun: Callable[..., Any],
+    bounds: Any,
+    optimizer: Any,
+    pop_size: Any,
+    search_iter: Any,
+    rng: np.random.Generator,
+    **settings: Any,
+) -> Result:
+    """`minimize` within a fit, where Ctrl-C must end the fit and not just the search."""
+    return minimize(
+        fun,
+        bounds,
+        optimizer,
+        {"pop_size": pop_size},
+        max_iter=whole("search_iter", search_iter),
+        seed=rng,
+        _reraise_interrupt=True,
+        **settings,
+    )
+
+
+def row_weights(sample_weight: Any, rows: int) -> Vector:
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = np.array(sample_weight, dtype=float)
+    weights = np.full(rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight must have one number for each of the {rows} rows.")
+    if not np.all((weights >= 0) & (weights < np.inf)):
+        raise ValueError("sample_weight must hold finite numbers that are not negative.")
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero; at least one weight must be above zero.")
+    return weights
+
+
+class Model(BaseEstimator):  # type: ignore[misc]
+    """An estimator whose parameters, and learned attributes (``name_``), can be stored.
+
+    They may be numbers, text, arrays, containers of those, and the dataclasses in `_records`.
+    """
+
+    _records: ClassVar[tuple[type, ...]] = (History, Result, Scaling)
+
+    def _read_inputs(self, X: Any) -> Matrix:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=np.float64, reset=False)
+
+    def _read_numbers(self, X: Any, y: Any) -> tuple[Matrix, Matrix]:
+        """A regressor's training rows, with the targets as columns."""
+        self._note_target_names(y)
+        X, y = validate_data(self, X, y, dtype=np.float64, multi_output=True, y_numeric=True)
+        self.flat_target_ = y.ndim == 1
+        return X, np.asarray(y, float).reshape(len(y), -1)
+
+    def _read_labels(self, X: Any, y: Any) -> tuple[Matrix, Indices]:
+        """A classifier's training rows, with each label's place in `classes_`."""
+        self._note_target_names(y)
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError(f"y has only one class, {y[0]!r}; a classifier needs two or more.")
+        return X, codes
+
+    def _note_target_names(self, y: Any) -> None:
+        names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+        self.target_names_ = None if names == [None] else [str(name) for name in names]
+
+    def get_state(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        parameters = self.get_params(deep=False)
+        if not isinstance(parameters.get("random_state", 0), Integral):
+            parameters["random_state"] = None  # A generator has moved on since it was used.
+        learned = {name: value for name, value in vars(self).items() if name.endswith("_")}
+        return {"parameters": parameters, "learned": self._flatten(learned)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        model = cls(**state["parameters"])
+        for name, value in cls._unflatten(state["learned"]).items():
+            if not name.endswith("_") or name.startswith("_"):
+                raise ValueError(f"{name!r} is not a learned attribute")
+            setattr(model, name, value)
+        return model
+
+    @classmethod
+    def _flatten(cls, value: Any) -> Any:
+        if isinstance(value, cls._records) and is_dataclass(value):
+            members = {field.name: getattr(value, field.name) for field in fields(value)}
+            return {"record": type(value).__name__, "fields": cls._flatten(members)}
+        if isinstance(value, dict):
+            return {name: cls._flatten(item) for name, item in value.items()}
+        return [cls._flatten(item) for item in value] if isinstance(value, list) else value
+
+    @classmethod
+    def _unflatten(cls, value: Any) -> Any:
+        match value:
+            case {"record": name, "fields": members}:
+                kinds = {kind.__name__: kind for kind in cls._records}
+                return kinds[name](**cls._unflatten(members))
+            case dict():
+                return {name: cls._unflatten(item) for name, item in value.items()}
+            case list():
+                return [cls._unflatten(item) for item in value]
+        return value
