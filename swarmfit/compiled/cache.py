@@ -23,7 +23,12 @@ from platformdirs import user_cache_path
 from swarmfit.compiled.cpu import VECTOR_BITS
 from swarmfit.files import replacing
 
-CORE = Path(__file__).parents[1]
+# The packages that hold swarmfit's kernels and all that they use. A kernel in any other
+# package of swarmfit is keyed as a plugin's is.
+CORE = [
+    Path(__file__).parents[1] / name
+    for name in ("compiled", "kernels", "engine", "optimizers", "problems")
+]
 
 
 def cache_root() -> Path:
@@ -50,7 +55,7 @@ def sources_digest(paths: Iterable[Path]) -> str:
 
 
 def core_digest() -> str:
-    return sources_digest(CORE.rglob("*.py"))
+    return sources_digest(path for package in CORE for path in package.rglob("*.py"))
 
 
 loaded_core_digest = cache(core_digest)
@@ -58,7 +63,7 @@ loaded_core_digest = cache(core_digest)
 
 def plugin_digest(source: Path) -> str:
     """Covers the outermost package around `source`, or the scripts beside it."""
-    if source.is_relative_to(CORE):
+    if any(source.is_relative_to(package) for package in CORE):
         return ""
     packages = [folder for folder in source.parents if (folder / "__init__.py").exists()]
     return sources_digest(packages[-1].rglob("*.py") if packages else source.parent.glob("*.py"))
