@@ -3,13 +3,28 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, huber, logsumexp
 
 ACTIVATIONS = {
     "tanh": np.tanh,
     "logistic": expit,
     "relu": lambda x: np.maximum(x, 0),
     "linear": lambda x: x,
+}
+
+
+def cross_entropy(logits, y):
+    if y.shape[1] == 1:
+        return (np.logaddexp(0, logits) - y * logits)[:, 0]
+    return logsumexp(logits, axis=1) - np.sum(y * logits, axis=1)
+
+
+# Each row's loss.
+LOSSES = {
+    "mse": lambda out, y: np.mean((out - y) ** 2, axis=1),
+    "mae": lambda out, y: np.mean(abs(out - y), axis=1),
+    "huber": lambda out, y: np.mean(huber(1, out - y), axis=1),
+    "cross_entropy": cross_entropy,
 }
 
 

@@ -25,10 +25,15 @@ class Network(ABC):
         The state that the kernels take first.
     forward
         ``forward(layout, weights, inputs, outputs, work)`` fills `outputs`.
+    gradient
+        Optional. ``gradient(layout, weights, inputs, outputs, work, seeds, sums)`` follows a
+        forward pass, and adds the derivative of ``sum(seeds * outputs)`` by each weight to the
+        float64 `sums`. It may overwrite `seeds`.
     jacobian
-        Optional. ``jacobian(layout, weights, inputs, outputs, work, seeds, matrix)`` fills
-        `outputs` too. It fills ``matrix[weight]``, shaped ``(strips, lanes)``, with the
-        derivative of each row's ``sum(seeds * outputs)``. It may overwrite `seeds`.
+        Optional, beside `gradient`. It has a `matrix` in place of `sums`, and fills
+        ``matrix[weight]``, shaped ``(strips, lanes)``, with that derivative row by row.
+    trace
+        The forward pass before those two, if `forward` does not leave all they need in `work`.
     """
 
     inputs: int
@@ -37,6 +42,8 @@ class Network(ABC):
     activations: tuple[str, ...]  # One for each hidden layer, then the output's.
 
     forward: ClassVar[Callable[..., None]]
+    trace: ClassVar[Callable[..., None] | None] = None
+    gradient: ClassVar[Callable[..., None] | None] = None
     jacobian: ClassVar[Callable[..., None] | None] = None
 
     @property
@@ -62,6 +69,7 @@ class Kernel(ABC):
     """A back end that computes a network's loss on fixed rows, for a whole population.
 
     `networks`, `activations` and `losses` name what it can do; `None` means anything.
+    `sample_weight` has a mean of 1.
     """
 
     networks: ClassVar[tuple[str, ...] | None] = None
@@ -75,6 +83,7 @@ class Kernel(ABC):
         X: Matrix,
         y: Matrix,
         *,
+        sample_weight: Vector,
         loss: str,
         dtype: np.dtype[Any],
         threads: int | None,

@@ -10,14 +10,14 @@ import numpy as np
 from numba import typeof
 from numba.core import types
 
-from swarmfit.compiled.arrays import Floats, Matrix
+from swarmfit.compiled.arrays import Floats, Matrix, Vector
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.routine import EVALUATE, Routine, call
 from swarmfit.compiled.state import State
 from swarmfit.compiled.strips import block, scratch, splat, total
 from swarmfit.compiled.threads import available_threads, share_out
 from swarmfit.kernels.contract import Kernel, Network
-from swarmfit.kernels.losses import LOSSES, add_losses
+from swarmfit.kernels.losses import LOSSES, SPARE_COLUMNS, add_losses
 from swarmfit.kernels.packing import pack_into, packed_zeros, strips_per_piece
 
 SPAN_BYTES = 128 * 1024  # A span stays in the second-level cache while the population passes.
@@ -32,6 +32,7 @@ class Rows(State):
     inputs: Floats
     targets: Floats
     shares: Floats  # Each row's weight in the loss.
+    loss: int
     scale: float  # Turns the weighted sum into a mean.
     work_columns: int
     piece: int  # In strips.
@@ -41,18 +42,23 @@ class Rows(State):
 @kernel(allocates=False)
 def span_loss(rows: Rows, span: int, weights: Floats, work: Floats) -> float:
     sums, end = 0.0 * splat(rows.shares, 0), min((span + 1) * rows.span, len(rows.inputs))
+    columns = rows.targets.shape[1]
     for start in range(span * rows.span, end, rows.piece):
         stop = min(start + rows.piece, end)
-        outputs = block(work, stop - start, rows.work_columns, rows.targets.shape[1])
+        outputs = block(work, stop - start, rows.work_columns, columns)
+        spare = block(work, stop - start, rows.work_columns + columns, SPARE_COLUMNS)
         call(rows.forward, weights, rows.inputs[start:stop], outputs, work)
-        sums = add_losses(sums, outputs, rows.targets[start:stop], rows.shares[start:stop])
+        targets, shares = rows.targets[start:stop], rows.shares[start:stop]
+        sums = add_losses(rows.loss, sums, outputs, targets, shares, spare)
     return total(sums)
 
 
 @kernel
 def run_jobs(rows: Rows, population: Matrix, sums: Matrix, first: int, end: int) -> None:
     """Fill items `first` to `end` of `sums`, which has a row for each span."""
-    work = scratch(rows.inputs, rows.piece * (rows.work_columns + rows.targets.shape[1]))
+    work = scratch(
+        rows.inputs, rows.piece * (rows.work_columns + rows.targets.shape[1] + SPARE_COLUMNS)
+    )
     weights = np.empty(population.shape[1], rows.inputs.dtype)
     for job in range(first, end):
         span, member = divmod(job, len(population))
@@ -77,9 +83,9 @@ def evaluate(rows: Rows, population: Matrix, losses: Matrix) -> None:
     add_up(rows, sums, losses)
 
 
-def forward_routine(network: Network, packed: Floats) -> Routine:
+def forward_routine(network: Network, packed: Floats, forward: Any) -> Routine:
     flat, strips = typeof(packed.ravel()), typeof(packed)
-    return Routine(type(network).forward, types.none(flat, strips, strips, flat), network.layout)
+    return Routine(forward, types.none(flat, strips, strips, flat), network.layout)
 
 
 class CpuKernel(Kernel):
@@ -91,6 +97,7 @@ class CpuKernel(Kernel):
         X: Matrix,
         y: Matrix,
         *,
+        sample_weight: Vector,
         loss: str,
         dtype: np.dtype[Any],
         threads: int | None,
@@ -98,18 +105,20 @@ class CpuKernel(Kernel):
         inputs = packed_zeros(X.shape, dtype)
         piece = strips_per_piece(network.inputs + sum(network.hidden) + network.outputs)
         self.rows = Rows(
-            forward=forward_routine(network, inputs),
+            forward=forward_routine(network, inputs, type(network).forward),
             inputs=inputs,
             targets=packed_zeros(y.shape, dtype),
             shares=packed_zeros((len(X), 1), dtype),
-            scale=1 / y.size,
+            loss=LOSSES.index(loss),
+            scale=1 / (len(X) * (1 if loss == "cross_entropy" else y.shape[1])),
             work_columns=network.work_columns,
             piece=piece,
             span=piece * max(1, SPAN_BYTES // (piece * inputs[0].nbytes)),
         )
         pack_into(self.rows.inputs, X)
         pack_into(self.rows.targets, y)
-        self.rows.shares.ravel()[: len(X)] = 1
+        self.rows.shares.ravel()[: len(X)] = sample_weight
+        self.total_share = len(X)
         self.serial = Routine(evaluate, EVALUATE, self.rows)
         self.spans = -(-len(inputs) // self.rows.span)
         self.threads = threads or available_threads()

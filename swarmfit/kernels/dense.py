@@ -1,4 +1,4 @@
-"""The forward pass and the derivatives of a stack of dense layers.
+"""The forward pass of a stack of dense layers.
 
 A layer's weights are its C-ordered ``(inputs, units)`` matrix and then its biases. `work` holds
 the hidden layers' activations, one layer after another, and then as much room for their deltas.
@@ -8,7 +8,7 @@ from swarmfit.compiled.arrays import Floats, Indices
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.state import State
 from swarmfit.compiled.strips import block, load, splat, store
-from swarmfit.kernels.activations import LINEAR, TANH, activate, times_slope
+from swarmfit.kernels.activations import LINEAR, TANH, activate
 
 TILE = 4  # Units whose sums stay in registers together.
 
@@ -103,53 +103,5 @@ def forward(layers: Layers, weights: Floats, inputs: Floats, outputs: Floats, wo
 
 
 @kernel(allocates=False)
-def backward(weights: Floats, kind: int, source: Floats, deltas: Floats, earlier: Floats) -> None:
-    """From a layer's `deltas`, those of the layer before it, whose activations are `source`."""
-    inputs, units = source.shape[1], deltas.shape[1]
-    for strip in range(len(source)):
-        for i in range(inputs):
-            pull = load(deltas, strip * units) * splat(weights, i * units)
-            for unit in range(1, units):
-                pull += load(deltas, strip * units + unit) * splat(weights, i * units + unit)
-            at = strip * inputs + i
-            store(earlier, at, times_slope(kind, load(source, at), pull))
-
-
-@kernel(allocates=False)
-def outer_products(source: Floats, deltas: Floats, matrix: Floats) -> None:
-    """A layer's rows of the Jacobian."""
-    strips, inputs, units = len(source), source.shape[1], deltas.shape[1]
-    for unit in range(units):
-        for strip in range(strips):
-            delta = load(deltas, strip * units + unit)
-            store(matrix, (inputs * units + unit) * strips + strip, delta)
-            for i in range(inputs):
-                product = delta * load(source, strip * inputs + i)
-                store(matrix, (i * units + unit) * strips + strip, product)
-
-
-@kernel(allocates=False)
-def jacobian(
-    layers: Layers,
-    weights: Floats,
-    inputs: Floats,
-    outputs: Floats,
-    work: Floats,
-    seeds: Floats,
-    matrix: Floats,
-) -> None:
+def trace(layers: Layers, weights: Floats, inputs: Floats, outputs: Floats, work: Floats) -> None:
     propagate(layers, weights, inputs, outputs, work, True)
-    strips, sizes, kinds = len(inputs), layers.sizes, layers.activations
-    for at in range(strips * seeds.shape[1]):
-        store(seeds, at, times_slope(kinds[-1], load(outputs, at), load(seeds, at)))
-    hidden = sizes[1:-1].sum()
-    deltas, first_weight, first_column = seeds, len(weights), hidden
-    for layer in range(len(kinds) - 1, -1, -1):
-        first_weight -= (sizes[layer] + 1) * sizes[layer + 1]
-        first_column -= sizes[layer]
-        source = block(work, strips, first_column, sizes[layer]) if layer else inputs
-        outer_products(source, deltas, matrix[first_weight:])
-        if layer:
-            earlier = block(work, strips, hidden + first_column, sizes[layer])
-            backward(weights[first_weight:], kinds[layer - 1], source, deltas, earlier)
-            deltas = earlier

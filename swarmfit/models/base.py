@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmfit.checks import whole
-from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.compiled.arrays import Indices, Matrix
 from swarmfit.engine.minimize import minimize
 from swarmfit.engine.result import History, Result
 from swarmfit.models.scaling import Scaling
@@ -37,20 +37,6 @@ def run_swarm(
         _reraise_interrupt=True,
         **settings,
     )
-
-
-def row_weights(sample_weight: Any, rows: int) -> Vector:
-    if sample_weight is None:
-        return np.ones(rows)
-    weights = np.array(sample_weight, dtype=float)
-    weights = np.full(rows, weights) if weights.ndim == 0 else weights
-    if weights.shape != (rows,):
-        raise ValueError(f"sample_weight must have one number for each of the {rows} rows.")
-    if not np.all((weights >= 0) & (weights < np.inf)):
-        raise ValueError("sample_weight must hold finite numbers that are not negative.")
-    if not weights.any():
-        raise ValueError("Every sample_weight is zero; at least one weight must be above zero.")
-    return weights
 
 
 class Model(BaseEstimator):  # type: ignore[misc]

@@ -14,7 +14,8 @@ from swarmfit.compiled.threads import one_blas_thread
 from swarmfit.engine.minimize import minimize
 from swarmfit.engine.result import History, Result
 from swarmfit.engine.search import generator
-from swarmfit.kernels.passes import LeastSquares, predict
+from swarmfit.kernels.derivatives import Loss
+from swarmfit.kernels.prediction import predict
 from swarmfit.models.scaling import Scaling
 from swarmfit.networks import levenberg
 from swarmfit.networks.design import make_network
@@ -95,7 +96,7 @@ class BPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         weights = self.search_.x if self.search_ else network.initial_weights(rng)
         with one_blas_thread():
             self.weights_, self.loss_curve_ = levenberg.levenberg_marquardt(
-                LeastSquares(network, X, y),
+                Loss(network, X, y, np.ones(len(X)), "mse", float, 1),
                 weights,
                 epochs if self.trainer_ else 0,
                 goal,

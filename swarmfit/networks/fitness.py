@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from swarmfit.checks import positive, whole
-from swarmfit.compiled.arrays import Matrix
+from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.routine import Routine
 from swarmfit.engine.problem import Problem
 from swarmfit.engine.returns import as_numbers
 from swarmfit.kernels.contract import Kernel
+from swarmfit.kernels.losses import LOSS_ALIASES
 from swarmfit.networks.design import make_network
 from swarmfit.registry import choose, registry
 
@@ -30,6 +31,32 @@ def as_table(name: str, given: Any, precision: np.dtype[Any]) -> Matrix:
             f"it must hold finite {precision} numbers."
         )
     return table
+
+
+def row_weights(sample_weight: Any, rows: int) -> Vector:
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = np.array(sample_weight, dtype=float)
+    weights = np.full(rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight must have one number for each of the {rows} rows.")
+    if not np.all((weights >= 0) & (weights < np.inf)):
+        raise ValueError("sample_weight must hold finite numbers that are not negative.")
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero; at least one weight must be above zero.")
+    return weights
+
+
+def as_class_shares(y: Matrix) -> Matrix:
+    """Class numbers as a column for each class; probabilities as they are."""
+    if y.shape[1] == 1 and y.min() >= 0 and 1 < y.max() < len(y) and np.all(y == np.rint(y)):
+        return (y == np.arange(y.max() + 1)).astype(float)
+    if y.min() < 0 or y.max() > 1 or (y.shape[1] > 1 and not np.allclose(y.sum(axis=1), 1)):
+        raise ValueError(
+            "For cross_entropy, y must hold the classes 0, 1, 2, ..., "
+            "or probabilities that add up to 1 in each row."
+        )
+    return y
 
 
 class NetworkFitness(Problem):
@@ -53,6 +80,12 @@ class NetworkFitness(Problem):
         Registered names of a network type and of a kernel.
     activation
         ``"tanh"``, ``"logistic"``, ``"relu"`` or ``"linear"``: one name, or one a hidden layer.
+    loss
+        ``"mse"``, ``"mae"``, ``"huber"`` (with a corner at 1) or ``"cross_entropy"``. For the
+        last, `y` holds the classes 0, 1, ... or a column of probabilities for each, and the
+        outputs are logits: one for two classes, else one for each.
+    sample_weight
+        Each row's weight in the mean.
     weight_bound
         The problem's bounds are plus and minus this. Calls may go beyond them.
     dtype
@@ -71,6 +104,7 @@ class NetworkFitness(Problem):
         activation: Any = "tanh",
         output_activation: str = "linear",
         loss: str = "mse",
+        sample_weight: Any = None,
         weight_bound: float = 1.0,
         dtype: Any = "float64",
         backend: str = "cpu",
@@ -80,6 +114,9 @@ class NetworkFitness(Problem):
         X, y = as_table("X", X, precision), as_table("y", y, precision)
         if len(X) != len(y):
             raise ValueError(f"X has {len(X)} rows but y has {len(y)}; each row is one sample.")
+        loss, shares = choose("loss", loss, LOSS_ALIASES), row_weights(sample_weight, len(X))
+        if loss == "cross_entropy":
+            y = as_class_shares(y)
         self.network = make_network(
             network, X.shape[1], hidden, y.shape[1], activation, output_activation
         )
@@ -99,7 +136,13 @@ class NetworkFitness(Problem):
         super().__init__(np.broadcast_to([-bound, bound], (self.network.size, 2)), "fitness")
         threads = None if threads is None else whole("threads", threads)
         self.kernel = kernel(
-            self.network, X, y, loss=loss.lower(), dtype=precision, threads=threads
+            self.network,
+            X,
+            y,
+            sample_weight=shares / shares.mean(),
+            loss=loss,
+            dtype=precision,
+            threads=threads,
         )
 
     def evaluate(self, points: Matrix, outcomes: Matrix) -> None:

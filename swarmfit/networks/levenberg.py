@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs, dtrtri
 
 from swarmfit.compiled.arrays import Matrix, Vector
-from swarmfit.kernels.passes import LeastSquares
+from swarmfit.kernels.derivatives import Loss
 
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-3, 1e-20, 1e10
 LEAST_GRADIENT = 1e-7
@@ -34,15 +34,18 @@ def supported_decay(gram: Matrix, weights: Vector, error: float, count: int, dec
 
 
 def levenberg_marquardt(
-    problem: LeastSquares, weights: Vector, epochs: int, goal: float, bayesian: bool
+    problem: Loss, weights: Vector, epochs: int, goal: float, bayesian: bool
 ) -> tuple[Vector, Vector]:
     """Return the trained weights, and the mean squared error at the start and after each epoch."""
-    errors, damping = [problem.error(weights)], FIRST_DAMPING
+    errors, damping = [problem.value(weights)], FIRST_DAMPING
     decay = 1e-6 if bayesian else 0.0
     while len(errors) <= epochs and errors[-1] > goal:
-        gram, gradient = problem.normal_equations(weights)
+        gram, gradient = problem.curvature(weights) / 2, problem.value_and_gradient(weights)[1] / 2
         if bayesian and len(errors) > 1:
-            decay = max(supported_decay(gram, weights, errors[-1], problem.count, decay), 1e-20)
+            decay = max(
+                supported_decay(gram, weights, errors[-1], round(1 / problem.rows.scale), decay),
+                1e-20,
+            )
         gradient = gradient + decay * weights
         if 2 * np.linalg.norm(gradient) <= LEAST_GRADIENT:
             break
@@ -50,7 +53,7 @@ def levenberg_marquardt(
         while damping < MOST_DAMPING:
             if (factor := cholesky(gram, decay + damping)) is not None:
                 trial = weights - dpotrs(factor, gradient)[0]
-                error = problem.error(trial)
+                error = problem.value(trial)
                 if error + decay * (trial @ trial) < objective:
                     break
             damping *= 10

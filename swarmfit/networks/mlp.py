@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from swarmfit.compiled.arrays import Matrix, Vector
-from swarmfit.kernels import dense
+from swarmfit.kernels import backprop, dense
 from swarmfit.kernels.activations import ACTIVATIONS
 from swarmfit.kernels.contract import Network
 
@@ -18,7 +18,9 @@ class MLP(Network):
     """A weight vector holds, layer by layer, the ``(inputs, units)`` matrix and the biases."""
 
     forward = dense.forward
-    jacobian = dense.jacobian
+    trace = dense.trace
+    gradient = backprop.gradient
+    jacobian = backprop.jacobian
 
     @property
     def sizes(self) -> tuple[int, ...]:

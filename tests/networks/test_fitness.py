@@ -124,7 +124,7 @@ def test_scipy_can_minimize_it_by_finite_differences():
         ({"activation": "tahn"}, "Did you mean 'tanh'"),
         ({"activation": ("tanh", "relu")}, "2 names for 1 hidden"),
         ({"dtype": "float16"}, "Unknown dtype"),
-        ({"loss": "hinge"}, "has no loss 'hinge'"),
+        ({"loss": "hinge"}, "Unknown loss 'hinge'"),
         ({"backend": "tpu"}, "Unknown kernel 'tpu'"),
         ({"weight_bound": 0}, "weight_bound must be above 0"),
     ],
