@@ -23,7 +23,7 @@ _NAMES_BY_MODULE = {
     "engine.search": "Search",
     "engine.minimize": "maximize minimize",
     "networks.fitness": "NetworkFitness",
-    "models.bp": "BPRegressor",
+    "models.bp": "BPClassifier BPRegressor",
     "tables": "read_table",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}

@@ -1,6 +1,7 @@
 """Threads for kernels. They release the GIL, so no threading layer of Numba's is involved."""
 
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -21,23 +22,40 @@ def pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(32, available_threads()), thread_name_prefix="swarmfit")
 
 
-def share_out(task: Callable[[int], None], count: int, threads: int) -> None:
-    """Run ``task(0)`` to ``task(count - 1)``. A thread that is held up just takes fewer."""
-    waiting = iter(range(count))
+def share_out(
+    task: Callable[[int], None],
+    count: int,
+    threads: int,
+    on_error: Callable[[], None] = lambda: None,
+) -> None:
+    """Run ``task(0)`` to ``task(count - 1)``. A thread that is held up just takes fewer.
+
+    After an error or Ctrl-C no task starts, and `on_error` may tell the running ones to end.
+    """
+    waiting, errors = iter(range(count)), []
+
+    def fail(error: BaseException) -> None:
+        errors.append(error)
+        deque(waiting, maxlen=0)
+        on_error()
 
     def work() -> None:
-        for index in waiting:
-            task(index)
+        try:
+            for index in waiting:
+                task(index)
+        except BaseException as error:
+            fail(error)
 
     helpers = [pool(os.getpid()).submit(work) for _ in range(min(threads, count) - 1)]
-    try:
-        work()
-    finally:
-        for _ in waiting:  # After an error or Ctrl-C, leave the helpers nothing more to start.
-            pass
-        for helper in helpers:
-            if not helper.cancel():
+    work()
+    for helper in helpers:
+        while not (helper.cancel() or helper.done()):
+            try:
                 helper.result()
+            except KeyboardInterrupt as error:
+                fail(error)
+    if errors:
+        raise errors[0]
 
 
 @cache

@@ -1,5 +1,7 @@
 """One network's outputs for rows, in float64."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from swarmfit.compiled.arrays import Floats, Matrix, Vector
@@ -11,7 +13,7 @@ from swarmfit.kernels.contract import Network
 from swarmfit.kernels.cpu import forward_routine
 from swarmfit.kernels.packing import pack, packed_zeros, strips_per_piece, unpack
 
-PREDICTED_AT_ONCE = 8192  # Rows.
+PREDICTED_AT_ONCE = 2048  # Rows.
 
 
 class Forward(State):
@@ -28,7 +30,10 @@ def run_forward(plan: Forward, weights: Vector, inputs: Floats, outputs: Floats)
         call(plan.forward, weights, inputs[start:stop], outputs[start:stop], work)
 
 
-def predict(network: Network, weights: Vector, X: Matrix) -> Matrix:
+def predict(
+    network: Network, weights: Vector, X: Matrix, prepare: Callable[[Matrix], Matrix] = np.asarray
+) -> Matrix:
+    """`prepare` gets the rows a cacheful at a time, on their way to the network."""
     if weights.shape != (network.size,) or X.shape[1:] != (network.inputs,):
         raise ValueError(f"The weights or the inputs do not fit {network}.")
     plan = Forward(
@@ -40,6 +45,6 @@ def predict(network: Network, weights: Vector, X: Matrix) -> Matrix:
     for start in range(0, len(X), PREDICTED_AT_ONCE):
         rows = X[start : start + PREDICTED_AT_ONCE]
         outputs = packed_zeros((len(rows), network.outputs), np.float64)
-        run_forward(plan, weights, pack(rows), outputs)
+        run_forward(plan, weights, pack(prepare(rows)), outputs)
         predictions[start : start + len(rows)] = unpack(outputs, len(rows))
     return predictions

@@ -47,6 +47,10 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     _records: ClassVar[tuple[type, ...]] = (History, Result, Scaling)
 
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's ``locals()`` as they are, which is all that it may do."""
+        vars(self).update({name: arguments[name] for name in self._get_param_names()})
+
     def _read_inputs(self, X: Any) -> Matrix:
         check_is_fitted(self)
         return validate_data(self, X, dtype=np.float64, reset=False)

@@ -58,4 +58,6 @@ class MLP(Network):
                 length = 0.7 * units ** (1 / inputs) * ACTIVE_RANGE[activation]
                 matrix *= length / np.linalg.norm(matrix, axis=0)
                 layer[-1] = length * np.linspace(-1, 1, units) * np.sign(matrix[0]) * (units > 1)
+            elif "relu" in self.activations:  # Glorot and Bengio (2010).
+                layer *= np.sqrt(6 / (inputs + units))
         return weights

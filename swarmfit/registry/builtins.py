@@ -42,7 +42,10 @@ def swarmfit_networks() -> Offers:
 
 @hookimpl
 def swarmfit_models() -> Offers:
-    return {"bp_regressor": "swarmfit.models.bp:BPRegressor"}
+    return {
+        "bp_regressor": "swarmfit.models.bp:BPRegressor",
+        "bp_classifier": "swarmfit.models.bp:BPClassifier",
+    }
 
 
 @hookimpl

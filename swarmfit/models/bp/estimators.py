@@ -1,0 +1,270 @@
+"""The BP estimators: their settings, the scaling of their rows, and their predictions."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import check_is_fitted
+
+from swarmfit.checks import flag
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.compiled.threads import one_blas_thread
+from swarmfit.engine.search import generator
+from swarmfit.kernels.activations import ALIASES
+from swarmfit.kernels.contract import Network
+from swarmfit.kernels.losses import LOSS_ALIASES
+from swarmfit.kernels.prediction import predict
+from swarmfit.models.base import Model
+from swarmfit.models.bp.fitting import fit_network
+from swarmfit.models.bp.targets import target_scaling
+from swarmfit.models.scaling import Scaling
+from swarmfit.networks.design import make_network
+from swarmfit.networks.fitness import row_weights
+from swarmfit.networks.mlp import MLP
+from swarmfit.networks.training.samples import Samples
+from swarmfit.registry import choose
+
+HYBRIDS = {"initial_weights": None}
+REGRESSION_LOSSES = {name: loss for name, loss in LOSS_ALIASES.items() if loss != "cross_entropy"}
+# Inputs get the deviation of even draws from [-1, 1], which is what starting weights expect.
+INPUT_DEVIATIONS = np.sqrt(3)
+
+
+class BPModel(Model):
+    def _fit(self, samples: Samples, output_activation: str) -> Self:
+        """`samples` has raw inputs, which are overwritten, and scaled targets."""
+        choose("hybrid", self.hybrid, HYBRIDS)
+        self.input_scaling_ = Scaling.none(samples.X)
+        if flag("scale", self.scale):
+            standard = Scaling.standard(samples.X, samples.weights)
+            self.input_scaling_ = replace(standard, spread=INPUT_DEVIATIONS * standard.spread)
+            samples.X[:] = self.input_scaling_.apply(samples.X)
+        fitted = fit_network(self, samples, output_activation, generator(self.random_state))
+        first = fitted.members[0]
+        vars(self).pop("_network", None)
+        self.hidden_, self.activations_ = fitted.network.hidden, fitted.network.activations
+        self.n_outputs_, self.weights_ = fitted.network.outputs, fitted.weights
+        self.trainer_, self.tried_ = fitted.trainer, fitted.tried
+        self.n_members_ = len({id(member) for member in fitted.members})
+        self.search_, self.stop_reason_ = first.search, first.monitor.reason
+        self.loss_curve_ = np.array(first.monitor.curve)
+        self.validation_curve_ = np.array(first.monitor.validation_curve)
+        self.n_iter_ = len(self.loss_curve_) - 1
+        return self
+
+    @cached_property
+    def _network(self) -> Network:
+        *activations, output = self.activations_
+        shape = self.n_features_in_, self.hidden_, self.n_outputs_
+        return make_network(self.network, *shape, activations, output)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: item for name, item in super().__getstate__().items() if name != "_network"}
+
+    def _outputs(self, X: Any) -> Matrix:
+        rows = self._read_inputs(X)
+        return predict(self._network, self.weights_, rows, self.input_scaling_.apply)
+
+    def _raw_layers(self) -> list[Matrix]:
+        check_is_fitted(self)
+        if not isinstance(self._network, MLP):
+            raise AttributeError(f"A {self.network!r} network has no coefs_ or intercepts_.")
+        first, *_ = layers = self._network.layers(self.weights_.copy())
+        first[:-1] /= self.input_scaling_.spread[:, np.newaxis]
+        first[-1] -= self.input_scaling_.centre @ first[:-1]
+        return layers
+
+    @property
+    def coefs_(self) -> list[Matrix]:
+        return [layer[:-1] for layer in self._raw_layers()]
+
+    @property
+    def intercepts_(self) -> list[Vector]:
+        return [layer[-1] for layer in self._raw_layers()]
+
+
+class BPRegressor(RegressorMixin, BPModel):  # type: ignore[misc]
+    """A BP network for one or several numbers. A swarm finds the weights that training starts from.
+
+    >>> X = np.linspace(-2, 2, 60).reshape(-1, 1)
+    >>> model = BPRegressor(hidden=5, random_state=0).fit(X, X[:, 0] ** 2)
+    >>> model.predict([[1.5]]).round(2)
+    array([2.25])
+
+    Parameters
+    ----------
+    hidden
+        The units of the hidden layer, or of each. ``"auto"`` cross-validates sizes or penalties
+        within the training rows, and averages several networks into one wider network.
+    optimizer
+        A registered optimizer, or `None` for plain BP from Nguyen-Widrow weights.
+    trainer
+        ``"gd"``, ``"gdm"``, ``"gdx"``, ``"rprop"``, ``"lm"``, ``"br"``, ``"lbfgs"``, MATLAB's name
+        for one of them, ``"auto"``, or `None` for the swarm alone.
+    hybrid
+        How the swarm is joined to training.
+    network, backend
+        Registered names of a network type, and of the kernel that the swarm runs on.
+    activation, output_activation
+        ``"tanh"``, ``"logistic"``, ``"relu"``, ``"linear"`` or MATLAB's names.
+    loss
+        ``"mse"``, ``"mae"`` or ``"huber"``.
+    penalty
+        The factor of the squared weights, beside the summed loss of the scaled target.
+        With ``"auto"``, `br` and `lbfgs` choose it and the other trainers have none.
+    pop_size, search_iter, weight_bound
+        The swarm's agents, its iterations, and the largest weight that it tries.
+    epochs, goal
+        Training ends after these epochs, or at this mean loss of the scaled target.
+    learning_rate
+        For ``"gd"``, ``"gdm"`` and ``"gdx"``.
+    validation_fraction, max_fail
+        Training without a penalty holds out this share of the rows, and ends after `max_fail`
+        epochs with no better loss on them.
+    scale
+        Whether to standardise inputs and targets.
+
+    Attributes
+    ----------
+    coefs_, intercepts_, activations_
+        The layers, which give `predict`'s values from raw inputs.
+    hidden_, n_members_, trainer_, tried_
+        The hidden units in all, the networks averaged, their trainer, and the candidates tried.
+    search_, loss_curve_, validation_curve_, n_iter_, stop_reason_
+        The swarm's result and the training of the first member.
+    """
+
+    def __init__(
+        self,
+        hidden: Any = "auto",
+        *,
+        optimizer: str | None = "hho",
+        trainer: str | None = "auto",
+        hybrid: str = "initial_weights",
+        network: str = "mlp",
+        activation: Any = "tanh",
+        output_activation: str = "linear",
+        loss: str = "mse",
+        penalty: float | str = "auto",
+        pop_size: int = 30,
+        search_iter: int = 50,
+        weight_bound: float = 1.0,
+        epochs: int | str = "auto",
+        goal: float = 0.0,
+        learning_rate: float = 0.01,
+        validation_fraction: float = 0.15,
+        max_fail: int | str = "auto",
+        scale: bool = True,
+        backend: str = "cpu",
+        random_state: Any = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, y = self._read_numbers(X, y)
+        loss = choose("loss", self.loss, REGRESSION_LOSSES)
+        output = choose("activation", self.output_activation, ALIASES)
+        with one_blas_thread():
+            samples = Samples.merged(X, y, row_weights(sample_weight, len(X)), loss)
+            scaling = target_scaling(samples, output) if self.scale else Scaling.none(y)
+            self._fit(replace(samples, y=scaling.apply(samples.y)), output)
+        self.target_scaling_ = scaling
+        return self
+
+    def predict(self, X: Any) -> Any:
+        predictions = self._outputs(X)
+        predictions = self.target_scaling_.undo(predictions)
+        return predictions[:, 0] if self.flat_target_ else predictions
+
+    def _raw_layers(self) -> list[Matrix]:
+        layers, scaling = super()._raw_layers(), self.target_scaling_
+        if self.activations_[-1] not in ("linear", "relu") or (
+            self.activations_[-1] == "relu" and scaling.centre.any()
+        ):
+            if not scaling.centre.any() and np.all(scaling.spread == 1):
+                return layers
+            layers.append(np.eye(self.n_outputs_ + 1, self.n_outputs_))
+        layers[-1] *= scaling.stretch
+        layers[-1][-1] += scaling.centre
+        return layers
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+class BPClassifier(ClassifierMixin, BPModel):  # type: ignore[misc]
+    """A BP network for two or more classes, trained on the cross-entropy.
+
+    The settings and attributes are `BPRegressor`'s. The layers give logits: one for two classes,
+    else one for each.
+
+    Parameters
+    ----------
+    class_weight
+        ``"balanced"``, or a dict from labels to weights.
+    """
+
+    def __init__(
+        self,
+        hidden: Any = "auto",
+        *,
+        optimizer: str | None = "hho",
+        trainer: str | None = "auto",
+        hybrid: str = "initial_weights",
+        network: str = "mlp",
+        activation: Any = "relu",
+        class_weight: Any = None,
+        penalty: float | str = "auto",
+        pop_size: int = 30,
+        search_iter: int = 50,
+        weight_bound: float = 1.0,
+        epochs: int | str = "auto",
+        goal: float = 0.0,
+        learning_rate: float = 0.01,
+        validation_fraction: float = 0.15,
+        max_fail: int | str = "auto",
+        scale: bool = True,
+        backend: str = "cpu",
+        random_state: Any = None,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        X, codes = self._read_labels(X, y)
+        weights, classes = row_weights(sample_weight, len(X)), np.arange(len(self.classes_))
+        with one_blas_thread():
+            samples = Samples.merged(X, codes[:, np.newaxis], weights, "cross_entropy")
+            codes = samples.y[:, 0].astype(int)
+            factors = self._class_weights(np.bincount(codes, samples.weights, len(classes)))
+            shares = (samples.y == (classes[1:] if len(classes) == 2 else classes)).astype(float)
+            samples = replace(samples, y=shares, weights=samples.weights * factors[codes])
+            return self._fit(samples.observed(samples.repeats * (samples.weights > 0)), "linear")
+
+    def _class_weights(self, totals: Vector) -> Vector:
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            return 1 / np.where(totals > 0, totals, np.inf)
+        factors = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
+        if not (np.all((factors >= 0) & (factors < np.inf)) and factors @ totals > 0):
+            raise ValueError("class_weight must hold finite weights of 0 or more, not all 0.")
+        return factors
+
+    def decision_function(self, X: Any) -> Any:
+        logits = self._outputs(X)
+        return logits[:, 0] if self.n_outputs_ == 1 else logits
+
+    def _logits(self, X: Any) -> Matrix:
+        logits = self._outputs(X)
+        return np.hstack([0 * logits, logits]) if self.n_outputs_ == 1 else logits
+
+    def predict_proba(self, X: Any) -> Matrix:
+        return softmax(self._logits(X), axis=1)
+
+    def predict(self, X: Any) -> Any:
+        logits = self._logits(X)
+        return self.classes_[logits.argmax(axis=1)]

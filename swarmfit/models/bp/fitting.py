@@ -1,0 +1,98 @@
+"""From an estimator's settings and its scaled rows to one trained network."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swarmfit.checks import positive, real, whole
+from swarmfit.compiled.arrays import Vector
+from swarmfit.kernels.contract import Network
+from swarmfit.models.bp import planning
+from swarmfit.models.bp.averaging import average, can_average, without_stuck
+from swarmfit.models.bp.recipe import Candidate, Recipe, Trained
+from swarmfit.models.bp.selection import LEAST_OBSERVATIONS, Selection, constant_outputs
+from swarmfit.networks.design import hidden_sizes, make_network
+from swarmfit.networks.training import TRAINER_ALIASES, TRAINERS
+from swarmfit.networks.training.samples import Samples
+from swarmfit.registry import choose
+
+EPOCHS = 1000
+# Members that are averaged gain little from polishing.
+MEMBER_EPOCHS = {"br": 100, "lm": 100, "lbfgs": 400}
+TOLERANCES = {"br": (1e-4, 3e-3), "lbfgs": (1e-5, 1e-3)}  # For one network, and for a member.
+FEW_ROWS_CANDIDATE = -3  # With too few rows to validate on, this rung of the ladder is taken.
+
+
+class Fitted(NamedTuple):
+    network: Network
+    weights: Vector
+    trainer: str | None
+    members: list[Trained]
+    tried: list[dict[str, Any]]
+
+
+def is_auto(setting: Any) -> bool:
+    return isinstance(setting, str) and setting.lower() == "auto"
+
+
+def read_settings(model: Any, samples: Samples, output: str) -> tuple[Recipe, list[Candidate]]:
+    hidden = None if is_auto(model.hidden) else hidden_sizes(model.hidden)
+    penalty = None if is_auto(model.penalty) else real("penalty", model.penalty, least=0)
+    shape = samples.X.shape[1], (1,) if hidden is None else hidden, samples.y.shape[1]
+    network = make_network(model.network, *shape, model.activation, output)
+    trainer = model.trainer
+    if trainer is not None:
+        asked = choose("trainer", trainer, TRAINER_ALIASES)
+        trainer = planning.choose_trainer(
+            asked, network, samples, hidden is not None, penalty is not None
+        )
+    if model.optimizer is None and trainer is None:
+        raise ValueError("With no optimizer and no trainer, nothing trains the network.")
+    fraction = real("validation_fraction", model.validation_fraction, least=0, most=0.5)
+    guards_itself = (
+        trainer in (None, "br") or bool(penalty) or (trainer, penalty) == ("lbfgs", None)
+    )
+    epochs = MEMBER_EPOCHS.get(trainer, EPOCHS) if hidden is None else EPOCHS
+    max_fail = TRAINERS[trainer].max_fail if trainer else 0
+    recipe = Recipe(
+        network=model.network,
+        activation=model.activation,
+        output_activation=output,
+        optimizer=model.optimizer,
+        pop_size=model.pop_size,
+        search_iter=model.search_iter,
+        weight_bound=model.weight_bound,
+        backend=model.backend,
+        trainer=trainer,
+        epochs=epochs if is_auto(model.epochs) else whole("epochs", model.epochs, least=0),
+        goal=real("goal", model.goal, least=0),
+        tolerance=TOLERANCES.get(trainer, (0, 0))[hidden is None],
+        learning_rate=positive("learning_rate", model.learning_rate),
+        validation_fraction=0 if guards_itself else fraction,
+        max_fail=max_fail if is_auto(model.max_fail) else whole("max_fail", model.max_fail),
+    )
+    return recipe, planning.ladder(samples, trainer, hidden, penalty)
+
+
+def fit_network(model: Any, samples: Samples, output: str, rng: np.random.Generator) -> Fitted:
+    recipe, ladder = read_settings(model, samples, output)
+    if recipe.optimizer is not None:  # So that a bad setting is refused before the ladder is run.
+        replace(recipe, search_iter=min(whole("search_iter", recipe.search_iter), 1)).search(
+            samples.first(1), ladder[0].hidden, 0, 1
+        )
+    averages = is_auto(model.hidden) and can_average(recipe.network_for(samples, 1))
+    team: list[Candidate | None] = [ladder[FEW_ROWS_CANDIDATE:][0]]
+    tried = []
+    if len(ladder) > 1 and samples.repeats.sum() >= LEAST_OBSERVATIONS:
+        selection = Selection(recipe, samples, rng)
+        selection.climb(ladder)
+        team = selection.team(planning.members(samples) if averages else 1)
+        tried = selection.record(team)
+    members = recipe.train_all([(samples, each) for each in team if each is not None], rng)
+    if len(team) == 1:
+        network, weights = members[0].network, members[0].monitor.weights
+    else:
+        members = without_stuck(members)
+        network, weights = average(members, [constant_outputs(samples)] * team.count(None))
+    return Fitted(network, weights, recipe.trainer, members, tried)

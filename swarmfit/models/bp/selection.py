@@ -1,0 +1,95 @@
+"""Choosing sizes and penalties by cross-validation within the training rows."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.kernels.prediction import predict
+from swarmfit.models.bp.recipe import Candidate, Recipe
+from swarmfit.networks.mlp import MLP
+from swarmfit.networks.training.samples import Samples
+
+FOLDS = 4
+ENOUGH_HELD_OUT = 800  # Rows. Folds beyond these are not run.
+MOST_ROWS = 40_000
+LEAST_OBSERVATIONS = 12
+WORSE = 1.02  # A ladder ends at a candidate whose loss is this many times the best so far.
+
+
+def constant_outputs(samples: Samples) -> Vector:
+    """What a network with no inputs would learn."""
+    mean = np.average(samples.y, axis=0, weights=samples.weights)
+    if samples.loss != "cross_entropy":
+        return mean
+    logits = np.log(np.maximum([1 - mean[0], mean[0]] if len(mean) == 1 else mean, 1e-12))
+    return np.diff(logits) if len(mean) == 1 else logits - logits.mean()
+
+
+class Selection:
+    """Candidates' outputs for rows that they were not trained on."""
+
+    def __init__(self, recipe: Recipe, samples: Samples, rng: np.random.Generator) -> None:
+        # The start has little say in which candidate is best, so the swarm is spared.
+        self.recipe = replace(recipe, optimizer=None) if recipe.trainer else recipe
+        samples, self.rng = samples.first(MOST_ROWS), rng
+        folds = min(FOLDS, -(-FOLDS * ENOUGH_HELD_OUT // len(samples)))
+        self.folds = [samples.split(1 / FOLDS, fold) for fold in range(folds + folds % 2)]
+        self.outputs: dict[Candidate | None, Matrix] = {}
+        self.outputs[None] = np.concatenate(
+            [np.tile(constant_outputs(train), (len(held), 1)) for train, held in self.folds]
+        )
+        parts = zip(*((held.y, held.weights, held.repeats) for _, held in self.folds), strict=True)
+        y, weights, repeats = map(np.concatenate, parts)
+        self.held_out = Samples(y, y, weights, repeats, samples.loss)
+        self.losses: dict[Candidate, float] = {}
+
+    def loss(self, outputs: Matrix) -> float:
+        """From the loss kernel, through a network that passes its inputs on."""
+        columns = outputs.shape[1]
+        identity = MLP(columns, (), columns, ("linear",))
+        loss = replace(self.held_out, X=outputs).loss_of(identity)
+        return loss.value(np.eye(columns + 1, columns).ravel())
+
+    def climb(self, ladder: Iterable[Candidate]) -> None:
+        """Try candidates, from the simplest, for as long as they do not get worse."""
+        best = np.inf
+        for candidate in ladder:
+            jobs = [(train, candidate) for train, _ in self.folds]
+            fits = zip(self.recipe.train_all(jobs, self.rng), self.folds, strict=True)
+            self.outputs[candidate] = outputs = np.concatenate(
+                [predict(fit.network, fit.monitor.weights, held.X) for fit, (_, held) in fits]
+            )
+            self.losses[candidate] = loss = self.loss(outputs)
+            best = min(best, loss)
+            # Until a candidate beats the constant, the ladder has not begun to learn.
+            if loss > WORSE * best and WORSE * best < self.loss(self.outputs[None]):
+                return
+
+    def team(self, size: int) -> list[Candidate | None]:
+        """Candidates whose mean does best, picked in turn (Caruana et al. 2004).
+
+        `None` is the constant, which shrinks the others' outputs.
+        """
+        team: list[Candidate | None] = [min(self.losses, key=self.losses.__getitem__)]
+        while len(team) < size:
+            total = sum(self.outputs[member] for member in team)
+            losses = {
+                candidate: self.loss((total + outputs) / (len(team) + 1))
+                for candidate, outputs in self.outputs.items()
+            }
+            team.append(min(losses, key=losses.__getitem__))
+        return team
+
+    def record(self, team: list[Candidate | None]) -> list[dict[str, Any]]:
+        return [
+            {
+                "hidden": candidate.hidden,
+                "penalty": None if self.recipe.trainer == "br" else candidate.penalty,
+                "validation_loss": loss,
+                "members": team.count(candidate),
+            }
+            for candidate, loss in self.losses.items()
+        ]

@@ -1,0 +1,98 @@
+"""Full-batch trainers that follow the gradient alone, with MATLAB's constants."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.optimize import minimize
+
+from swarmfit.compiled.arrays import Vector
+from swarmfit.networks.training.monitor import Monitor
+from swarmfit.networks.training.objective import Objective, Point
+
+LEAST_GRADIENT = 1e-5
+MOMENTUM = 0.9
+RATE_UP, RATE_DOWN, MOST_RISE = 1.05, 0.7, 1.04
+FIRST_STEP, STEP_UP, STEP_DOWN, MOST_STEP = 0.07, 1.2, 0.5, 50.0
+
+
+def follow(monitor: Monitor, point: Point, advance: Callable[[Point], Point]) -> Point:
+    while monitor.goes_on(point) and point.total < np.inf:
+        if np.abs(point.gradient).max() <= LEAST_GRADIENT:
+            break
+        point = advance(point)
+    return point
+
+
+def gradient_descent(
+    objective: Objective, monitor: Monitor, rate: float, momentum: float = 0.0
+) -> None:
+    start = objective.measure(monitor.weights)
+    step = np.zeros(len(monitor.weights))
+
+    def advance(point: Point) -> Point:
+        step[:] = momentum * step - (1 - momentum) * rate * point.gradient
+        return objective.measure(point.weights + step)
+
+    end = follow(monitor, start, advance)
+    if not end.total <= MOST_RISE * start.total:
+        raise ValueError(
+            f"Training diverged: the loss rose from {start.loss:.3g} to {end.loss:.3g}. "
+            f"Use a learning_rate below {rate:g}, or another trainer."
+        )
+
+
+def adaptive_descent(objective: Objective, monitor: Monitor, rate: float) -> None:
+    step = np.zeros(len(monitor.weights))
+
+    def advance(point: Point) -> Point:
+        nonlocal rate
+        step[:] = MOMENTUM * step - (1 - MOMENTUM) * rate * point.gradient
+        trial = objective.measure(point.weights + step)
+        if not trial.total <= MOST_RISE * point.total:
+            rate *= RATE_DOWN
+            step[:] = -rate * point.gradient
+            return point
+        rate *= RATE_UP if trial.total < point.total else 1
+        return trial
+
+    follow(monitor, objective.measure(monitor.weights), advance)
+
+
+def rprop(objective: Objective, monitor: Monitor) -> None:
+    """Riedmiller and Braun (1993), without undoing a step."""
+    steps, signs = np.full(len(monitor.weights), FIRST_STEP), np.zeros(len(monitor.weights))
+
+    def advance(point: Point) -> Point:
+        turn = signs * point.gradient
+        steps[turn > 0] *= STEP_UP
+        steps[turn < 0] *= STEP_DOWN
+        np.minimum(steps, MOST_STEP, out=steps)
+        signs[:] = np.sign(point.gradient)
+        return objective.measure(point.weights - steps * signs)
+
+    follow(monitor, objective.measure(monitor.weights), advance)
+
+
+def lbfgs(objective: Objective, monitor: Monitor) -> None:
+    """SciPy's L-BFGS, in which an epoch ends at the last point that it evaluated."""
+    latest = objective.measure(monitor.weights)
+
+    def evaluate(weights: Vector) -> tuple[float, Vector]:
+        nonlocal latest
+        latest = objective.measure(weights)
+        return latest.total, latest.gradient
+
+    def end_epoch(weights: Vector) -> None:
+        if not monitor.goes_on(latest):
+            raise StopIteration
+
+    if monitor.goes_on(latest):
+        options = {"maxiter": 2**30, "maxfun": 2**30, "ftol": 0, "gtol": 1e-9}
+        minimize(
+            evaluate,
+            latest.weights,
+            method="L-BFGS-B",
+            jac=True,
+            callback=end_epoch,
+            options=options,
+        )

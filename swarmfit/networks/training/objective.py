@@ -1,0 +1,57 @@
+"""What a trainer minimises: a network's mean loss plus ``sum(decay * weights**2)``."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swarmfit.compiled.arrays import Indices, Vector
+from swarmfit.kernels.contract import Network
+from swarmfit.networks.mlp import MLP
+from swarmfit.networks.training.samples import Samples
+
+# Below this loss, and where it shows unscaled data, float32 is too coarse.
+SINGLE_PRECISION_LOSSES = 1e-4, 1e3
+
+
+class Point(NamedTuple):
+    weights: Vector
+    loss: float
+    total: float
+    gradient: Vector
+
+
+def weight_groups(network: Network) -> Indices:
+    """A group for each input's weights, for the first biases, and for each later layer.
+
+    The output's biases are in group -1, which has no penalty.
+    """
+    groups = np.zeros(network.size)
+    if isinstance(network, MLP):
+        first, *later = layers = network.layers(groups)
+        first[:] = np.arange(len(first))[:, np.newaxis]
+        for group, layer in enumerate(later, start=len(first)):
+            layer[:] = group
+        layers[-1][-1] = -1
+    return groups.astype(np.int64)
+
+
+class Objective:
+    def __init__(
+        self, network: Network, samples: Samples, penalty: float, dtype: Any, threads: int
+    ) -> None:
+        self.network, self.samples = network, samples
+        self.groups = weight_groups(network)
+        self.decay = np.where(self.groups < 0, 0.0, penalty / samples.errors)
+        self.loss = samples.loss_of(network, dtype, threads)
+
+    def total(self, weights: Vector) -> float:
+        return self.loss.value(weights) + float(self.decay @ weights**2)
+
+    def measure(self, weights: Vector) -> Point:
+        loss, gradient = self.loss.value_and_gradient(weights)
+        least, most = SINGLE_PRECISION_LOSSES
+        if self.loss.dtype == np.float32 and not least < loss < most:
+            self.loss = self.samples.loss_of(self.network, float, self.loss.threads)
+            return self.measure(weights)
+        pull = self.decay * weights
+        return Point(weights, loss, loss + float(pull @ weights), gradient + 2 * pull)

@@ -1,0 +1,76 @@
+"""The rows that a network learns from."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.kernels.contract import Network
+from swarmfit.kernels.derivatives import Loss
+
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+MOST_REPEATS = 10  # Larger whole weights, such as populations, say how much a row matters.
+
+
+def row_keys(X: Matrix, y: Matrix) -> Any:
+    keys = np.zeros(len(X), np.uint64)
+    for column in (*X.T, *y.T):
+        keys ^= (column + 0.0).view(np.uint64)  # The sum is a float, and never -0.
+        for _ in range(2):
+            keys ^= keys >> np.uint64(32)
+            keys *= MIXER
+    return keys
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Distinct rows, each with its total weight and the number of times that it was observed."""
+
+    X: Matrix
+    y: Matrix
+    weights: Vector
+    repeats: Vector
+    loss: str
+
+    @classmethod
+    def merged(cls, X: Matrix, y: Matrix, weights: Vector, loss: str) -> Self:
+        """In the order of a hash, which is a shuffle that ignores the table's own order."""
+        are_counts = weights.max() <= MOST_REPEATS and np.all(weights == np.rint(weights))
+        _, first, kind = np.unique(row_keys(X, y), return_index=True, return_inverse=True)
+        totals = np.bincount(kind, weights / (1 if are_counts else weights.max()))
+        repeats = totals if are_counts else np.bincount(kind, weights > 0)
+        first, totals, repeats = (each[totals > 0] for each in (first, totals, repeats))
+        return cls(X[first], y[first], totals, repeats, loss)
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def first(self, rows: int) -> Self:
+        parts = self.X, self.y, self.weights, self.repeats
+        X, y, weights, repeats = (part[:rows] for part in parts)
+        return type(self)(X, y, weights, repeats, self.loss)
+
+    @property
+    def errors(self) -> float:
+        """The number of terms in the mean loss, by Kish's formula where their weights differ."""
+        shares = self.weights / self.weights.sum()
+        rows = 1 / float(shares @ (shares / self.repeats))
+        return rows * (1 if self.loss == "cross_entropy" else self.y.shape[1])
+
+    def split(self, fraction: float, fold: int = 0) -> tuple[Self, Self]:
+        """Observations to train on and to validate on. Classes keep their shares in both."""
+        classes = self.y @ np.arange(1, self.y.shape[1] + 1) * (self.loss == "cross_entropy")
+        order = np.argsort(classes, kind="stable")
+        ends = np.concatenate([[0], np.cumsum(self.repeats[order])])
+        held = np.empty(len(self))
+        held[order] = np.diff(np.floor(fraction * (ends + fold + 0.5)))
+        return self.observed(self.repeats - held), self.observed(held)
+
+    def observed(self, repeats: Vector) -> Self:
+        kept, weights = repeats > 0, self.weights * repeats / self.repeats
+        return type(self)(self.X[kept], self.y[kept], weights[kept], repeats[kept], self.loss)
+
+    def loss_of(self, network: Network, dtype: Any = float, threads: int = 1) -> Loss:
+        shares = self.weights / self.weights.mean()
+        return Loss(network, self.X, self.y, shares, self.loss, dtype, threads)
