@@ -24,6 +24,8 @@ _NAMES_BY_MODULE = {
     "engine.minimize": "maximize minimize",
     "networks.fitness": "NetworkFitness",
     "models.bp": "BPClassifier BPRegressor",
+    "models.tuning.search_cv": "SwarmSearchCV",
+    "models.tuning.selector": "SwarmFeatureSelector",
     "tables": "read_table",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}

@@ -1,0 +1,1 @@
+"""A swarm around any scikit-learn estimator: tuning its parameters, choosing its columns."""

@@ -1,0 +1,154 @@
+"""Choosing columns for any scikit-learn estimator with a swarm."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
+from sklearn.feature_selection import SelectorMixin
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags, indexable
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from swarmfit.checks import real, whole
+from swarmfit.models.tuning.candidates import best_candidate, centred_search, swarm_generator
+from swarmfit.models.tuning.subsets import SubsetScores, subsets_at
+
+EVALS_PER_COLUMN, FEWEST_EVALS, MOST_EVALS = 20, 100, 1000
+
+
+class SwarmFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """Keeps the columns on which `estimator` cross-validates best.
+
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X = np.random.default_rng(0).normal(size=(60, 5))
+    >>> selector = SwarmFeatureSelector(LinearRegression(), random_state=0)
+    >>> selector.fit(X, X[:, 1] - X[:, 3]).get_support(indices=True)
+    array([1, 3])
+
+    The swarm has a coordinate for each column, and keeps those above zero, but never none. It
+    tries all the columns first. Every subset is scored on the same folds, and only once.
+    `best_score_` is the best of many tries on those folds, so it is optimistic.
+
+    Parameters
+    ----------
+    estimator
+        Any scikit-learn estimator or pipeline that takes any number of columns.
+    optimizer, pop_size
+        A registered name or an `Optimizer`, and its population; `None` leaves it its own.
+    max_evals
+        The most subsets that the swarm proposes: by default 20 a column, from 100 up to 1,000.
+    max_features
+        The most columns to keep.
+    penalty
+        A subset's score is lowered by `penalty` standard errors of that score over the folds,
+        times the share of the columns that it keeps. At 0, size only breaks ties.
+    scoring, cv, n_jobs
+        As in ``cross_val_score``.
+    random_state
+        Seeds the swarm. An estimator or a splitter that draws random numbers needs its own seed.
+
+    Attributes
+    ----------
+    support_
+        The mask of the columns kept.
+    best_score_
+        Their mean score over the folds, without the penalty.
+    search_
+        The swarm's `Result`, whose `x` is the mask and whose values include the penalty.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        optimizer: Any = "cmaes",
+        pop_size: int | None = 10,
+        max_evals: int | None = None,
+        max_features: int | None = None,
+        penalty: float = 1.0,
+        scoring: Any = None,
+        cv: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.optimizer = optimizer
+        self.pop_size = pop_size
+        self.max_evals = max_evals
+        self.max_features = max_features
+        self.penalty = penalty
+        self.scoring = scoring
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, *, groups: Any = None, **params: Any) -> Self:
+        """Choose the columns. `groups` go to `cv`, and `params` to the estimator's ``fit``."""
+        scorer = self._scorer()
+        X, y, groups = indexable(self._read_columns(X, y), y, groups)
+        count = X.shape[1]
+        most = count if self.max_features is None else whole("max_features", self.max_features)
+        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        if not (folds := list(splitter.split(X, y, groups))):
+            raise ValueError("cv gives no folds. If it is a generator, it may be used up.")
+        scores = SubsetScores(
+            self.estimator,
+            X,
+            real("penalty", self.penalty, least=0),
+            self.n_jobs,
+            y=y,
+            cv=folds,
+            scoring=scorer,
+            params=params,
+        )
+        usual_evals = min(max(EVALS_PER_COLUMN * count, FEWEST_EVALS), MOST_EVALS)
+        max_evals = usual_evals if self.max_evals is None else self.max_evals
+        rng = swarm_generator(self.random_state)
+        # Unequal coordinates, or HHO's moves would take or drop all the columns together.
+        everything = 1 - rng.random(count)
+        search = centred_search(count, self.optimizer, self.pop_size, max_evals, rng, everything)
+        best = best_candidate(search, lambda points: subsets_at(points, most), scores.merits)
+        scores.report_failures()
+        self.support_ = np.isin(np.arange(count), best.x)
+        self.best_score_ = scores.means[best.x]
+        self.search_ = replace(best, x=self.support_.copy())
+        return self
+
+    def _scorer(self) -> Any:
+        if isinstance(self.scoring, list | tuple | set | dict):
+            raise TypeError(f"scoring must be one metric, not {self.scoring!r}.")
+        return check_scoring(self.estimator, self.scoring)
+
+    def _read_columns(self, X: Any, y: Any) -> Any:
+        if get_tags(self.estimator).input_tags.pairwise:
+            raise ValueError("The estimator takes a precomputed matrix, which has no features.")
+        tags = get_tags(self)
+        if y is None and tags.target_tags.required:
+            raise ValueError("The estimator requires y to be passed, but the target y is None.")
+        checked = validate_data(
+            self,
+            X,
+            dtype=None,
+            accept_sparse="csr",
+            ensure_all_finite=not tags.input_tags.allow_nan,
+        )
+        # A DataFrame keeps its names and types, by which a pipeline may pick columns.
+        return X if hasattr(X, "iloc") else checked
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        # A pipeline's tags do not tell whether it imputes.
+        may_impute = isinstance(self.estimator, Pipeline)
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan or may_impute
+        tags.input_tags.sparse = inner.input_tags.sparse
+        tags.target_tags.required = inner.target_tags.required
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
