@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import sys
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
-from numbers import Integral
+from numbers import Integral, Number
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -14,9 +16,11 @@ import numpy as np
 from swarmfit.archive import container
 from swarmfit.compiled.routine import Routine
 from swarmfit.compiled.state import State, fields_of
+from swarmfit.engine.ledger import summarize
 from swarmfit.engine.objective import Objective
 from swarmfit.engine.problem import Problem
 from swarmfit.engine.search import Search
+from swarmfit.engine.variables import Choice
 
 KIND = "checkpoint"
 LEAST_INTERVAL = 0.1  # Seconds.
@@ -42,13 +46,25 @@ def restore(state: State, stored: dict[str, Any]) -> None:
 
 
 def fingerprint(objective: Objective) -> str | None:
-    """Equal fingerprints mean the same code and data. Unequal ones prove nothing."""
+    """Equal ones mean the same code and data in the functions' modules. Others prove nothing."""
     functions = [objective.function, *(each.function for each in objective.constraints)]
-    code = [getattr(getattr(each, "py_func", each), "__code__", None) for each in functions]
-    try:
-        return hashlib.sha256(cloudpickle.dumps((objective, code))).hexdigest()
-    except Exception:  # Whatever an object's own pickling raises.
-        return None
+    names = {getattr(getattr(each, "func", each), "__module__", "") for each in functions}
+    with suppress(Exception), ExitStack() as undoing:  # Whatever an object's pickling raises.
+        # Pickled by name, a function would hide the helpers and the globals that it uses.
+        for name in (names & sys.modules.keys()) - cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            undoing.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        return hashlib.sha256(cloudpickle.dumps(objective)).hexdigest()
+    return None
+
+
+def label(option: Any) -> Any:
+    """What of a `Choice`'s option is the same in every process. Many a repr holds an address."""
+    if isinstance(option, list | tuple):
+        return [label(item) for item in option]
+    if isinstance(option, str | Number):
+        return str(option)
+    return getattr(option, "__name__", type(option).__name__)
 
 
 def settings_of(search: Search, objective: Objective, method: Any, seed: Any) -> dict[str, Any]:
@@ -59,13 +75,14 @@ def settings_of(search: Search, objective: Objective, method: Any, seed: Any) ->
         "number of dimensions": space.dim,
         "bounds": [[str(name) for name in space.named], space.low.tolist(), space.high.tolist()],
         "kinds of variable": space.scales.tolist(),
+        "choices": [label(it.options) for it in space.named.values() if isinstance(it, Choice)],
         "constraints": [[*each.lower, *each.upper] for each in objective.constraints],
         "direction": "minimize" if search.run.ledger.sign > 0 else "maximize",
         "method": method.lower() if isinstance(method, str) else type(search.state).__name__,
         **{f"option {name}": repr(value) for name, value in asdict(search.options).items()},
         **asdict(limits),
         "max_time": limits.max_time if limits.paced_by_time else None,
-        "x0": search.task.starts.tolist(),
+        "start points (x0)": search.task.starts.tolist(),
         "seed": int(seed) if isinstance(seed, Integral) else None,
     }
 
@@ -79,7 +96,9 @@ class Checkpoint:
         method: Any,
         seed: Any,
     ) -> None:
-        self.path, self.search, self.objective = Path(path), search, objective
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(f"checkpoint must be the path of a file, not {path!r}.")
+        self.path, self.search, self.objective = Path(path).expanduser(), search, objective
         self.identity = {
             "settings": settings_of(search, objective, method, seed),
             "fingerprint": fingerprint(objective),
@@ -97,9 +116,11 @@ class Checkpoint:
             theirs, known_as = dict(stored["settings"]), (stored["fingerprint"], stored["function"])
         for name, ours in self.identity["settings"].items():  # type: ignore[union-attr]
             if theirs.get(name) != ours:
-                is_short = not isinstance(ours, list)
-                values = f": it has {theirs.get(name)}, and this call has {ours}" * is_short
-                raise self.refusal(f"the {name} is different{values}")
+                if isinstance(ours, list):
+                    raise self.refusal(f"the {name} are different")
+                raise self.refusal(
+                    f"the {name} is different: it has {theirs.get(name)}, and this call has {ours}"
+                )
         with container.blaming_file(self.path, KIND):
             restore(self.search.run, stored["run"])
             restore(self.search.state, stored["optimizer"])
@@ -111,9 +132,8 @@ class Checkpoint:
         """Evaluate the run's first point again. A noisy function can be told only by its name."""
         ledger = self.search.run.ledger
 
-        def outcome() -> list[float]:
-            value, *constraints = self.objective.outcomes(ledger.first_point[np.newaxis])[0]
-            return [value, sum(constraints)]
+        def outcome() -> tuple[float, float]:
+            return summarize(self.objective.outcomes(ledger.first_point[np.newaxis])[0])
 
         def agree(one: Any, other: Any) -> bool:
             return np.allclose(one, other, rtol=1e-9, atol=0, equal_nan=True)

@@ -20,7 +20,7 @@ class Ledger(State):
     noise_key: int
     best_point: Vector
     first_point: Vector  # With its outcome, it tells this problem from another.
-    first_outcome: Vector  # The value without noise, and the sum of the constraints.
+    first_outcome: Vector  # As `summarize` gives it.
     history_evals: Indices
     history_values: Vector
     nfev: int = 0
@@ -60,8 +60,7 @@ def enter(ledger: Ledger, point: Vector, outcome: Vector, score: Score) -> None:
     returned = outcome[0]
     if ledger.nfev == 1:
         copy(point, ledger.first_point)
-        for index in range(len(outcome)):
-            ledger.first_outcome[min(index, 1)] += outcome[index]
+        ledger.first_outcome[0], ledger.first_outcome[1] = summarize(outcome)
     if ledger.noise:
         returned += ledger.noise * keyed_uniform(ledger.noise_key, ledger.nfev)
     value, violation = ledger.sign * returned, 0.0
@@ -78,6 +77,16 @@ def enter(ledger: Ledger, point: Vector, outcome: Vector, score: Score) -> None:
         copy(point, ledger.best_point)
         if violation == 0.0:
             extend_history(ledger)
+
+
+@kernel(allocates=False)
+def summarize(outcome: Vector) -> tuple[float, float]:
+    """The value without noise, and one number for the constraints."""
+    total = 0.0
+    for index in range(1, len(outcome)):
+        # In a plain sum, the two sides of an equality would cancel.
+        total += index * outcome[index]
+    return outcome[0], total
 
 
 @kernel(inline=True)

@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import pytest
+from scipy.optimize import LinearConstraint
 
 import swarmfit as sf
 from swarmfit.archive import container
@@ -31,7 +32,7 @@ def path(tmp_path):
     [
         ({"max_evals": 700}, "max_evals is different: it has 600, and this call has 700"),
         ({"method": "gwo"}, "method is different"),
-        ({"bounds": [(-5, 6)] * 3}, "bounds is different"),
+        ({"bounds": [(-5, 6)] * 3}, "bounds are different"),
         ({"bounds": [(-5, 5)] * 4}, "number of dimensions"),
         ({"seed": 1}, "seed"),
         ({"options": {"pop_size": 9}}, "pop_size"),
@@ -51,6 +52,55 @@ def test_another_shift_is_another_problem(tmp_path):
     sf.minimize(sf.get_problem("f1", dim=3, shift=1), checkpoint=tmp_path / "run", **SETTINGS)
     with pytest.raises(ValueError, match="problem is different"):
         sf.minimize(sf.get_problem("f1", dim=3, shift=2), checkpoint=tmp_path / "run", **SETTINGS)
+
+
+def test_another_equality_is_another_problem(tmp_path):
+    settings = SETTINGS | {"checkpoint": tmp_path / "run"}
+    sf.minimize(sphere, constraints=LinearConstraint([1, 1, 1], 1, 1), **settings)
+    with pytest.raises(ValueError, match="problem is different"):
+        sf.minimize(sphere, constraints=LinearConstraint([1, 2, 3], 1, 1), **settings)
+
+
+def test_other_choices_are_another_problem(tmp_path):
+    def run(*options):
+        space = {"kind": sf.Choice(options)}
+        sf.minimize(lambda p: 0, **SETTINGS | {"bounds": space, "checkpoint": tmp_path / "run"})
+
+    run("a", (1, 2), object())
+    run("a", (1, 2), object())
+    with pytest.raises(ValueError, match="choices are different"):
+        run("a", (1, 3), object())
+
+
+MODEL = """
+CENTRE = {}
+def distance(x):
+    return abs(x - CENTRE).sum()
+def cost(x):
+    print("call")
+    return distance(x)
+"""
+RESUMING = """
+import model, swarmfit as sf
+try:
+    sf.minimize(model.cost, [(-5, 5)], "pso", max_evals=1, checkpoint="run")
+except ValueError as error:
+    print(error)
+"""
+
+
+def test_an_edit_elsewhere_in_the_objectives_module_is_noticed(tmp_path, run_python):
+    (tmp_path / "model.py").write_text(MODEL.format(1))
+    assert [run_python(RESUMING), run_python(RESUMING)] == ["call", ""]
+    (tmp_path / "model.py").write_text(MODEL.format(2.5))
+    assert "problem is different" in run_python(RESUMING)
+
+
+def test_a_path_may_start_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    sf.minimize(sphere, checkpoint="~/run", **SETTINGS)
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
 
 def test_a_noisy_objective_resumes(tmp_path):
