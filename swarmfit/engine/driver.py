@@ -13,6 +13,7 @@ from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.primitives import clip
 from swarmfit.compiled.routine import Routine, call
 from swarmfit.compiled.state import State
+from swarmfit.engine.clock import nanoseconds
 from swarmfit.engine.contract import CONTINUE, CONVERGED, Batch
 from swarmfit.engine.ledger import Ledger, enter_all
 from swarmfit.engine.limits import ENDLESS
@@ -26,6 +27,8 @@ COLLAPSED, COLLAPSED_IF_FLAT = 1e-14, 1e-6
 # Equalities are met gradually (Takahama and Sakai 2006): the tolerated violation falls by
 # this many powers of ten over this share of the budget, and is zero from then on.
 RELAXED_DECADES, RELAXED_SHARE = 7.0, 0.7
+# A quota is judged by earlier evaluations, so the clock must catch an objective that turns slow.
+LONGEST_DRIVE = 200_000_000  # Nanoseconds.
 
 
 class Run(State):
@@ -195,11 +198,11 @@ def turn(run: Run, steps: Steps, outcomes: Matrix) -> int:
 @kernel
 def drive(run: Run, steps: Steps, pricing: Pricing, quota: int, pause_at: int) -> None:
     """Go on for up to `quota` evaluations, or until `pause_at` iterations are done."""
-    count = 0
+    count, ends_at = 0, nanoseconds() + LONGEST_DRIVE
     while True:
         waiting = turn(run, steps, pricing.outcomes[:count])
         count = min(quota, waiting)
-        if not count or run.nit >= pause_at:
+        if not count or run.nit >= pause_at or nanoseconds() > ends_at:
             return
         points = candidates(run)[run.priced : run.priced + count]
         call(pricing.evaluate, points, pricing.outcomes[:count])

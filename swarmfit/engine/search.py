@@ -132,6 +132,13 @@ class Search:
         self.accept(np.zeros((0, 1)))
         self.started = time.monotonic()
 
+    def __getstate__(self) -> dict[str, Any]:
+        # The clock's readings mean nothing after a reboot, and time spent in storage is free.
+        return vars(self) | {"started": self.started - time.monotonic()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, started=state["started"] + time.monotonic())
+
     @property
     def done(self) -> bool:
         return bool(self.stopped or self.run.status)

@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 import threading
 import time
@@ -186,6 +187,28 @@ def test_a_time_limit_cuts_a_batch_short(fun, workers):
     result = sf.minimize(fun, BOX, "ga", {"pop_size": 5000}, max_time=0.3, workers=workers)
     assert 0 < result.nfev < 5000
     assert result.message == "Reached the time limit."
+
+
+def test_a_time_limit_stops_a_compiled_objective_that_turns_slow():
+    @njit
+    def slow_near_the_end(x):
+        return sum(x * x) + (1e-300 * slow_compiled(x) if sum(x * x) < 1e-12 else 0.0)
+
+    settings = {"bounds": BOX, "method": "de", "options": {"pop_size": 20}, "seed": 0}
+    fast_evals = sf.minimize(sphere, target=1e-12, **settings).nfev
+    result = sf.minimize(slow_near_the_end, max_time=0.5, max_evals=4000, **settings)
+    assert result.nfev < fast_evals + 1000
+
+
+def test_a_pickled_search_counts_no_time_in_storage(monkeypatch):
+    stored, now = pickle.dumps(sf.Search(BOX, "pso", max_time=600)), time.monotonic()
+    monkeypatch.setattr(time, "monotonic", lambda: now + 3600)
+    search = pickle.loads(stored)
+    search.tell(search.ask()[:, 0])
+    assert not search.done
+    now += 601
+    search.tell(search.ask()[:, 0])
+    assert search.result().message == "Reached the time limit."
 
 
 @SLOW
