@@ -1,17 +1,31 @@
 """What runs in a worker process. It imports no Numba, so that the process starts quickly."""
 
+import os
 import pickle
 import signal
+import threading
+import time
 from functools import cache
 from typing import Any
+
+WATCH_SECONDS = 0.5
 
 received: list[bytes] = []
 
 
-def receive(pickled: bytes) -> None:
+def receive(pickled: bytes, parent: int) -> None:
     # Ctrl-C reaches the whole process group, and is the parent's to answer.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     received.append(pickled)
+    threading.Thread(target=end_with, args=(parent,), daemon=True).start()
+
+
+def end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, which would wait for tasks for ever."""
+    # Windows neither hands an orphan to another parent nor need start a worker directly.
+    while os.name == "nt" or os.getppid() == parent:
+        time.sleep(WATCH_SECONDS)
+    os._exit(1)
 
 
 @cache

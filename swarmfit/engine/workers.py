@@ -1,9 +1,12 @@
 """Evaluating on several threads, processes or machines. Outcomes are taken in order."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
 
@@ -14,8 +17,8 @@ from loky import ProcessPoolExecutor
 from swarmfit.compiled.arrays import Matrix
 from swarmfit.engine import worker
 from swarmfit.engine.ledger import enter_all
-from swarmfit.engine.loops import SLICE_SECONDS, Loop
-from swarmfit.engine.objective import BatchObjective, Objective
+from swarmfit.engine.loops import SLICE_SECONDS, Loop, Quota
+from swarmfit.engine.objective import BatchObjective, Objective, ProblemObjective
 from swarmfit.engine.scores import unscored
 from swarmfit.engine.search import Search
 
@@ -32,7 +35,9 @@ def start_processes(objective: Objective, count: int) -> Any:
     share = str(max(1, (os.cpu_count() or 1) // count))
     names = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"
     limits = {name: os.environ.get(name, share) for name in names}
-    return ProcessPoolExecutor(count, initializer=worker.receive, initargs=(pickled,), env=limits)
+    return ProcessPoolExecutor(
+        count, initializer=worker.receive, initargs=(pickled, os.getpid()), env=limits
+    )
 
 
 class PoolLoop(Loop):
@@ -41,7 +46,7 @@ class PoolLoop(Loop):
     def __init__(
         self, search: Search, objective: Objective, workers: int | Executor, is_compiled: bool
     ) -> None:
-        self.search, self.takes_rows = search, isinstance(objective, BatchObjective)
+        self.search, self.objective, self.quota = search, objective, Quota(search)
         self.tasks: deque[tuple[Matrix, Future[Matrix]]] = deque()
         self.price: Callable[[Matrix], Matrix] = objective.outcomes
         self.shut_down: dict[str, bool] | None = None  # How, if the executor is ours.
@@ -57,14 +62,29 @@ class PoolLoop(Loop):
     def advance(self, deadline: float) -> None:
         if not self.tasks:
             pending = self.search.pending().copy()
-            parts = min(self.parts, len(pending)) if self.takes_rows else len(pending)
-            for numbers in np.array_split(pending, parts):
-                self.tasks.append((numbers, self.executor.submit(self.price, numbers)))
+            self.began, self.batch_size = monotonic(), len(pending)
+            self.finished: SimpleQueue[Future[Matrix]] = SimpleQueue()
+            for numbers in np.array_split(pending, self.task_count(len(pending))):
+                future = self.executor.submit(self.price, numbers)
+                self.tasks.append((numbers, future))
+                future.add_done_callback(self.finished.put)
         future = self.tasks[0][1]
-        if wait([future], timeout=max(0.0, min(deadline - monotonic(), SLICE_SECONDS))).done:
+        if not future.done():
+            # Ctrl-C inside `concurrent.futures.wait` can release a lock that another thread holds.
+            with suppress(Empty):
+                self.finished.get(timeout=max(0.0, min(deadline - monotonic(), SLICE_SECONDS)))
+        if future.done():
             outcomes = np.array(future.result(), float, order="C")
             self.tasks.popleft()
             self.search.accept(outcomes)
+            if not self.tasks:
+                self.quota.learn(self.batch_size, monotonic() - self.began)
+
+    def task_count(self, points: int) -> int:
+        if isinstance(self.objective, ProblemObjective):
+            # A task's points are lost if the run ends before it does, so tasks are kept short.
+            return min(points, self.parts * math.ceil(points / self.quota.evals))
+        return min(points, self.parts) if isinstance(self.objective, BatchObjective) else points
 
     def close(self) -> None:
         for numbers, future in self.tasks:

@@ -1,6 +1,8 @@
 import os
 import pickle
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -178,14 +180,15 @@ def slow_python(x):
 
 
 SLOW = pytest.mark.parametrize(
-    ("fun", "workers"), [(slow_python, None), (slow_compiled, None), (slow_python, 2)]
+    ("fun", "workers"),
+    [(slow_python, None), (slow_compiled, None), (slow_python, 2), (slow_compiled, 2)],
 )
 
 
 @SLOW
 def test_a_time_limit_cuts_a_batch_short(fun, workers):
     result = sf.minimize(fun, BOX, "ga", {"pop_size": 5000}, max_time=0.3, workers=workers)
-    assert 0 < result.nfev < 5000
+    assert 0 < result.nfev < 500
     assert result.message == "Reached the time limit."
 
 
@@ -242,6 +245,19 @@ def test_ctrl_c_within_a_batch_loses_no_evaluation():
 def test_a_count_of_workers_means_other_processes():
     result = sf.minimize(lambda x: os.getpid(), BOX, "pso", max_evals=40, workers=2)
     assert result.fun != os.getpid()
+
+
+KILLS_ITSELF = """
+import os, signal, swarmfit as sf
+kill = lambda result: os.kill(os.getpid(), signal.SIGKILL)
+sf.minimize(sum, [(0, 1)], "pso", workers=2, callback=kill)
+"""
+
+
+def test_workers_end_with_a_killed_run():
+    # The workers share the run's pipes, which close only when the last of them has ended.
+    ended = subprocess.run([sys.executable, "-c", KILLS_ITSELF], capture_output=True, timeout=300)
+    assert ended.returncode == -signal.SIGKILL
 
 
 def test_workers_evaluate_at_the_same_time():
