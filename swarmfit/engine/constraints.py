@@ -80,7 +80,10 @@ def parse_constraint(entry: Any, space: Space, vectorized: bool, tolerance: floa
         raise ValueError(
             f"A LinearConstraint has {entry.A.shape[1]} columns for {space.dim} variables."
         )
-    lower, upper = np.broadcast_arrays(np.ravel(entry.lb), np.ravel(entry.ub))
+    lower, upper = np.ravel(entry.lb), np.ravel(entry.ub)
+    if len({len(lower), len(upper)} - {1}) > 1:
+        raise ValueError(f"A constraint's lb has {len(lower)} limits, but its ub has {len(upper)}.")
+    lower, upper = np.broadcast_arrays(lower, upper)
     if not np.all(lower <= upper):
         raise ValueError(f"A constraint's lb ({entry.lb}) must not be above its ub ({entry.ub}).")
     margin = tolerance * (lower == upper)

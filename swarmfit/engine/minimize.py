@@ -8,6 +8,7 @@ from contextlib import ExitStack, suppress
 from time import monotonic
 from typing import Any
 
+import numpy as np
 from numba.extending import is_jitted
 
 from swarmfit.checks import flag, positive, whole
@@ -172,6 +173,8 @@ def make_objective(
         if args:
             raise TypeError("A Problem takes no args.")
         space = space.like(fun.space, fun.name)
+    elif is_jitted(fun) and space.named and fun.targetoptions.get("nopython"):
+        raise TypeError("An @njit function cannot take a dict. Give bounds as a list.")
     elif is_jitted(fun) and not (vectorized or args or space.named):
         # Other signatures are called from Python, which checks what they return.
         with suppress(TypeError):
@@ -186,6 +189,10 @@ def choose_loop(search: Search, objective: Objective, workers: Any, stepwise: bo
     if isinstance(objective, ProblemObjective) and not objective.constraints:
         evaluate = problem.routine(len(search.run.batch.points))
     if workers is not None and not hasattr(workers, "submit"):
+        if not np.isscalar(workers):
+            raise TypeError(
+                f"workers must be a count or a concurrent.futures.Executor, not {workers!r}."
+            )
         workers = (
             available_threads() if workers == -1 else whole("workers", workers, 1, MOST_WORKERS)
         )

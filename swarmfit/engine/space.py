@@ -46,6 +46,7 @@ def as_variable(key: object, entry: Any) -> Variable:
 
 def listed_coordinates(bounds: Any) -> NDArray[np.float64]:
     """A row of low, high and scale for each entry of a list."""
+    bounds = list(bounds) if isinstance(bounds, zip) else bounds
     if isinstance(bounds, str | set) or not hasattr(bounds, "__len__"):
         raise TypeError(f"bounds must be {FORMS}, not {bounds!r}.")
     # Thousands of sound pairs need no objects of their own.
@@ -122,7 +123,7 @@ class Space:
         if x0 is None:
             return np.zeros((0, self.dim))
         if self.named:
-            points = x0 if isinstance(x0, list | tuple) else [x0]
+            points = x0 if isinstance(x0, list | tuple) and x0 else [x0]
             return self.coordinates(np.array([self.encode(point) for point in points], float))
         with blaming("x0"):
             numbers = np.array(x0, dtype=float, ndmin=2)

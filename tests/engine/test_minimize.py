@@ -108,9 +108,14 @@ def test_a_bad_return_value_is_named_at_the_first_call(returned, message):
         ({"x0": [0, 0]}, "x0 must hold 3 numbers"),
         ({"x0": [0, 9, 0]}, r"x0\[1\] is 9, outside"),
         ({"workers": 0}, "workers must be at least 1"),
+        ({"workers": map}, "a count or a concurrent.futures.Executor"),
+        ({"checkpoint": True}, "checkpoint must be the path"),
+        ({"bounds": {"a": (0, 1)}, "x0": []}, "x0 must be a dict"),
+        ({"constraints": NonlinearConstraint(abs, [0, 0], [1, 1, 1])}, "lb has 2 limits"),
         ({"callback": 3}, "callback must be"),
         ({"constraints": {"type": "ineq", "fun": sum}}, "constraints must be functions"),
         ({"constraints": LinearConstraint([1, 1], 0, 1)}, "2 columns for 3 variables"),
+        ({"fun": njit(lambda p: p["a"]), "bounds": {"a": (0, 1)}}, "cannot take a dict"),
         ({"fun": "sphere"}, "get_problem"),
     ],
 )
@@ -132,6 +137,10 @@ def test_bad_arguments_are_named_before_any_call(arguments, message):
 def test_bad_batches_and_constraints_are_named(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         sf.minimize(**{"fun": sphere, "bounds": BOX, "method": "pso", "seed": 0} | arguments)
+
+
+def test_bounds_may_be_zipped():
+    assert list(sf.minimize(sum, zip([1, 2], [3, 4], strict=True), "pso", seed=0).x) == [1, 2]
 
 
 def test_iterations_are_the_papers():
