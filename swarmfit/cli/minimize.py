@@ -2,9 +2,11 @@
 
 import json
 import math
+import os
 import sys
 import warnings
-from contextlib import redirect_stdout, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -59,8 +61,7 @@ def minimize(
     options = dict(map(_parse_option, option or []))
     if pop_size is not None:
         options["pop_size"] = pop_size
-    # What the user's code prints must not end up inside the JSON.
-    with redirect_stdout(sys.stderr if as_json else sys.stdout), warnings.catch_warnings():
+    with _output_diverted() if as_json else nullcontext(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", INTERRUPTED)
         objective, source = load_objective(problem, bounds, dim, shift)
         with blaming_user_code(source):
@@ -86,9 +87,22 @@ def minimize(
     if as_json:
         print(json_text(record))
     else:
-        _print_summary(record)
+        _print_summary(record | {"fun": result.fun})
     if not result.success:
         raise typer.Exit(CTRL_C if INTERRUPTED in result.message else NO_SOLUTION)
+
+
+@contextmanager
+def _output_diverted() -> Iterator[None]:
+    """Keep out of the JSON what the user's code prints, in workers and subprocesses too."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def _parse_option(text: str) -> tuple[str, Any]:
@@ -115,7 +129,7 @@ def _plain(value: Any) -> Any:
 
 
 def _print_summary(record: dict[str, Any]) -> None:
-    value = "undefined" if record["fun"] is None else f"{record['fun']:.10g}"
+    value = "undefined" if math.isnan(record["fun"]) else f"{record['fun']:.10g}"
     known = "" if record["optimum"] is None else f" (the optimum is {record['optimum']:.10g})"
     print(f"Problem  {record['problem']}, by {record['method']} with seed {record['seed']}")
     print(f"Run      {record['nfev']:,} evaluations. {record['message']}")

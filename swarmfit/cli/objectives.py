@@ -26,7 +26,8 @@ def load_objective(
     if name.endswith(".py"):
         raise ValueError(f"Name the function too, as in {name}:objective.")
     if not file:
-        problem = get_problem(name, dim or DEFAULT_DIM, shift)
+        listed = 0 if bounds is None else len(parse_bounds(bounds, dim))
+        problem = get_problem(name, dim or (listed if listed > 1 else DEFAULT_DIM), shift)
         ranges = None if bounds is None else parse_bounds(bounds, problem.dim)
         return {"fun": problem, "bounds": ranges}, None
     if shift is not None:
@@ -34,7 +35,9 @@ def load_objective(
     source = Path(file).absolute()
     members = vars(import_file(source))
     callables = {key.lower(): item for key, item in members.items() if callable(item)}
-    fun = members.get(function) or choose(f"function in {file}:", function, callables)
+    fun = members.get(function)
+    if not callable(fun):
+        fun = choose(f"function in {file}:", function, callables)
     ranges = members.get("bounds") if bounds is None else parse_bounds(bounds, dim)
     if ranges is None and not isinstance(fun, Problem):
         raise ValueError(
@@ -77,7 +80,7 @@ def blaming_user_code(source: Path | None) -> Iterator[None]:
     """Turn an error inside the user's file into one message that gives its line."""
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         # A worker's traceback arrives as text, in the cause, and cloudpickle renames the file.
         report = "".join(traceback.format_exception(error))
         lines = re.findall(

@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -19,6 +20,12 @@ def constraints(p):
 
 def broken(p):
     return 1 / 0
+
+def leaving(p):
+    raise SystemExit(0)
+
+def bottomless(p):
+    return -float("inf")
 """
 
 
@@ -60,6 +67,20 @@ def test_bounds_from_the_command_line(minimize, bounds):
     assert record["x"] == pytest.approx([1, 1])
 
 
+def test_a_problem_takes_its_dimension_from_the_bounds(minimize):
+    assert json.loads(minimize("f1 --bounds 1:2,3:4 --method pso --json").out)["x"] == [1, 3]
+
+
+def test_what_workers_print_stays_out_of_the_json(minimize):
+    line = "-m swarmfit minimize design.py:cost --method pso --max-evals 30 --workers 2 --json"
+    ended = subprocess.run([sys.executable, *line.split()], capture_output=True, text=True)
+    assert json.loads(ended.stdout)["nfev"] == ended.stderr.count("evaluating") == 30
+
+
+def test_minus_infinity_is_shown_as_a_value(minimize):
+    assert "Value    -inf" in minimize("design.py:bottomless --method pso --max-evals 30").out
+
+
 def test_no_feasible_point_is_status_one(minimize):
     printed = minimize("spring --bounds 1.5:2,0.25:0.3,2:3 --max-evals 100")
     assert printed.status == 1
@@ -76,6 +97,8 @@ def test_no_feasible_point_is_status_one(minimize):
         ("design.py:cots", "Did you mean 'cost'"),
         ("design.py:broken", "design.py, line 15: ZeroDivisionError"),
         ("design.py:broken --workers 2", "design.py, line 15: ZeroDivisionError"),
+        ("design.py:bounds", "Unknown function in design.py: 'bounds'"),
+        ("design.py:leaving", "design.py, line 18: SystemExit"),
         ("typo.py:f --bounds 0:1", "typo.py, line 2: SyntaxError"),
         ("absent.py:f", "absent.py: No such file"),
         ("f1 --option pop_size", "NAME=VALUE"),
