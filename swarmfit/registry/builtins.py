@@ -45,6 +45,10 @@ def swarmfit_models() -> Offers:
     return {
         "bp_regressor": "swarmfit.models.bp:BPRegressor",
         "bp_classifier": "swarmfit.models.bp:BPClassifier",
+        "elm_regressor": "swarmfit.models.elm:ELMRegressor",
+        "elm_classifier": "swarmfit.models.elm:ELMClassifier",
+        "kelm_regressor": "swarmfit.models.elm:KELMRegressor",
+        "kelm_classifier": "swarmfit.models.elm:KELMClassifier",
     }
 
 

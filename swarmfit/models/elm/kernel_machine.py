@@ -1,0 +1,204 @@
+"""Kernel ELM.
+
+Huang, Zhou, Ding and Zhang (2012), "Extreme learning machine for regression and multiclass
+classification". With ``scale=False`` it is the paper's; ``scale=True`` adds an output bias.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from swarmfit.checks import flag, whole
+from swarmfit.compiled.arrays import Indices, Matrix
+from swarmfit.compiled.threads import one_blas_thread
+from swarmfit.models.elm.kernel_choice import LOCAL_KERNELS, choose_kernel, gram_matrix, kernel_axes
+from swarmfit.models.elm.landmarks import LandmarkFeatures
+from swarmfit.models.elm.leave_one_out import Spectrum, Trial
+from swarmfit.models.elm.machine import Machine, MachineClassifier, MachineRegressor
+from swarmfit.models.elm.ridge import LeftOut, solve_features, solve_gram
+from swarmfit.models.elm.tails import Tails
+from swarmfit.models.elm.tuning import Swarm, Tuned, explored_rows, is_auto, tune
+
+MOST_TUNING_ROWS = 2500
+MOST_EXACT_ROWS = 8000  # Unless more landmarks are asked for. The Gram matrix takes 512 MB.
+MOST_LANDMARKS = 20_000
+AUTO_LANDMARKS = 1000, 3000
+LANDMARK_WORK = 3e11  # Rows times landmarks squared, which is what the time follows.
+# Leave-one-out error hides the risk from rows beyond the training range, so a near tie shrinks.
+TAILS_ALLOWANCE = 1.05
+
+
+class KernelMachine(Machine):
+    _records = (*Machine._records, Tails)
+
+    def __init__(
+        self,
+        kernel: Any = "rbf",
+        *,
+        C: Any = "auto",
+        kernel_params: Any = "auto",
+        optimizer: str | None = None,
+        pop_size: int = 10,
+        search_iter: int = 10,
+        landmarks: Any = "auto",
+        shrink_tails: Any = "auto",
+        scale: bool = True,
+        random_state: Any = None,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.kernel_params = kernel_params
+        self.optimizer = optimizer
+        self.pop_size = pop_size
+        self.search_iter = search_iter
+        self.landmarks = landmarks
+        self.shrink_tails = shrink_tails
+        self.scale = scale
+        self.random_state = random_state
+
+    def _train(self, X: Matrix, targets: Matrix, C: float | None, rng: Generator) -> LeftOut:
+        self.kernel_ = choose_kernel(self.kernel)
+        count = self._landmark_count(len(X))
+        drawn = rng.permutation(len(X))
+        sample = drawn[:MOST_TUNING_ROWS]
+        self.tails_ = self._choose_tails(X, targets, sample, C)
+        X = self._kernel_inputs(X)
+        landmarks = X[drawn[:count]] if count < len(X) else None
+        tuned = self._tune(X[sample], targets[sample], C, landmarks, self._swarm(rng))
+        self.kernel_params_, self.C_, self.search_ = tuned.settings, tuned.trial.C, tuned.search
+        gram = partial(gram_matrix, self.kernel_, self.kernel_params_)
+        if landmarks is None:
+            weights, self.bias_, left_out = solve_gram(gram(X, X), targets, self.C_, self.scale)
+            self.centres_ = X
+            every_row = self.target_scaling_.undo(left_out(np.arange(len(X))))
+            self.loo_predictions_ = self._shaped(every_row)
+        else:
+            features = LandmarkFeatures(gram, landmarks)
+            weights, self.bias_, left_out = solve_features(
+                features, X, targets, self.C_, self.scale
+            )
+            self.centres_, weights = features.rows, features.whitening @ weights
+            self.loo_predictions_ = None
+        self.dual_coef_ = self._shaped(weights)
+        return left_out
+
+    def _landmark_count(self, rows: int) -> int:
+        if is_auto(self.landmarks):
+            affordable = int(np.clip(np.sqrt(LANDMARK_WORK / rows), *AUTO_LANDMARKS))
+            return rows if rows <= MOST_EXACT_ROWS else affordable
+        count = min(whole("landmarks", self.landmarks), rows)
+        if count > MOST_LANDMARKS:
+            raise ValueError(
+                f"The Gram matrix of {count:,} landmarks needs {8e-9 * count**2:,.1f} GB. "
+                f'Use landmarks="auto", or at most {MOST_LANDMARKS:,}.'
+            )
+        return count
+
+    def _choose_tails(
+        self, X: Matrix, targets: Matrix, sample: Indices, C: float | None
+    ) -> Tails | None:
+        is_open = is_auto(self.shrink_tails)
+        if not is_open and not flag("shrink_tails", self.shrink_tails):
+            return None
+        if not is_open and not self.scale:
+            raise ValueError("shrink_tails=True needs scale=True.")
+        # Stated parameters, and a user's own kernel, were meant for the inputs as they are.
+        is_free = self.scale and is_auto(self.kernel_params) and self.kernel_ in LOCAL_KERNELS
+        if is_open and not is_free:
+            return None
+        tails = Tails.of(X)
+        if tails is None or not is_open:
+            return tails
+        few = sample[: explored_rows(len(sample))]
+        plain, shrunk = (
+            self._tune(rows, targets[few], C).trial.error for rows in (X[few], tails.apply(X[few]))
+        )
+        return tails if shrunk < TAILS_ALLOWANCE * plain else None
+
+    def _tune(
+        self,
+        X: Matrix,
+        targets: Matrix,
+        C: float | None,
+        landmarks: Matrix | None = None,
+        swarm: Swarm | None = None,
+    ) -> Tuned:
+        def trial(parameters: tuple[Any, ...], count: int) -> Trial:
+            gram, rows = partial(gram_matrix, self.kernel_, parameters), X[:count]
+            if landmarks is None or len(landmarks) >= count:
+                spectrum = Spectrum.of_gram(gram(rows, rows))
+            else:
+                spectrum = Spectrum.of_features(LandmarkFeatures(gram, landmarks)(rows))
+            return spectrum.best_trial(targets[:count], C, self.scale)
+
+        axes = kernel_axes(self.kernel_, self.kernel_params, X)
+        if C is not None and all(len(axis) == 1 for axis in axes):
+            return Tuned(tuple(axis[0] for axis in axes), Trial(np.nan, C), None)
+        with one_blas_thread():
+            return tune(trial, axes, len(X), swarm)
+
+    def _kernel_inputs(self, X: Matrix) -> Matrix:
+        return X if self.tails_ is None else self.tails_.apply(X)
+
+    def _scaled_outputs(self, X: Matrix) -> Matrix:
+        X = self._kernel_inputs(X)
+        similarities = gram_matrix(self.kernel_, self.kernel_params_, X, self.centres_)
+        return similarities @ self.dual_coef_.reshape(self._width, -1) + self.bias_
+
+    @property
+    def _width(self) -> int:
+        return len(self.centres_)
+
+    def get_state(self) -> dict[str, Any]:
+        if callable(self.kernel):
+            raise TypeError(
+                "A model whose kernel is a function cannot be saved, because a model file holds "
+                "no code. Use a built-in kernel, or pickle the model."
+            )
+        return super().get_state()
+
+
+class KELMRegressor(MachineRegressor, KernelMachine):
+    """Kernel ELM, which is kernel ridge regression with penalty 1/C.
+
+    Settings left at ``"auto"`` are chosen by leave-one-out error. Stated ones are kept.
+
+    Parameters
+    ----------
+    kernel
+        "rbf", "linear", "poly", "wavelet", or ``kernel(A, B, *kernel_params)``, which returns
+        the matrix of values for the rows of A and the rows of B.
+    C
+        The inverse of the penalty.
+    kernel_params
+        p1, p2 and p3 of Huang's code, as many as the kernel has. For "rbf", p1 is 1/gamma.
+        A function's parameter is tuned if it is given as ``Real(low, high, log=True)``.
+    optimizer, pop_size, search_iter
+        The swarm that searches the kernel's parameters. Without one, a local search does.
+    landmarks
+        How many rows the kernel is centred on. "auto" takes all of up to 8,000 rows.
+    shrink_tails
+        Put long-tailed inputs through asinh. "auto" tries it where the parameters of "rbf" or
+        "wavelet" are all left to be tuned.
+    scale
+        Standardise the inputs and targets, and fit a bias.
+
+    Attributes
+    ----------
+    C_, kernel_params_
+        The values used.
+    centres_, dual_coef_, bias_
+        Scaled outputs are ``K(scaled inputs, centres_) @ dual_coef_ + bias_``.
+    tails_
+        What was done to long-tailed inputs after scaling, or None.
+    loo_predictions_
+        Each training row's prediction from all the others; None with landmarks.
+    search_
+        The swarm's `Result`; None if there was no swarm, or no kernel parameter left to it.
+    """
+
+
+class KELMClassifier(MachineClassifier, KernelMachine):
+    """Kernel ELM on a column of ±1 for each class. See `KELMRegressor` for the parameters."""

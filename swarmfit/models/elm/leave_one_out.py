@@ -1,0 +1,74 @@
+"""Ridge regression's leave-one-out error in closed form, for any number of penalties."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import eigh
+
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.models.elm.ridge import NEGLIGIBLE, NOT_DEFINITE, with_ones
+
+# As shares of the largest eigenvalue. The strongest comes first, so that it wins a tie.
+PENALTIES = np.logspace(1, -12, 53)
+MOST_NEGATIVE = -1e-6  # An eigenvalue's share of the largest, beyond what rounding explains.
+
+
+class Trial(NamedTuple):
+    error: float
+    """The mean squared leave-one-out error."""
+    C: float
+
+
+class Spectrum(NamedTuple):
+    """A Gram matrix's eigenvalues, and its eigenvectors in columns. Zeros may be left out."""
+
+    values: Vector
+    vectors: Matrix
+
+    @classmethod
+    def of_gram(cls, gram: Matrix) -> Self:
+        values, vectors = eigh(gram.T, overwrite_a=True, check_finite=False, driver="evd")
+        if values[0] < MOST_NEGATIVE * values[-1]:
+            raise ValueError(NOT_DEFINITE)
+        return cls(np.maximum(values, 0), vectors)
+
+    @classmethod
+    def of_features(cls, features: Matrix) -> Self:
+        """Of ``features @ features.T``, by way of the smaller of the two products."""
+        if len(features) <= features.shape[1]:
+            return cls.of_gram(features @ features.T)
+        values, vectors = cls.of_gram(features.T @ features)
+        kept = values > NEGLIGIBLE * values[-1]
+        return cls(values[kept], features @ (vectors[:, kept] / np.sqrt(values[kept])))
+
+    def best_trial(self, targets: Matrix, C: float | None, has_bias: bool) -> Trial:
+        """The error at `C` or, if that is None, at the best C."""
+        largest = self.values.max(initial=0) or 1.0
+        penalties = PENALTIES * largest if C is None else np.array([1 / C])
+        errors = self.errors(targets, penalties, has_bias)
+        best = errors.argmin()
+        return Trial(float(errors[best]), C or float(1 / penalties[best]))
+
+    def errors(self, targets: Matrix, penalties: Vector, has_bias: bool) -> Vector:
+        """Row i's left-out residual is ``(G T)_i / G_ii``, where G is I minus the hat matrix."""
+        values, vectors = self
+        unfitted = penalties / (values[:, np.newaxis] + penalties)
+        squares, columns = np.square(vectors), with_ones(targets)
+        diagonal, projections = squares @ unfitted, vectors.T @ columns
+        outside = np.zeros_like(columns)
+        if len(values) < len(vectors):
+            diagonal += np.maximum(1 - squares.sum(axis=1, keepdims=True), 0)
+            outside = columns - vectors @ projections
+
+        def residuals(column: int) -> Matrix:
+            return outside[:, [column]] + vectors @ (unfitted * projections[:, [column]])
+
+        of_ones, total = residuals(-1), np.zeros(len(penalties))
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            # A free bias takes the direction of G 1 out of G.
+            shares = of_ones / of_ones.sum(axis=0) if has_bias else np.zeros_like(of_ones)
+            diagonal -= shares * of_ones
+            for column in range(targets.shape[1]):
+                residual = residuals(column)
+                total += np.square((residual - shares * residual.sum(axis=0)) / diagonal).mean(0)
+        return np.where(np.isnan(total), np.inf, total / targets.shape[1])

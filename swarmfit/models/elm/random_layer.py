@@ -1,0 +1,167 @@
+"""The extreme learning machine.
+
+Huang, Zhu and Siew (2006), "Extreme learning machine: theory and applications". Departures: the
+output weights have a ridge penalty, each unit is centred on a training row, the size of the
+random weights is tuned, and ``scale=True`` adds an output bias.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from sklearn.utils.validation import check_is_fitted
+
+from swarmfit.checks import whole
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.compiled.threads import one_blas_thread
+from swarmfit.kernels.activations import ALIASES
+from swarmfit.models.elm.leave_one_out import Spectrum, Trial
+from swarmfit.models.elm.machine import Machine, MachineClassifier, MachineRegressor
+from swarmfit.models.elm.ridge import LeftOut, solve_features
+from swarmfit.models.elm.tuning import half_octaves, is_auto, total_variance, tune
+from swarmfit.networks.design import hidden_sizes
+from swarmfit.registry import choose
+
+MOST_TUNING_ROWS = 5000
+MOST_UNITS = 10_000
+UNITS_PER_ROW = 2
+AUTO_UNITS = 200, 1000
+AUTO_SWARM_UNITS = 200  # Each of a swarm's evaluations is a whole fit.
+
+ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
+    "tanh": np.tanh,
+    "logistic": lambda sums: 0.5 + 0.5 * np.tanh(0.5 * sums),  # Several times faster than expit.
+    "relu": lambda sums: np.maximum(sums, 0),
+    "linear": lambda sums: sums,
+}
+
+
+def draw_layer(X: Matrix, units: int, rng: Generator) -> Matrix:
+    """Weights, with the biases as the last row. Each unit's sum is zero near one of the rows."""
+    weights = rng.uniform(-1, 1, (X.shape[1], units)) * np.sqrt(3 / total_variance(X))
+    through_rows = -np.einsum("ij,ji->i", X[rng.integers(len(X), size=units)], weights)
+    return np.vstack([weights, through_rows + rng.uniform(-1, 1, units)])
+
+
+class RandomLayerMachine(Machine):
+    def __init__(
+        self,
+        hidden: Any = "auto",
+        *,
+        activation: str = "logistic",
+        C: Any = "auto",
+        optimizer: str | None = None,
+        pop_size: int = 10,
+        search_iter: int = 10,
+        scale: bool = True,
+        random_state: Any = None,
+    ) -> None:
+        self.hidden = hidden
+        self.activation = activation
+        self.C = C
+        self.optimizer = optimizer
+        self.pop_size = pop_size
+        self.search_iter = search_iter
+        self.scale = scale
+        self.random_state = random_state
+
+    def _train(self, X: Matrix, targets: Matrix, C: float | None, rng: Generator) -> LeftOut:
+        self.activation_ = choose("activation", self.activation, ALIASES)
+        self.hidden_ = (self._unit_count(len(X)),)
+        sample = rng.permutation(len(X))[:MOST_TUNING_ROWS]
+        with one_blas_thread():
+            self._choose_layer(X[sample], targets[sample], C, rng)
+        self.output_weights_, self.bias_, left_out = solve_features(
+            lambda rows: self._activate(self.layer_, rows), X, targets, self.C_, self.scale
+        )
+        return left_out
+
+    def _unit_count(self, rows: int) -> int:
+        if is_auto(self.hidden):
+            units = int(np.clip(UNITS_PER_ROW * rows, *AUTO_UNITS))
+            return units if self.optimizer is None else AUTO_SWARM_UNITS
+        sizes = hidden_sizes(self.hidden)
+        if len(sizes) != 1:
+            raise ValueError(f"An ELM has one hidden layer; hidden cannot be {self.hidden!r}.")
+        return whole("hidden", sizes[0], most=MOST_UNITS)
+
+    def _choose_layer(self, X: Matrix, targets: Matrix, C: float | None, rng: Generator) -> None:
+        def trial(layer: Matrix, count: int = len(X)) -> Trial:
+            spectrum = Spectrum.of_features(self._activate(layer, X[:count]))
+            return spectrum.best_trial(targets[:count], C, self.scale)
+
+        drawn = draw_layer(X, self._width, rng)
+        (shrink,), best, self.search_ = tune(
+            lambda settings, count: trial(drawn / settings[0], count),
+            [half_octaves(0.5, 6).tolist()],
+            len(X),
+        )
+        self.layer_ = drawn / shrink
+        if swarm := self._swarm(rng):
+            reach = np.repeat(abs(self.layer_).max(axis=1), self._width)
+            self.search_ = swarm(
+                lambda point: trial(point.reshape(drawn.shape)).error,
+                np.column_stack([-reach, reach]),
+                x0=self.layer_.ravel(),
+            )
+            self.layer_ = self.search_.x.reshape(drawn.shape)
+            best = trial(self.layer_)
+        self.C_ = best.C
+
+    def _activate(self, layer: Matrix, X: Matrix) -> Matrix:
+        return ACTIVATIONS[self.activation_](X @ layer[:-1] + layer[-1])
+
+    def _scaled_outputs(self, X: Matrix) -> Matrix:
+        return self._activate(self.layer_, X) @ self.output_weights_ + self.bias_
+
+    @property
+    def _width(self) -> int:
+        return self.hidden_[0]
+
+    @property
+    def coefs_(self) -> list[Matrix]:
+        check_is_fitted(self)
+        return [
+            self.layer_[:-1] / self.input_scaling_.spread[:, np.newaxis],
+            self.output_weights_ * self.target_scaling_.stretch,
+        ]
+
+    @property
+    def intercepts_(self) -> list[Vector]:
+        weights = self.coefs_[0]
+        return [
+            self.layer_[-1] - self.input_scaling_.centre @ weights,
+            self.target_scaling_.undo(self.bias_),
+        ]
+
+
+class ELMRegressor(MachineRegressor, RandomLayerMachine):
+    """A random hidden layer, with output weights from ridge regression with penalty 1/C.
+
+    Parameters
+    ----------
+    hidden
+        The number of units. "auto" is two a row, from 200 to 1,000; with an optimizer, 200.
+    activation
+        "logistic", "tanh", "relu" or "linear", or MATLAB's name for one.
+    C
+        The inverse of the penalty. "auto" chooses it by leave-one-out error.
+    optimizer, pop_size, search_iter
+        A swarm that searches the hidden weights and biases, starting from the random ones.
+    scale
+        Standardise the inputs and targets, and fit an output bias.
+
+    Attributes
+    ----------
+    coefs_, intercepts_
+        The two layers, which give the outputs from raw inputs.
+    hidden_, C_
+        The values used.
+    search_
+        The swarm's `Result`, or None.
+    """
+
+
+class ELMClassifier(MachineClassifier, RandomLayerMachine):
+    """ELM on a column of ±1 for each class. See `ELMRegressor` for the parameters."""

@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
+
+from swarmfit.models.elm.leave_one_out import Spectrum
+from swarmfit.models.elm.ridge import solve_features, solve_gram
+
+
+@pytest.mark.parametrize("has_bias", [False, True])
+@pytest.mark.parametrize("width", [4, 30])
+def test_every_closed_form_equals_refitting(width, has_bias):
+    rng = np.random.default_rng(0)
+    X, targets, C = rng.normal(1, 1, (15, width)), rng.normal(3, 1, (15, 2)), 2.0
+    ridge = Ridge(1 / C, fit_intercept=has_bias)
+    expected = cross_val_predict(ridge, X, targets, cv=LeaveOneOut())
+    rows = np.array([9, 0, 4])
+    for solution in (
+        solve_gram(X @ X.T, targets, C, has_bias),
+        solve_features(lambda rows: rows, X, targets, C, has_bias),
+    ):
+        np.testing.assert_allclose(solution.left_out(rows), expected[rows])
+    for spectrum in (Spectrum.of_gram(X @ X.T), Spectrum.of_features(X)):
+        trial = spectrum.best_trial(targets, C, has_bias)
+        assert trial == pytest.approx((np.mean((expected - targets) ** 2), C))
