@@ -2,20 +2,21 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Option
 
 from swarmfit.cli.destinations import check_destinations, result_folder
+from swarmfit.cli.estimators import folder_suffix, make_estimator
+from swarmfit.cli.fit_summary import model_record, print_summary
 from swarmfit.cli.options import Force, Json
-from swarmfit.cli.printing import json_text, print_notes, print_table, status
+from swarmfit.cli.printing import json_text, print_notes, status
 
 MODEL_FILE = "model.swarmfit"
 METRICS_FILE = "metrics.json"
 PREDICTIONS_FILE = "predictions.csv"
 FIGURES_FOLDER = "figures"
-METRIC_TITLES = {"rmse": "RMSE", "mae": "MAE", "mse": "MSE", "mape": "MAPE %", "r2": "R²"}
 
 
 def fit(
@@ -24,9 +25,10 @@ def fit(
         str | None,
         Option(metavar="COLUMN", help="Name or number to predict; by default the last column."),
     ] = None,
+    model: Annotated[str, Option(metavar="NAME", help="bp, elm, kelm or a plugin's.")] = "bp",
     optimizer: Annotated[
         str | None,
-        Option(metavar="NAME", help="hho, gwo, pso, ga or a plugin's; none is plain BP."),
+        Option(metavar="NAME", help="hho, gwo, pso, ga or a plugin's; none uses no swarm."),
     ] = None,
     hidden: Annotated[
         str | None, Option(metavar="UNITS", help="Hidden units: auto, 5, or 8,4 for two layers.")
@@ -34,14 +36,43 @@ def fit(
     activation: Annotated[
         str | None, Option(metavar="NAME", help="Hidden units' function: tanh, logistic, relu...")
     ] = None,
-    epochs: Annotated[int | None, Option(help="Most epochs of training.")] = None,
+    output_activation: Annotated[
+        str | None, Option(metavar="NAME", help="The output unit's function (bp).")
+    ] = None,
+    trainer: Annotated[
+        str | None,
+        Option(metavar="NAME", help="auto, lm, br, lbfgs, gd, gdm, gdx, rprop or none (bp)."),
+    ] = None,
+    learning_rate: Annotated[float | None, Option(help="Gradient descent's step (bp).")] = None,
+    loss: Annotated[str | None, Option(metavar="NAME", help="mse, mae or huber (bp).")] = None,
+    penalty: Annotated[
+        str | None, Option(metavar="NUMBER", help="Penalty on the weights' size, or auto (bp).")
+    ] = None,
+    hybrid: Annotated[
+        str | None, Option(metavar="NAME", help="How the swarm is joined to training (bp).")
+    ] = None,
+    epochs: Annotated[int | None, Option(help="Most epochs of training (bp).")] = None,
     goal: Annotated[
-        float | None, Option(help="Stop training at this MSE of the scaled target.")
+        float | None, Option(help="Stop training at this MSE of the scaled target (bp).")
+    ] = None,
+    C: Annotated[
+        str | None,
+        Option("--C", metavar="NUMBER", help="Inverse of the ridge penalty, or auto (elm, kelm)."),
+    ] = None,
+    kernel: Annotated[
+        str | None, Option(metavar="NAME", help="rbf, linear, poly or wavelet (kelm).")
+    ] = None,
+    kernel_params: Annotated[
+        str | None,
+        Option(metavar="P1,...", help="The kernel's parameters, each a number or auto (kelm)."),
+    ] = None,
+    landmarks: Annotated[
+        str | None, Option(metavar="COUNT", help="Rows to centre the kernel on, or auto (kelm).")
     ] = None,
     pop_size: Annotated[int | None, Option(help="Agents in the swarm.")] = None,
     search_iter: Annotated[int | None, Option(help="Iterations of the swarm.")] = None,
     weight_bound: Annotated[
-        float | None, Option(help="The swarm searches weights within plus or minus this.")
+        float | None, Option(help="The swarm searches weights within plus or minus this (bp).")
     ] = None,
     test_size: Annotated[
         float | None,
@@ -57,37 +88,42 @@ def fit(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Train a network on a table, test it and save it."""
-    settings: dict[str, Any] = {
-        "hidden": None if hidden is None else _parse_hidden(hidden),
+    """Train a model on a table, test it and save it."""
+    options = {
         "optimizer": optimizer,
+        "hidden": hidden,
         "activation": activation,
+        "output_activation": output_activation,
+        "trainer": trainer,
+        "learning_rate": learning_rate,
+        "loss": loss,
+        "penalty": penalty,
+        "hybrid": hybrid,
         "epochs": epochs,
         "goal": goal,
+        "C": C,
+        "kernel": kernel,
+        "kernel_params": kernel_params,
+        "landmarks": landmarks,
         "pop_size": pop_size,
         "search_iter": search_iter,
         "weight_bound": weight_bound,
     }
-    # The estimator keeps the defaults.
-    settings = {name: value for name, value in settings.items() if value is not None}
-    if optimizer is not None:
-        settings["optimizer"] = None if optimizer.lower() == "none" else optimizer.lower()
-
+    model = model.lower()
     with status("Reading the table"):
         from swarmfit.archive import save
         from swarmfit.files import replacing
-        from swarmfit.models.bp import BPRegressor
         from swarmfit.report import write_figures
         from swarmfit.tables import read_file, write_csv
         from swarmfit.workflow import choose_samples, evaluate, joined, split_samples
 
+        estimator = make_estimator(model, options, seed)
         reading = read_file(file)
         samples = choose_samples(reading.table, target)
         train, test = split_samples(samples, test_size, shuffle=shuffle, seed=seed)
     notes = [*reading.notes, *samples.notes]
-    estimator = BPRegressor(random_state=seed, **settings)
 
-    with result_folder(out, f"{file.stem}-{estimator.optimizer or 'bp'}") as folder:
+    with result_folder(out, f"{file.stem}-{folder_suffix(model, estimator)}") as folder:
         check_destinations(result_files(folder), [file], force=force)
         print_notes(notes)
         with status("Training (a first run also compiles, which takes longer)"):
@@ -103,7 +139,7 @@ def fit(
                 "shuffle": shuffle,
                 "notes": notes,
             },
-            "model": _model_record(evaluation.model),
+            "model": model_record(model, evaluation.model),
             "seed": seed,
         }
         with status("Writing the results"):
@@ -116,7 +152,7 @@ def fit(
     if as_json:
         print(json_text(record))
     else:
-        _print_summary(record)
+        print_summary(record)
     print(
         f"Saved in {folder}: {MODEL_FILE}, {METRICS_FILE}, {PREDICTIONS_FILE}, {FIGURES_FOLDER}/",
         file=sys.stderr if as_json else sys.stdout,
@@ -128,58 +164,3 @@ def result_files(folder: Path) -> list[Path]:
 
     figures = [folder / FIGURES_FOLDER / name for name in FIGURES]
     return [folder / MODEL_FILE, folder / METRICS_FILE, folder / PREDICTIONS_FILE, *figures]
-
-
-def _parse_hidden(text: str) -> str | tuple[int, ...]:
-    if text.lower() == "auto":
-        return "auto"
-    try:
-        return tuple(int(units) for units in text.split(","))
-    except ValueError:
-        raise ValueError(
-            f"--hidden takes auto, a number such as 5, or one a layer such as 8,4; not {text!r}."
-        ) from None
-
-
-def _model_record(model: Any) -> dict[str, Any]:
-    search = model.search_
-    return {
-        "hidden": [int(units) for units in model.hidden_],
-        "activation": model.activation,
-        "optimizer": model.optimizer,
-        "hybrid": None if search is None else model.hybrid,
-        "search_evaluations": 0 if search is None else int(search.nfev),
-        "trainer": model.trainer_,
-        "epochs": int(model.n_iter_),
-        "settings": model.get_params(),
-    }
-
-
-def _print_summary(record: dict[str, Any]) -> None:
-    from swarmfit.tables import counted
-
-    data, model = record["data"], record["model"]
-    name = f"{model['optimizer'].upper()}-BP" if model["optimizer"] else "BP"
-    layers = "-".join(map(str, [len(data["inputs"]), *model["hidden"], 1]))
-    start = (
-        f"the swarm's best weights ({counted(model['search_evaluations'], 'evaluation')})"
-        if model["optimizer"]
-        else "random weights"
-    )
-    held_out = f"drawn with seed {record['seed']}" if data["shuffle"] else "the last ones"
-    print(f"Table    {data['file']}: {data['reading']}")
-    print(f"Target   {data['target']}, from {counted(len(data['inputs']), 'input')}")
-    print(f"Rows     {data['train_rows']:,} to train, {data['test_rows']:,} to test ({held_out})")
-    print(f"Network  {name}, {layers}, {model['activation']}")
-    print(f"Trainer  {model['trainer']}, {counted(model['epochs'], 'epoch')} from {start}\n")
-    rows = [
-        [f"{label}, {part}", *(_shown(scores[part][metric]) for metric in METRIC_TITLES)]
-        for label, scores in ((name, record), ("Linear", record["linear"]))
-        for part in ("train", "test")
-    ]
-    print_table(["", *METRIC_TITLES.values()], rows, justify="right")
-    print()
-
-
-def _shown(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.5g}"

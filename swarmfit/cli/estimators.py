@@ -1,0 +1,66 @@
+"""From `--model` and its options to an estimator."""
+
+from collections.abc import Callable
+from typing import Any
+
+SUFFIX = "_regressor"
+# How each option is read, and what to ask for if that fails.
+AUTO_OR_NUMBERS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "hidden": (
+        lambda text: tuple(map(int, text.split(","))),
+        "auto, a number such as 5, or one a layer such as 8,4",
+    ),
+    "penalty": (float, "auto or a number such as 0.01"),
+    "C": (float, "auto or a number such as 100"),
+    "kernel_params": (
+        lambda text: tuple(_or_auto(float, part) for part in text.split(",")),
+        "a number or auto for each parameter, such as 2 or auto,3",
+    ),
+    "landmarks": (int, "auto or a count such as 2000"),
+}
+
+
+def make_estimator(name: str, options: dict[str, Any], seed: int) -> Any:
+    """The registered model ``<name>_regressor``. Options that are None keep its defaults."""
+    from swarmfit.registry import choose, registry
+
+    entries = registry().entries["model"]
+    regressors = {key.removesuffix(SUFFIX): entries[key] for key in entries if key.endswith(SUFFIX)}
+    estimator = choose("model", name, regressors).load()()
+    known = estimator.get_params(deep=False)
+    given = {key: value for key, value in options.items() if value is not None}
+    if lacking := [key for key in given if key not in known]:
+        offered = _flags([key for key in options if key in known]) or "none"
+        raise ValueError(f"The {name} model has no {_flags(lacking)}. Its options are: {offered}.")
+    settings = {key: _parse(key, value) for key, value in given.items()}
+    if "random_state" in known:
+        settings["random_state"] = seed
+    return estimator.set_params(**settings)
+
+
+def folder_suffix(name: str, estimator: Any) -> str:
+    """Such as hho-kelm. BP is the default model, so its optimizer alone names it."""
+    optimizer = getattr(estimator, "optimizer", None)
+    if not optimizer:
+        return name
+    return optimizer if name == "bp" else f"{optimizer}-{name}"
+
+
+def _flags(settings: list[str]) -> str:
+    return ", ".join("--" + setting.replace("_", "-") for setting in settings)
+
+
+def _parse(setting: str, value: Any) -> Any:
+    if setting in ("optimizer", "trainer"):
+        return None if value.lower() == "none" else value.lower()
+    if setting not in AUTO_OR_NUMBERS:
+        return value
+    read, wanted = AUTO_OR_NUMBERS[setting]
+    try:
+        return _or_auto(read, value)
+    except ValueError:
+        raise ValueError(f"{_flags([setting])} takes {wanted}; not {value!r}.") from None
+
+
+def _or_auto(read: Callable[[str], Any], text: str) -> Any:
+    return "auto" if text.strip().lower() == "auto" else read(text)
