@@ -114,7 +114,7 @@ class Loss:
             network, X, y, sample_weight=shares, loss=loss, dtype=self.dtype, threads=threads
         )
         self.rows = self.kernel.rows
-        self.next_strip = 0
+        self.next_strip, self.buffer = 0, aligned_zeros((0,), self.dtype)
 
     def plan(self, derive: Any, result: types.Type) -> Pass:
         flat, packed = typeof(self.rows.inputs.ravel()), typeof(self.rows.inputs)
@@ -133,11 +133,10 @@ class Loss:
     def jacobian_pass(self) -> Pass:
         return self.plan(type(self.network).jacobian, typeof(self.rows.inputs))
 
-    def checked(self, weights: Vector, dtype: Any) -> Floats:
+    def checked(self, weights: Vector, dtype: Any) -> Any:
         if weights.shape != (self.network.size,):
             raise ValueError(f"{self.network} takes {self.network.size} weights.")
-        with np.errstate(over="ignore"):
-            return np.array(weights, dtype)
+        return np.array(weights, dtype)
 
     def value(self, weights: Vector) -> float:
         losses = np.empty((1, 1))
@@ -151,6 +150,10 @@ class Loss:
             len(self.rows.inputs),
         )
         parts = min(-(-strips // PART_STRIPS), MOST_PARTS)
+        if parts == 1:
+            whole = np.zeros(len(given))
+            loss = add_gradient(self.rows, plan, given, 0, strips, whole)
+            return loss * self.rows.scale, whole * self.rows.scale
         sums = np.zeros((parts, len(given) + 1))
 
         def run_part(part: int) -> None:
@@ -161,19 +164,20 @@ class Loss:
         means = sums.sum(axis=0) * self.rows.scale
         return float(means[-1]), means[:-1]
 
-    def curvature(self, weights: Vector, most_rows: float = np.inf) -> Matrix:
+    def curvature(self, weights: Vector, most_rows: float = np.inf) -> Floats:
         """The Gauss-Newton matrix. With `most_rows`, an estimate from the next rows in turn."""
         given, size = self.checked(weights, self.dtype), len(weights)
         strips, _, width = self.rows.inputs.shape
         rows = max(LEAST_JACOBIAN_ROWS, JACOBIAN_BYTES // (self.dtype.itemsize * size))
         # An odd count keeps the matrix's rows out of each other's cache sets.
         at_once, wanted = min(strips, rows // width | 1), int(min(strips, most_rows / width + 1))
-        buffer = aligned_zeros((size * at_once * width,), self.dtype)
-        gram, share = np.zeros((size, size)), 0.0
+        if len(self.buffer) < size * at_once * width:
+            self.buffer = aligned_zeros((size * at_once * width,), self.dtype)
+        gram, share = np.zeros((size, size), self.dtype), 0.0
         start = self.next_strip if wanted < strips else 0
         while wanted:
             count = min(at_once, wanted, strips - start)
-            matrix = buffer[: size * count * width].reshape(size, count, width)
+            matrix = self.buffer[: size * count * width].reshape(size, count, width)
             for part in range(self.network.outputs):
                 fill_jacobian(self.rows, self.jacobian_pass, given, start, part, matrix)
                 gram += matrix.reshape(size, -1) @ matrix.reshape(size, -1).T

@@ -49,7 +49,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's ``locals()`` as they are, which is all that it may do."""
-        vars(self).update({name: arguments[name] for name in self._get_param_names()})
+        self.__dict__.update({name: item for name, item in arguments.items() if item is not self})
 
     def _read_inputs(self, X: Any) -> Matrix:
         check_is_fitted(self)

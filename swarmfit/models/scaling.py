@@ -7,6 +7,8 @@ import numpy as np
 
 from swarmfit.compiled.arrays import Matrix, Vector
 
+LEAST_VARIANCE = 0.05  # Directions with less are not stretched all the way by whitening.
+
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
@@ -51,3 +53,12 @@ class Scaling:
 
     def undo(self, scaled: Matrix) -> Matrix:
         return scaled * self.stretch + self.centre
+
+
+def whitening(table: Matrix, weights: Vector) -> Matrix:
+    """A matrix that decorrelates standardised columns, and keeps their total variance."""
+    variances, axes = np.linalg.eigh((table.T * (weights / weights.sum())) @ table)
+    variances = np.maximum(variances, 0)
+    gains = 1 / np.sqrt(variances + LEAST_VARIANCE)
+    gains *= np.sqrt(variances.sum() / (gains**2 @ variances)) if variances.any() else 0
+    return (axes * gains) @ axes.T

@@ -1,6 +1,7 @@
 """The mean of one-layer networks, as one wider network."""
 
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -18,14 +19,12 @@ def can_average(network: Network) -> bool:
 
 def without_stuck(members: list[Trained]) -> list[Trained]:
     """Each member that is stuck gives its place to its best twin."""
-
-    def loss(member: Trained) -> float:
-        return member.monitor.curve[member.monitor.best_epoch]
-
     kept = []
     for member in members:
-        best = min((twin for twin in members if twin.candidate == member.candidate), key=loss)
-        kept.append(best if loss(member) > STUCK * loss(best) else member)
+        best = min(
+            (twin for twin in members if twin.candidate == member.candidate), key=attrgetter("loss")
+        )
+        kept.append(best if member.loss > STUCK * best.loss else member)
     return kept
 
 

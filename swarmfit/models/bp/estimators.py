@@ -30,8 +30,6 @@ from swarmfit.registry import choose
 
 HYBRIDS = {"initial_weights": None}
 REGRESSION_LOSSES = {name: loss for name, loss in LOSS_ALIASES.items() if loss != "cross_entropy"}
-# Inputs get the deviation of even draws from [-1, 1], which is what starting weights expect.
-INPUT_DEVIATIONS = np.sqrt(3)
 
 
 class BPModel(Model):
@@ -40,12 +38,11 @@ class BPModel(Model):
         choose("hybrid", self.hybrid, HYBRIDS)
         self.input_scaling_ = Scaling.none(samples.X)
         if flag("scale", self.scale):
-            standard = Scaling.standard(samples.X, samples.weights)
-            self.input_scaling_ = replace(standard, spread=INPUT_DEVIATIONS * standard.spread)
+            self.input_scaling_ = Scaling.standard(samples.X, samples.weights)
             samples.X[:] = self.input_scaling_.apply(samples.X)
         fitted = fit_network(self, samples, output_activation, generator(self.random_state))
         first = fitted.members[0]
-        vars(self).pop("_network", None)
+        self.__dict__.pop("_network", None)
         self.hidden_, self.activations_ = fitted.network.hidden, fitted.network.activations
         self.n_outputs_, self.weights_ = fitted.network.outputs, fitted.weights
         self.trainer_, self.tried_ = fitted.trainer, fitted.tried
@@ -239,14 +236,14 @@ class BPClassifier(ClassifierMixin, BPModel):  # type: ignore[misc]
         X, codes = self._read_labels(X, y)
         weights, classes = row_weights(sample_weight, len(X)), np.arange(len(self.classes_))
         with one_blas_thread():
-            samples = Samples.merged(X, codes[:, np.newaxis], weights, "cross_entropy")
+            samples = Samples.merged(X, 1.0 * codes[:, np.newaxis], weights, "cross_entropy")
             codes = samples.y[:, 0].astype(int)
             factors = self._class_weights(np.bincount(codes, samples.weights, len(classes)))
             shares = (samples.y == (classes[1:] if len(classes) == 2 else classes)).astype(float)
             samples = replace(samples, y=shares, weights=samples.weights * factors[codes])
             return self._fit(samples.observed(samples.repeats * (samples.weights > 0)), "linear")
 
-    def _class_weights(self, totals: Vector) -> Vector:
+    def _class_weights(self, totals: Any) -> Vector:
         if isinstance(self.class_weight, str) and self.class_weight == "balanced":
             return 1 / np.where(totals > 0, totals, np.inf)
         factors = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)

@@ -13,13 +13,14 @@ from swarmfit.models.bp.averaging import average, can_average, without_stuck
 from swarmfit.models.bp.recipe import Candidate, Recipe, Trained
 from swarmfit.models.bp.selection import LEAST_OBSERVATIONS, Selection, constant_outputs
 from swarmfit.networks.design import hidden_sizes, make_network
+from swarmfit.networks.mlp import MLP
 from swarmfit.networks.training import TRAINER_ALIASES, TRAINERS
 from swarmfit.networks.training.samples import Samples
 from swarmfit.registry import choose
 
 EPOCHS = 1000
 # Members that are averaged gain little from polishing.
-MEMBER_EPOCHS = {"br": 100, "lm": 100, "lbfgs": 400}
+MEMBER_EPOCHS = {"br": 70, "lm": 100, "lbfgs": 400}
 TOLERANCES = {"br": (1e-4, 3e-3), "lbfgs": (1e-5, 1e-3)}  # For one network, and for a member.
 FEW_ROWS_CANDIDATE = -3  # With too few rows to validate on, this rung of the ladder is taken.
 
@@ -36,7 +37,9 @@ def is_auto(setting: Any) -> bool:
     return isinstance(setting, str) and setting.lower() == "auto"
 
 
-def read_settings(model: Any, samples: Samples, output: str) -> tuple[Recipe, list[Candidate]]:
+def read_settings(
+    model: Any, samples: Samples, output: str
+) -> tuple[Recipe, list[list[Candidate]]]:
     hidden = None if is_auto(model.hidden) else hidden_sizes(model.hidden)
     penalty = None if is_auto(model.penalty) else real("penalty", model.penalty, least=0)
     shape = samples.X.shape[1], (1,) if hidden is None else hidden, samples.y.shape[1]
@@ -72,11 +75,13 @@ def read_settings(model: Any, samples: Samples, output: str) -> tuple[Recipe, li
         validation_fraction=0 if guards_itself else fraction,
         max_fail=max_fail if is_auto(model.max_fail) else whole("max_fail", model.max_fail),
     )
-    return recipe, planning.ladder(samples, trainer, hidden, penalty)
+    may_whiten = model.scale and type(network) is MLP and bool(network.hidden)
+    return recipe, planning.ladders(samples, trainer, hidden, penalty, may_whiten)
 
 
 def fit_network(model: Any, samples: Samples, output: str, rng: np.random.Generator) -> Fitted:
-    recipe, ladder = read_settings(model, samples, output)
+    recipe, ladders = read_settings(model, samples, output)
+    ladder = ladders[0]
     if recipe.optimizer is not None:  # So that a bad setting is refused before the ladder is run.
         replace(recipe, search_iter=min(whole("search_iter", recipe.search_iter), 1)).search(
             samples.first(1), ladder[0].hidden, 0, 1
@@ -86,7 +91,8 @@ def fit_network(model: Any, samples: Samples, output: str, rng: np.random.Genera
     tried = []
     if len(ladder) > 1 and samples.repeats.sum() >= LEAST_OBSERVATIONS:
         selection = Selection(recipe, samples, rng)
-        selection.climb(ladder)
+        for ladder in ladders:
+            selection.climb(ladder)
         team = selection.team(planning.members(samples) if averages else 1)
         tried = selection.record(team)
     members = recipe.train_all([(samples, each) for each in team if each is not None], rng)

@@ -11,10 +11,11 @@ from swarmfit.networks.training.samples import Samples
 BAYESIAN_WEIGHTS = 1100  # Beyond these, L-BFGS gets further in the same time.
 BAYESIAN_INPUTS = 50
 FIRST_BAYESIAN_PENALTY = 0.1
+WHITENED_INPUTS = 300
 SIZE_STEPS = 8, 4, 2, 1
 MEMBERS, MEMBER_ROWS = 6, 300_000
 # Penalties for L-BFGS: the strongest, the ratio between neighbours, and how many.
-CLASS_PENALTIES, NUMBER_PENALTIES = (6.0, 2.2, 10), (16.0, 4.0, 9)
+CLASS_PENALTIES, NUMBER_PENALTIES = (16.0, 2.3, 8), (16.0, 4.0, 9)
 
 
 def choose_trainer(
@@ -60,18 +61,26 @@ def penalties(samples: Samples) -> list[float]:
     return [float(f"{first / ratio**step:.2g}") for step in range(count)]
 
 
-def ladder(
-    samples: Samples, trainer: str | None, hidden: tuple[int, ...] | None, penalty: float | None
-) -> list[Candidate]:
-    """From the simplest to the most flexible. `None` stands for "auto"."""
+def ladders(
+    samples: Samples,
+    trainer: str | None,
+    hidden: tuple[int, ...] | None,
+    penalty: float | None,
+    may_whiten: bool,
+) -> list[list[Candidate]]:
+    """Each from the simplest to the most flexible. `None` stands for "auto"."""
     if trainer == "lbfgs" and penalty is None:
         # With the right penalty a wider layer does no harm, so only the penalty is chosen.
         wide = min(max(32, round(math.sqrt(len(samples)) / 3), 2 * samples.y.shape[1]), 96)
-        return [Candidate(hidden or (wide,), each) for each in penalties(samples)]
+        may_whiten = may_whiten and 1 < samples.X.shape[1] <= min(WHITENED_INPUTS, len(samples))
+        return [
+            [Candidate(hidden or (wide,), each, whitened) for each in penalties(samples)]
+            for whitened in (False, True)[: 1 + may_whiten]
+        ]
     if penalty is None:
         penalty = FIRST_BAYESIAN_PENALTY if trainer == "br" else 0.0
     layers = [(units,) for units in sizes(samples)] if hidden is None else [hidden]
-    return [Candidate(each, penalty) for each in layers]
+    return [[Candidate(each, penalty) for each in layers]]
 
 
 def members(samples: Samples) -> int:

@@ -1,7 +1,7 @@
 """How one network is trained: a start from the swarm or from chance, and then a trainer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -12,23 +12,30 @@ from swarmfit.compiled.threads import available_threads, share_out
 from swarmfit.engine.result import Result
 from swarmfit.kernels.contract import Network
 from swarmfit.models.base import run_swarm
+from swarmfit.models.scaling import whitening
 from swarmfit.networks.design import make_network
 from swarmfit.networks.fitness import NetworkFitness
+from swarmfit.networks.mlp import MLP
 from swarmfit.networks.training import TRAINERS
 from swarmfit.networks.training.monitor import Monitor
 from swarmfit.networks.training.objective import Objective
 from swarmfit.networks.training.samples import Samples
 
-SWARM_ROWS = 2048  # Enough to find a start. A swarm that no trainer follows sees every row.
+SWARM_ROWS = 1024  # Enough to find a start. A swarm that no trainer follows sees every row.
 LEAST_VALIDATION_ROWS = 3  # With fewer, stopping would be a matter of chance.
 PENALISED_START = 0.5  # A penalty would spend its first epochs shrinking a full-sized start.
 
 
 class Candidate(NamedTuple):
-    """For `br`, `penalty` is only the first one."""
+    """For `br`, `penalty` is only the first one.
+
+    A penalty hides small differences between correlated inputs, which may be noise or may be
+    the signal. With `whitened`, the network is trained on inputs that bring them out.
+    """
 
     hidden: tuple[int, ...]
     penalty: float
+    whitened: bool = False
 
 
 class Trained(NamedTuple):
@@ -36,6 +43,10 @@ class Trained(NamedTuple):
     network: Network
     monitor: Monitor
     search: Result | None
+
+    @property
+    def loss(self) -> float:
+        return self.monitor.curve[self.monitor.best_epoch]
 
 
 @dataclass(frozen=True)
@@ -67,7 +78,6 @@ class Recipe:
 
     def search(self, samples: Samples, hidden: Any, rng: Any, threads: int) -> Result:
         samples = samples.first(SWARM_ROWS) if self.trainer else samples
-        is_moderate = max(np.abs(part).max() for part in (samples.X, samples.y)) < 1e6
         fitness = NetworkFitness(
             samples.X,
             samples.y,
@@ -78,7 +88,7 @@ class Recipe:
             loss=samples.loss,
             sample_weight=samples.weights,
             weight_bound=self.weight_bound,
-            dtype="float32" if is_moderate else "float64",
+            dtype=samples.precision,
             backend=self.backend,
             threads=threads,
         )
@@ -89,12 +99,21 @@ class Recipe:
             self.pop_size,
             self.search_iter,
             rng,
-            callback=lambda _: self.cancelled.is_set(),
+            # Only a swarm on all rows can be slow enough to need a way out.
+            callback=None if self.trainer else lambda _: self.cancelled.is_set(),
         )
 
     def train(
         self, samples: Samples, candidate: Candidate, rng: np.random.Generator, threads: int
     ) -> Trained:
+        if candidate.whitened:
+            matrix = whitening(samples.X, samples.weights)
+            whitened, plain = replace(samples, X=samples.X @ matrix), Candidate(*candidate[:2])
+            trained = self.train(whitened, plain, rng, threads)
+            assert isinstance(trained.network, MLP)
+            first = trained.network.layers(trained.monitor.weights)[0]
+            first[:-1] = matrix @ first[:-1]
+            return trained._replace(candidate=candidate)
         network, validation = self.network_for(samples, candidate.hidden), None
         if self.validation_fraction * samples.repeats.sum() >= LEAST_VALIDATION_ROWS:
             samples, held_out = samples.split(self.validation_fraction)
@@ -113,7 +132,7 @@ class Recipe:
             monitor.curve.append(samples.loss_of(network, float, threads).value(start))
             return Trained(candidate, network, monitor, search)
         # Without a penalty, the curvature is too near to singular for float32.
-        dtype = np.float64 if self.trainer == "lm" else np.float32
+        dtype = np.float64 if self.trainer == "lm" else samples.precision
         objective = Objective(network, samples, candidate.penalty, dtype, threads)
         trainer = TRAINERS[self.trainer]
         with np.errstate(over="ignore", invalid="ignore"):
@@ -126,11 +145,12 @@ class Recipe:
         self, jobs: Sequence[tuple[Samples, Candidate]], rng: np.random.Generator
     ) -> list[Trained]:
         """Side by side. Each has its own random stream, so the threads change no result."""
-        streams, threads = rng.spawn(len(jobs)), available_threads()
+        seeds, threads = rng.integers(2**63, size=len(jobs)), available_threads()
         trained: dict[int, Trained] = {}
 
         def run(job: int) -> None:
-            trained[job] = self.train(*jobs[job], streams[job], max(1, threads // len(jobs)))
+            stream = np.random.default_rng(seeds[job])
+            trained[job] = self.train(*jobs[job], stream, max(1, threads // len(jobs)))
 
         share_out(run, len(jobs), threads, on_error=self.cancelled.set)
         return [trained[job] for job in range(len(jobs))]

@@ -14,9 +14,15 @@ from swarmfit.networks.training.samples import Samples
 
 FOLDS = 4
 ENOUGH_HELD_OUT = 800  # Rows. Folds beyond these are not run.
+EFFORT = 0.4  # Of the final networks' epochs.
 MOST_ROWS = 40_000
 LEAST_OBSERVATIONS = 12
+HOPELESS = 1.3
 WORSE = 1.02  # A ladder ends at a candidate whose loss is this many times the best so far.
+# Where this share of the constant's loss is left, a few rows at the edge decide which size
+# validates best. `br` has little noise to overfit there, so its largest size is taken, unless
+# that does far worse.
+LITTLE_NOISE, FAR_WORSE = 0.01, 2.0
 
 
 def constant_outputs(samples: Samples) -> Vector:
@@ -33,7 +39,8 @@ class Selection:
 
     def __init__(self, recipe: Recipe, samples: Samples, rng: np.random.Generator) -> None:
         # The start has little say in which candidate is best, so the swarm is spared.
-        self.recipe = replace(recipe, optimizer=None) if recipe.trainer else recipe
+        optimizer = None if recipe.trainer else recipe.optimizer
+        self.recipe = replace(recipe, optimizer=optimizer, epochs=round(EFFORT * recipe.epochs))
         samples, self.rng = samples.first(MOST_ROWS), rng
         folds = min(FOLDS, -(-FOLDS * ENOUGH_HELD_OUT // len(samples)))
         self.folds = [samples.split(1 / FOLDS, fold) for fold in range(folds + folds % 2)]
@@ -44,6 +51,7 @@ class Selection:
         parts = zip(*((held.y, held.weights, held.repeats) for _, held in self.folds), strict=True)
         y, weights, repeats = map(np.concatenate, parts)
         self.held_out = Samples(y, y, weights, repeats, samples.loss)
+        self.constant_loss = self.loss(self.outputs[None])
         self.losses: dict[Candidate, float] = {}
 
     def loss(self, outputs: Matrix) -> float:
@@ -64,16 +72,27 @@ class Selection:
             )
             self.losses[candidate] = loss = self.loss(outputs)
             best = min(best, loss)
-            # Until a candidate beats the constant, the ladder has not begun to learn.
-            if loss > WORSE * best and WORSE * best < self.loss(self.outputs[None]):
+            # While candidates do about as well as the constant, they have yet to learn.
+            worse = FAR_WORSE if self.has_little_noise else WORSE
+            has_begun = WORSE * best < self.constant_loss or loss > HOPELESS * self.constant_loss
+            if loss > worse * best and has_begun:
                 return
+
+    @property
+    def has_little_noise(self) -> bool:
+        best = min(self.losses.values())
+        return self.recipe.trainer == "br" and best < LITTLE_NOISE * self.constant_loss
 
     def team(self, size: int) -> list[Candidate | None]:
         """Candidates whose mean does best, picked in turn (Caruana et al. 2004).
 
         `None` is the constant, which shrinks the others' outputs.
         """
-        team: list[Candidate | None] = [min(self.losses, key=self.losses.__getitem__)]
+        best = min(self.losses, key=self.losses.__getitem__)
+        if self.has_little_noise:
+            bar = FAR_WORSE * self.losses[best]
+            return [max(each for each, loss in self.losses.items() if loss <= bar)] * size
+        team: list[Candidate | None] = [best]
         while len(team) < size:
             total = sum(self.outputs[member] for member in team)
             losses = {
@@ -88,6 +107,7 @@ class Selection:
             {
                 "hidden": candidate.hidden,
                 "penalty": None if self.recipe.trainer == "br" else candidate.penalty,
+                "whitened": candidate.whitened,
                 "validation_loss": loss,
                 "members": team.count(candidate),
             }

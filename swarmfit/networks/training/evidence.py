@@ -4,24 +4,27 @@ Unlike MATLAB's `trainbr`, each group of weights has a decay of its own, so an i
 not matter is switched off.
 """
 
-import numpy as np
-from scipy.linalg.lapack import dtrtri
+from typing import Any
 
-from swarmfit.compiled.arrays import Matrix, Vector
+import numpy as np
+
+from swarmfit.compiled.arrays import Floats, Vector
+from swarmfit.networks.training.cholesky import Cholesky
 from swarmfit.networks.training.objective import Objective, Point
 
 # A group counts as having this many more weights, of the usual size. That keeps a small
 # group's decay from running off to zero or to infinity.
-PRIOR_WEIGHTS = 0.5
+PRIOR_WEIGHTS = 2.0
 USUAL_INPUT_VARIANCE, USUAL_VARIANCE = 0.1, 1.0
-# The evidence takes the network for linear in its weights, and so underrates its freedom.
-CAUTION = 1.5
+ROUNDING_MARGIN = 4
 
 
-def supported_decay(objective: Objective, point: Point, factor: Matrix, ridge: Vector) -> Vector:
-    """`factor` is the Cholesky factor of the curvature plus `ridge`, and is overwritten."""
-    inverse = dtrtri(factor, overwrite_c=True)[0]
-    pinned_down = np.maximum(1 - ridge * np.einsum("ij,ij->i", inverse, inverse), 0)
+def supported_decay(objective: Objective, point: Point, curvature: Floats) -> Vector:
+    rounding = np.finfo(curvature.dtype).eps * curvature.diagonal().max()
+    ridge = 2 * objective.decay + ROUNDING_MARGIN * rounding
+    if not (factor := Cholesky.of(curvature, ridge)):
+        return objective.decay
+    pinned_down = np.maximum(1 - ridge * factor.inverse_diagonal(), 0)
     penalised, inputs = objective.groups >= 0, objective.network.inputs
     groups = objective.groups[penalised]
     counts = np.bincount(groups, pinned_down[penalised])
@@ -37,9 +40,9 @@ def supported_decay(objective: Objective, point: Point, factor: Matrix, ridge: V
         case _:
             noise = point.loss / max(errors - pinned_down.sum(), 1)
     decay = np.zeros(len(penalised))
-    decay[penalised] = CAUTION * noise / variance(squares, counts, usual)[groups]
+    decay[penalised] = noise / variance(squares, counts, usual)[groups]
     return decay
 
 
-def variance(squares: Vector, count: Vector, usual: Vector | float) -> Vector:
+def variance(squares: Any, count: Any, usual: Any) -> Any:
     return (squares + PRIOR_WEIGHTS * usual) / (count + PRIOR_WEIGHTS)

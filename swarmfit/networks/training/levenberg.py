@@ -5,12 +5,12 @@ comes from a part of the rows that moves on with each epoch.
 """
 
 import numpy as np
-from scipy.linalg.lapack import dpotrs
 
-from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.compiled.arrays import Vector
+from swarmfit.networks.training.cholesky import Cholesky
 from swarmfit.networks.training.evidence import supported_decay
 from swarmfit.networks.training.monitor import Monitor
-from swarmfit.networks.training.objective import Objective
+from swarmfit.networks.training.objective import Objective, Point
 
 MOST_WEIGHTS = 5000  # The normal matrix then takes 200 MB, and an epoch takes seconds.
 # MATLAB's constants. Its matrix is half of the curvature, so the dampings are doubled here.
@@ -18,18 +18,9 @@ FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING, DAMPING_STEP = 2e-3, 2e-20, 2e10, 10
 LEAST_GRADIENT = 1e-7
 # With a decay, smaller changes of the damping waste fewer trials.
 BAYESIAN_DAMPING_STEP = 3.5
-EVIDENCE_EVERY = 3  # Epochs.
-ROWS_PER_WEIGHT, LEAST_ROWS = 6, 1000
-
-
-def cholesky(curvature: Matrix, ridge: Vector) -> Matrix | None:
-    """The upper factor, in Fortran's order. NumPy's routine lets other threads run."""
-    shifted = curvature.copy()
-    shifted.flat[:: len(curvature) + 1] += ridge
-    try:
-        return np.linalg.cholesky(shifted).T
-    except np.linalg.LinAlgError:
-        return None
+EVIDENCE_EVERY = 2  # Epochs.
+FURTHER_STEPS = 4
+ROWS_PER_WEIGHT, LEAST_ROWS = 5, 800
 
 
 def levenberg_marquardt(objective: Objective, monitor: Monitor, bayesian: bool = False) -> None:
@@ -39,18 +30,37 @@ def levenberg_marquardt(objective: Objective, monitor: Monitor, bayesian: bool =
     while monitor.goes_on(point) and np.linalg.norm(point.gradient) > LEAST_GRADIENT:
         curvature = objective.loss.curvature(point.weights, rows)
         if bayesian and len(monitor.curve) % EVIDENCE_EVERY == 0:
-            rounding = np.finfo(objective.loss.dtype).eps * curvature.diagonal().max()
-            ridge = 2 * objective.decay + rounding
-            if (factor := cholesky(curvature, ridge)) is not None:
-                objective.decay = supported_decay(objective, point, factor, ridge)
-                point = objective.measure(point.weights)
-                monitor.last_total = point.total
+            objective.decay = supported_decay(objective, point, curvature)
+            point = objective.measure(point.weights)
+            monitor.last_total = point.total
         while damping < MOST_DAMPING:
-            if (factor := cholesky(curvature, 2 * objective.decay + damping)) is not None:
-                trial = point.weights - dpotrs(factor, point.gradient)[0]
-                if objective.total(trial) < point.total:
+            if factor := Cholesky.of(curvature, 2 * objective.decay + damping):
+                trial = objective.measure(point.weights - factor.solve(point.gradient))
+                if trial.total < point.total:
                     break
             damping *= step
         else:
             return
-        point, damping = objective.measure(trial), max(damping / step, LEAST_DAMPING)
+        point = go_further(objective, factor, point, trial) if bayesian else trial
+        damping = max(damping / step, LEAST_DAMPING)
+
+
+def go_further(objective: Objective, factor: Cholesky, before: Point, point: Point) -> Point:
+    """BFGS steps from the curvature at hand. Each costs a small part of a new curvature."""
+    pairs: list[tuple[Vector, Vector, float]] = []
+    for _ in range(FURTHER_STEPS):
+        move, change = point.weights - before.weights, point.gradient - before.gradient
+        if (bend := float(move @ change)) > 0:
+            pairs.append((move, change, bend))
+        direction, shares = point.gradient, []
+        for move, change, bend in reversed(pairs):
+            shares.append(move @ direction / bend)
+            direction = direction - shares[-1] * change
+        direction = factor.solve(direction)
+        for move, change, bend in pairs:
+            direction += (shares.pop() - change @ direction / bend) * move
+        trial = objective.measure(point.weights - direction)
+        if not trial.total < point.total:
+            break
+        before, point = point, trial
+    return point

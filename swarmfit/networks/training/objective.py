@@ -9,8 +9,7 @@ from swarmfit.kernels.contract import Network
 from swarmfit.networks.mlp import MLP
 from swarmfit.networks.training.samples import Samples
 
-# Below this loss, and where it shows unscaled data, float32 is too coarse.
-SINGLE_PRECISION_LOSSES = 1e-4, 1e3
+LEAST_SINGLE_PRECISION_LOSS = 1e-4  # Below it, training goes on in float64.
 
 
 class Point(NamedTuple):
@@ -44,13 +43,9 @@ class Objective:
         self.decay = np.where(self.groups < 0, 0.0, penalty / samples.errors)
         self.loss = samples.loss_of(network, dtype, threads)
 
-    def total(self, weights: Vector) -> float:
-        return self.loss.value(weights) + float(self.decay @ weights**2)
-
     def measure(self, weights: Vector) -> Point:
         loss, gradient = self.loss.value_and_gradient(weights)
-        least, most = SINGLE_PRECISION_LOSSES
-        if self.loss.dtype == np.float32 and not least < loss < most:
+        if loss < LEAST_SINGLE_PRECISION_LOSS and self.loss.dtype == np.float32:
             self.loss = self.samples.loss_of(self.network, float, self.loss.threads)
             return self.measure(weights)
         pull = self.decay * weights

@@ -10,6 +10,7 @@ from swarmfit.kernels.contract import Network
 from swarmfit.kernels.derivatives import Loss
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
+MOST_SINGLE_PRECISION = 1000
 MOST_REPEATS = 10  # Larger whole weights, such as populations, say how much a row matters.
 
 
@@ -40,8 +41,9 @@ class Samples:
         _, first, kind = np.unique(row_keys(X, y), return_index=True, return_inverse=True)
         totals = np.bincount(kind, weights / (1 if are_counts else weights.max()))
         repeats = totals if are_counts else np.bincount(kind, weights > 0)
-        first, totals, repeats = (each[totals > 0] for each in (first, totals, repeats))
-        return cls(X[first], y[first], totals, repeats, loss)
+        kept = totals > 0
+        rows = first[kept]
+        return cls(X[rows], y[rows], totals[kept].astype(float), repeats[kept].astype(float), loss)
 
     def __len__(self) -> int:
         return len(self.X)
@@ -57,6 +59,12 @@ class Samples:
         shares = self.weights / self.weights.sum()
         rows = 1 / float(shares @ (shares / self.repeats))
         return rows * (1 if self.loss == "cross_entropy" else self.y.shape[1])
+
+    @property
+    def precision(self) -> Any:
+        """float32 is twice as fast, but only rows that are about scaled suit it."""
+        largest = max(max(-part.min(), part.max()) for part in (self.X, self.y))
+        return np.float32 if largest < MOST_SINGLE_PRECISION else np.float64
 
     def split(self, fraction: float, fold: int = 0) -> tuple[Self, Self]:
         """Observations to train on and to validate on. Classes keep their shares in both."""
