@@ -1,11 +1,13 @@
 """Files to DataFrames and back."""
 
 from swarmfit.tables.layout import positional_name
+from swarmfit.tables.options import ReadOptions
 from swarmfit.tables.reading import Reading, read_file, read_table
 from swarmfit.tables.wording import counted, listed, named_rows
-from swarmfit.tables.writing import csv_text, write_csv
+from swarmfit.tables.writing import csv_text, write_csv, write_table
 
 __all__ = [
+    "ReadOptions",
     "Reading",
     "counted",
     "csv_text",
@@ -15,4 +17,5 @@ __all__ = [
     "read_file",
     "read_table",
     "write_csv",
+    "write_table",
 ]

@@ -1,5 +1,6 @@
-"""CSV that is exact, and safe to open in a spreadsheet."""
+"""CSV and workbooks that are exact, and safe to open in a spreadsheet."""
 
+from os import PathLike
 from pathlib import Path
 
 import pandas as pd
@@ -24,6 +25,19 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     with replacing(path) as temporary:
         # Excel needs the byte-order mark to see UTF-8; plain ASCII is better off without.
         temporary.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
+
+
+def write_table(table: pd.DataFrame, path: str | PathLike[str]) -> None:
+    """Write the table without its index: a workbook if `path` ends in .xlsx, else CSV."""
+    path = Path(path)
+    if path.suffix.lower() != ".xlsx":
+        write_csv(table, path)
+        return
+    options = {"strings_to_formulas": False, "strings_to_urls": False}
+    with replacing(path) as temporary:
+        table.to_excel(
+            temporary, index=False, engine="xlsxwriter", engine_kwargs={"options": options}
+        )
 
 
 def _kept_as_text(cell: object) -> object:
