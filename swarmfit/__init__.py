@@ -27,6 +27,7 @@ _NAMES_BY_MODULE = {
     "models.tuning.search_cv": "SwarmSearchCV",
     "models.tuning.selector": "SwarmFeatureSelector",
     "models.elm": "ELMClassifier ELMRegressor KELMClassifier KELMRegressor",
+    "workflow.table_model": "TableModel",
     "tables": "read_table",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}

@@ -49,6 +49,7 @@ def swarmfit_models() -> Offers:
         "elm_classifier": "swarmfit.models.elm:ELMClassifier",
         "kelm_regressor": "swarmfit.models.elm:KELMRegressor",
         "kelm_classifier": "swarmfit.models.elm:KELMClassifier",
+        "table": "swarmfit.workflow.table_model:TableModel",
     }
 
 

@@ -1,13 +1,13 @@
-"""Finding columns by name, and making sure that they hold numbers."""
+"""Finding columns by name, and reading their cells as numbers or as labels."""
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from swarmfit.tables import counted, listed
+from swarmfit.tables import counted, listed, positional_name
 
 
 def find_column(wanted: str, names: Iterable[str]) -> str | None:
@@ -26,31 +26,69 @@ def _comparable(name: str) -> str:
     return re.sub(r"[\s_]|(?<=\w)-(?=\w)", "", name)
 
 
-def as_numbers(table: pd.DataFrame) -> pd.DataFrame:
-    """The table as finite floats, or an error that names the first cell that is not one."""
-    return pd.DataFrame({name: _column_as_numbers(column) for name, column in table.items()})
+def match_columns(wanted: Sequence[str], present: Sequence[str]) -> list[str]:
+    """The column of `present` for each of `wanted`. Where either has no names, order decides."""
+    nameless = is_nameless(present) or is_nameless(wanted)
+    if nameless and len(present) == len(wanted):
+        return list(present)
+    # A column that has one input's exact name cannot also stand in for another.
+    spare = [name for name in present if name not in wanted]
+    found = []
+    missing = []
+    for name in wanted:
+        match = name if name in present else find_column(name, spare)
+        if match is None:
+            missing.append(name)
+        else:
+            found.append(match)
+            spare = [other for other in spare if other != match]
+    if missing and nameless:
+        raise ValueError(
+            f"The model needs {counted(len(wanted), 'column')}, but the table has "
+            f"{len(present):,} and no names to match them by. "
+            f"Give it exactly these, in order or under these names: {listed(wanted)}."
+        )
+    if missing:
+        raise ValueError(
+            f"The table lacks columns that the model needs: {listed(missing)}. "
+            f"It has {listed(present)}. Add or rename them."
+        )
+    return found
+
+
+def is_nameless(names: Sequence[str]) -> bool:
+    """Whether these are the names that the reader gives to columns without any."""
+    stem = positional_name(0).rstrip("0123456789")
+    return all(name.startswith(stem) and name.removeprefix(stem).isdecimal() for name in names)
 
 
 def is_text(column: pd.Series) -> bool:
-    return bool(column.notna().any() and pd.to_numeric(column, errors="coerce").isna().all())
+    """Whether most values are words. A few words among numbers are slips, not categories."""
+    values = column.dropna()
+    return bool(2 * pd.to_numeric(values, errors="coerce").notna().sum() < len(values))
 
 
-def _column_as_numbers(column: pd.Series) -> pd.Series:
+def as_numbers(column: pd.Series, advice: str = "") -> pd.Series:
+    """The column as floats, NaN where empty, or an error that names the first other cell."""
+    if column.dtype.kind in "mM":
+        raise ValueError(f"Column {column.name!r} holds dates or times, where numbers are needed.")
     numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    faulty = column[~np.isfinite(numbers)]
+    faulty = column[column.notna() & ~np.isfinite(numbers)]
     if faulty.empty:
         return numbers
-    if is_text(column):
-        words = column.dropna()
-        raise ValueError(
-            f"Column {column.name!r} holds text, such as {words.iloc[0]!r} in row "
-            f"{words.index[0]}, and only numbers can be used. Remove the column, or code it as "
-            "numbers."
-        )
-    value = faulty.iloc[0]
-    fault = "has no value" if pd.isna(value) else f"holds {str(value)!r}, not a finite number"
     others = f" The column has {counted(len(faulty), 'such cell')}." if len(faulty) > 1 else ""
     raise ValueError(
-        f"Row {faulty.index[0]}, column {column.name!r} {fault}. "
-        f"Put a number there, or remove the row.{others}"
+        f"Row {faulty.index[0]}, column {column.name!r} holds {str(faulty.iloc[0])!r}, not a "
+        f"finite number.{others} Put a number there, or empty the cell.{advice}"
     )
+
+
+def as_labels(column: pd.Series) -> pd.Series:
+    """The column as text, missing where empty."""
+    return column.astype(object).map(_label, na_action="ignore").astype(object)
+
+
+def _label(cell: object) -> str:
+    # One empty cell makes floats of a column's whole numbers, and 2.0 must still be the label 2.
+    is_whole = isinstance(cell, float | np.floating) and float(cell).is_integer()
+    return f"{cell:.0f}" if is_whole else str(cell).strip()

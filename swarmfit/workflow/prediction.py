@@ -29,7 +29,7 @@ def predict_rows(model: Any, table: pd.DataFrame) -> tuple[pd.DataFrame, list[st
             notes.append(f"With no names to match, the columns are taken as {listed(wanted)}.")
     else:
         found = _match_names(wanted, list(table.columns), nameless=nameless)
-    inputs = as_numbers(table[found]).set_axis(wanted, axis="columns")
+    inputs = table[found].apply(as_numbers).set_axis(wanted, axis="columns")
     predicted = pd.DataFrame(
         model.predict(inputs if is_named else inputs.to_numpy()), index=table.index
     )

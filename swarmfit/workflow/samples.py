@@ -46,7 +46,7 @@ def choose_samples(table: pd.DataFrame, target: str | None = None) -> Samples:
             f"Left out of training and testing because {target!r} is empty: "
             f"{named_rows(table.index[~known])}."
         )
-    numbers = as_numbers(table.loc[known, [*inputs, target]])
+    numbers = table.loc[known, [*inputs, target]].apply(as_numbers)
     return Samples(numbers[inputs], numbers[target], notes)
 
 

@@ -1,0 +1,114 @@
+"""From a table's columns to the numbers that an estimator takes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from swarmfit.compiled.arrays import Matrix
+from swarmfit.workflow.columns import as_labels, as_numbers, is_text, match_columns
+
+
+@dataclass(frozen=True)
+class Column:
+    """One input column, as the training rows showed it.
+
+    Attributes
+    ----------
+    kind
+        A ``"number"`` is one feature. A ``"category"`` is one feature, 0 or 1, for each of
+        `categories`. Its cells are compared as text, stripped, with 2.0 written as 2.
+    fill
+        What stands in for an empty cell, and for a category that training never met: the
+        median, or the commonest category.
+    low, high, is_whole
+        A number's range, and whether it only took whole values.
+    """
+
+    name: str
+    kind: Literal["number", "category"]
+    fill: float | str
+    categories: tuple[str, ...] = ()
+    low: float = 0.0
+    high: float = 0.0
+    is_whole: bool = False
+
+    @classmethod
+    def learn(cls, cells: pd.Series, is_category: bool) -> Self:
+        name, values = str(cells.name), cells.dropna()
+        if values.empty:
+            return cls(name, "category", "", ("",)) if is_category else cls(name, "number", 0.0)
+        if is_category:
+            labels = as_labels(values)
+            return cls(name, "category", min(labels.mode()), tuple(sorted(set(labels))))
+        numbers = as_numbers(values)
+        median, low, high = (float(value) for value in numbers.agg(["median", "min", "max"]))
+        return cls(name, "number", median, (), low, high, bool((numbers % 1 == 0).all()))
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{self.name}={category}" for category in self.categories] or [self.name]
+
+    def encode(self, cells: pd.Series) -> Matrix:
+        if self.kind == "number":
+            return as_numbers(cells).fillna(self.fill).to_numpy()[:, np.newaxis]
+        codes = pd.Index(self.categories).get_indexer(as_labels(cells))
+        codes[codes < 0] = self.categories.index(str(self.fill))
+        return (codes[:, np.newaxis] == np.arange(len(self.categories))).astype(float)
+
+    def is_outside(self, cells: pd.Series) -> pd.Series:
+        """Whether each cell is beyond the training range, or is a new category."""
+        if self.kind == "number":
+            return cells.notna() & ~as_numbers(cells).between(self.low, self.high)
+        return cells.notna() & ~as_labels(cells).isin(self.categories)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The input columns in order. The estimator's features are theirs, side by side."""
+
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def learn(cls, inputs: pd.DataFrame, categories: Collection[str] = ()) -> Self:
+        """Columns of text are categories, and so are those named in `categories`."""
+        return cls(
+            tuple(
+                Column.learn(cells, name in categories or is_text(cells))
+                for name, cells in inputs.items()
+            )
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [name for column in self.columns for name in column.feature_names]
+
+    def select(self, X: Any) -> pd.DataFrame:
+        """The input columns in order, from a DataFrame by name or from an array by position."""
+        if isinstance(X, pd.DataFrame) and not isinstance(X.columns, pd.RangeIndex):
+            table = X.rename(columns=str)
+            return table[match_columns(self.names, list(table.columns))]
+        # As objects, or one column of text would turn every number and NaN into text.
+        rows = np.asarray(X, dtype=getattr(X, "dtype", object))
+        if rows.ndim != 2 or rows.shape[1] != len(self.columns):
+            raise ValueError(
+                f"The model takes rows of {len(self.columns)} inputs, not the shape {rows.shape}."
+            )
+        return pd.DataFrame(rows, columns=self.names)
+
+    def transform(self, X: Any) -> Matrix:
+        return np.hstack([column.encode(cells) for column, cells in self._paired(X)])
+
+    def outside(self, X: Any) -> pd.DataFrame:
+        """For each row and input, whether training never reached the value."""
+        return pd.DataFrame({each.name: each.is_outside(cells) for each, cells in self._paired(X)})
+
+    def _paired(self, X: Any) -> list[tuple[Column, pd.Series]]:
+        cells = (each for _, each in self.select(X).items())
+        return list(zip(self.columns, cells, strict=True))

@@ -1,0 +1,119 @@
+"""The model that `swarmfit fit` saves: an estimator behind the encoding of a table's columns."""
+
+from collections.abc import Collection
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from swarmfit.archive.models import registered_name
+from swarmfit.compiled.arrays import Matrix
+from swarmfit.registry import registry
+from swarmfit.tables import positional_name
+from swarmfit.workflow.encoding import Column, Encoding
+
+
+class TableModel(BaseEstimator):  # type: ignore[misc]
+    """An estimator that takes a table as it is, with text categories and empty cells.
+
+    `predict` takes a DataFrame, whose columns are matched by name in any order, case or spacing,
+    or an array of the input columns in order.
+
+    Parameters
+    ----------
+    estimator
+        A regressor or a classifier. To be saved, it must be a registered model.
+    categories
+        Columns that are categories although they hold numbers.
+
+    Attributes
+    ----------
+    encoding_
+        The `Encoding` learned from the training rows.
+    estimator_
+        The fitted estimator, whose inputs are ``encoding_.feature_names``. Its learned attributes,
+        such as `classes_`, `coefs_`, `search_` and `loss_curve_`, can be read from this model.
+    target_names_
+        A name for each target.
+    """
+
+    def __init__(self, estimator: Any, categories: Collection[str] = ()) -> None:
+        self.estimator = estimator
+        self.categories = categories
+
+    def fit(self, X: Any, y: Any) -> Self:
+        inputs = _named(X, positional_name)
+        self.encoding_ = Encoding.learn(inputs, self.categories)
+        self.estimator_ = clone(self.estimator).fit(self.encoding_.transform(inputs), y)
+        is_single = np.ndim(y) == 1
+        self.target_names_ = list(_named(y, lambda place: "y" if is_single else f"y{place + 1}"))
+        return self
+
+    def predict(self, X: Any) -> Any:
+        features = self._features(X)
+        return self.estimator_.predict(features)
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Matrix:
+        features = self._features(X)
+        return self.estimator_.predict_proba(features)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Accuracy for classes, and R² for numbers."""
+        return float((accuracy_score if is_classifier(self) else r2_score)(y, self.predict(X)))
+
+    def _features(self, X: Any) -> Matrix:
+        check_is_fitted(self)
+        return self.encoding_.transform(X)
+
+    @property
+    def feature_names_in_(self) -> Any:
+        return np.array(self.encoding_.names, dtype=object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.encoding_.columns)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.endswith("_") and not name.startswith("_") and "estimator_" in vars(self):
+            return getattr(self.estimator_, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = get_tags(self.estimator)
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    def get_state(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        name = registered_name(self.estimator_)
+        return {
+            "columns": [asdict(column) for column in self.encoding_.columns],
+            "categories": list(self.categories),
+            "targets": self.target_names_,
+            "name": name,
+            "plugin": registry().entries["model"][name].provider,
+            "state": self.estimator_.get_state(),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        if state["name"] not in registry().entries["model"]:
+            raise ValueError(f"its {state['name']!r} model needs {state['plugin']} installed")
+        estimator = registry().load("model", state["name"]).from_state(state["state"])
+        model = cls(clone(estimator), tuple(state["categories"]))
+        model.encoding_ = Encoding(tuple(Column(**column) for column in state["columns"]))
+        model.estimator_, model.target_names_ = estimator, list(state["targets"])
+        return model
+
+
+def _named(values: Any, name_at: Any) -> pd.DataFrame:
+    """The values as a DataFrame whose columns have names, made up if need be."""
+    table = pd.DataFrame(values)
+    return table.rename(columns=name_at if isinstance(table.columns, pd.RangeIndex) else str)
