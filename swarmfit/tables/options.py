@@ -23,3 +23,9 @@ class ReadOptions:
     """One character, or "tab" or "space"."""
     dayfirst: bool | None = None
     """Whether 01/02/2024 is 1 February (--dayfirst, --no-dayfirst)."""
+    rows: str | None = None
+    """The rows that hold the data, such as 12-70, or 12- for all from there on."""
+    text: str | None = None
+    """Columns to keep as text, their names joined by commas."""
+    stack: bool | None = None
+    """Whether the rows, read one after another, are a single series."""
