@@ -13,6 +13,8 @@ import typer
 from swarmfit import __version__
 from swarmfit.cli.demo import demo
 from swarmfit.cli.fit import fit
+from swarmfit.cli.groups import with_groups
+from swarmfit.cli.inspection import inspect
 from swarmfit.cli.listing import list_registered
 from swarmfit.cli.minimize import minimize
 from swarmfit.cli.predict import predict
@@ -28,9 +30,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(demo)
-app.command()(fit)
-app.command()(predict)
-app.command()(minimize)
+app.command()(with_groups(inspect))
+app.command()(with_groups(fit))
+app.command()(with_groups(predict))
+app.command()(with_groups(minimize))
 app.command("list")(list_registered)
 
 

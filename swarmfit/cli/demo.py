@@ -9,7 +9,9 @@ import typer
 
 from swarmfit.cli.destinations import check_destinations, result_folder
 from swarmfit.cli.fit import fit, result_files
+from swarmfit.cli.fit_options import EvaluationFlags, ModelFlags
 from swarmfit.cli.options import Force, Json
+from swarmfit.cli.table_options import ColumnFlags, ReadFlags
 
 ROWS = 2000
 OPTIMIZER = "hho"
@@ -29,14 +31,14 @@ def demo(
     import numpy as np
     import pandas as pd
 
-    from swarmfit.tables import write_csv
+    from swarmfit.tables import write_table
 
     x1, x2 = np.random.default_rng(0).uniform(-5, 5, (2, ROWS)).round(4)
     table = pd.DataFrame({"x1": x1, "x2": x2, "y": (x1**2 + x2**2).round(8)})
     with result_folder(out, "swarmfit-demo") as folder:
         file = folder / "demo.csv"
         check_destinations([file, *result_files(folder)], [], force=force)
-        write_csv(table, file)
+        write_table(table, file)
     # With --force the printed command can be pasted and run again.
     command = ["fit", str(file), "--optimizer", OPTIMIZER, "--out", str(folder), "--force"]
     print(
@@ -45,4 +47,5 @@ def demo(
         file=sys.stderr if as_json else sys.stdout,
         flush=True,
     )
-    fit(file, optimizer=OPTIMIZER, out=folder, force=True, as_json=as_json)
+    flags = ColumnFlags(), EvaluationFlags(), ModelFlags(optimizer=OPTIMIZER), ReadFlags()
+    fit(file, *flags, out=folder, force=True, as_json=as_json)

@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-SUFFIX = "_regressor"
+from swarmfit.cli.groups import flag
+
+SUFFIXES = {"regression": "_regressor", "classification": "_classifier"}
+CLASS_WEIGHTS = {"balanced": "balanced", "none": None}
 # How each option is read, and what to ask for if that fails.
 AUTO_OR_NUMBERS: dict[str, tuple[Callable[[str], Any], str]] = {
     "hidden": (
@@ -20,18 +23,28 @@ AUTO_OR_NUMBERS: dict[str, tuple[Callable[[str], Any], str]] = {
 }
 
 
-def make_estimator(name: str, options: dict[str, Any], seed: int) -> Any:
-    """The registered model ``<name>_regressor``. Options that are None keep its defaults."""
+def make_estimator(name: str, task: str, options: dict[str, Any], seed: int) -> Any:
+    """The registered ``<name>_regressor`` or ``<name>_classifier``. None keeps a default."""
     from swarmfit.registry import choose, registry
 
     entries = registry().entries["model"]
-    regressors = {key.removesuffix(SUFFIX): entries[key] for key in entries if key.endswith(SUFFIX)}
-    estimator = choose("model", name, regressors).load()()
+    families = {
+        key.removesuffix(end): end
+        for key in entries
+        for end in SUFFIXES.values()
+        if key.endswith(end)
+    }
+    choose("model", name, families)
+    if name + SUFFIXES[task] not in entries:
+        raise ValueError(f"The {name} model does no {task}. Choose another --model, or --task.")
+    estimator = entries[name + SUFFIXES[task]].load()()
     known = estimator.get_params(deep=False)
     given = {key: value for key, value in options.items() if value is not None}
     if lacking := [key for key in given if key not in known]:
         offered = _flags([key for key in options if key in known]) or "none"
-        raise ValueError(f"The {name} model has no {_flags(lacking)}. Its options are: {offered}.")
+        raise ValueError(
+            f"For {task}, the {name} model has no {_flags(lacking)}. Its options are: {offered}."
+        )
     settings = {key: _parse(key, value) for key, value in given.items()}
     if "random_state" in known:
         settings["random_state"] = seed
@@ -47,10 +60,14 @@ def folder_suffix(name: str, estimator: Any) -> str:
 
 
 def _flags(settings: list[str]) -> str:
-    return ", ".join("--" + setting.replace("_", "-") for setting in settings)
+    return ", ".join(map(flag, settings))
 
 
 def _parse(setting: str, value: Any) -> Any:
+    from swarmfit.registry import choose
+
+    if setting == "class_weight":
+        return choose("--class-weight", value, CLASS_WEIGHTS)
     if setting in ("optimizer", "trainer"):
         return None if value.lower() == "none" else value.lower()
     if setting not in AUTO_OR_NUMBERS:

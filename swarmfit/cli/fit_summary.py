@@ -1,114 +1,95 @@
-"""What `swarmfit fit` says about a fitted model, as data and as text."""
+"""What `swarmfit fit` prints."""
 
-import json
-from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
-from swarmfit.cli.printing import print_table
+from swarmfit.cli.printing import print_lines, print_table
 
-METRIC_TITLES = {"rmse": "RMSE", "mae": "MAE", "mse": "MSE", "mape": "MAPE %", "r2": "R²"}
-# Each entry of the record, and the attribute that it comes from in a model that has one.
-ATTRIBUTES = {
-    "hidden": "hidden_",
-    "members": "n_members_",
-    "activation": "activation",
-    "kernel": "kernel_",
-    "kernel_params": "kernel_params_",
-    "C": "C_",
-    "hybrid": "hybrid",
-    "trainer": "trainer_",
-    "epochs": "n_iter_",
-}
+if TYPE_CHECKING:
+    from swarmfit.workflow import Comparison, DataAccount, FitResult, Metrics, Spread
+
+COMPARED_METRICS = "rmse", "mae", "r2", "accuracy", "balanced_accuracy", "auc"
 
 
-def model_record(name: str, model: Any) -> dict[str, Any]:
-    search = getattr(model, "search_", None)
-    record = {"name": name} | {
-        key: getattr(model, source) for key, source in ATTRIBUTES.items() if hasattr(model, source)
+def data_lines(data: "DataAccount", task: str, targets: list[str]) -> dict[str, str]:
+    from swarmfit.tables import listed
+
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in data.left_out.items():
+        by_reason.setdefault(reason, []).append(name)
+    lines = {
+        "Table": f"{data.file}: {data.reading}",
+        "Target" if len(targets) == 1 else "Targets": listed(targets),
+        "Task": f"{task} ({data.task_reason})",
+        "Inputs": f"{len(data.inputs):,}: {listed(data.inputs)}",
+        "Left out": "\n".join(f"{listed(names)}: {why}" for why, names in by_reason.items()),
+        "Rows": data.split,
     }
-    if hasattr(model, "centres_"):
-        record["centres"] = len(model.centres_)
-    if tails := getattr(model, "tails_", None):
-        record["shrunk_inputs"] = model.feature_names_in_[tails.columns]
-    if search is None and "hybrid" in record:
-        record["hybrid"] = None
-    record |= {
-        "optimizer": None if search is None else model.optimizer,
-        "search_evaluations": 0 if search is None else search.nfev,
-        "settings": model.get_params(deep=False),
-    }
-    # A plugin's model may hold values that JSON cannot.
-    return json.loads(json.dumps(record, default=_plain), parse_constant=str)
+    return {title: text for title, text in lines.items() if text}
 
 
-def print_summary(record: dict[str, Any]) -> None:
-    from swarmfit.tables import counted
-
-    data, model = record["data"], record["model"]
-    name = "-".join(filter(None, [model["optimizer"], model["name"]])).upper()
-    held_out = f"drawn with seed {record['seed']}" if data["shuffle"] else "the last ones"
-    print(f"Table    {data['file']}: {data['reading']}")
-    print(f"Target   {data['target']}, from {counted(len(data['inputs']), 'input')}")
-    print(f"Rows     {data['train_rows']:,} to train, {data['test_rows']:,} to test ({held_out})")
-    for title, text in _model_lines(name, model, data):
-        print(f"{title:<9}{text}")
+def print_summary(result: "FitResult") -> None:
+    lines = data_lines(result.data, result.task, result.targets) | result.description
+    lines["Time"] = (
+        f"{result.train_seconds:.3g} s to train, {result.predict_seconds:.2g} s to predict"
+    )
+    if result.positive is not None:
+        lines["Scores"] = f"precision, recall and F1 are those of the class {result.positive!r}"
+    elif result.classes:
+        lines["Scores"] = "precision, recall, F1 and AUC are means over the classes"
+    elif len(result.targets) > 1:
+        lines["Scores"] = "means over the targets, and the sum of their summed errors"
+    print_lines(lines)
     print()
+    _print_scores(result)
+    if len(result.targets) > 1:
+        _print_by_name("Test scores", result.parts["test"].by_target)
+    if result.comparison is not None:
+        _print_comparison(result.comparison)
+
+
+def _print_scores(result: "FitResult") -> None:
+    from swarmfit.workflow import METRIC_TITLES, shown
+
+    train, test = result.parts["train"], result.parts["test"]
+    columns = {
+        f"{result.name}, train": train.metrics,
+        f"{result.name}, test": test.metrics,
+        f"{result.baseline_name}, test": test.baseline_metrics,
+        f"{result.naive_name}, test": test.naive_metrics,
+    }
     rows = [
-        [f"{label}, {part}", *(_shown(scores[part][metric]) for metric in METRIC_TITLES)]
-        for label, scores in ((name, record), ("Linear", record["linear"]))
-        for part in ("train", "test")
+        [METRIC_TITLES[metric], *(shown(scores[metric]) for scores in columns.values())]
+        + ([_shown_spread(result.fold_spread[metric])] if result.folds else [])
+        for metric in test.metrics
     ]
-    print_table(["", *METRIC_TITLES.values()], rows, justify="right")
+    print_table(["", *columns, *["By fold"] * bool(result.folds)], rows, justify="right")
     print()
 
 
-def _model_lines(name: str, model: dict[str, Any], data: dict[str, Any]) -> Iterator[list[str]]:
-    from swarmfit.tables import counted
+def _print_by_name(title: str, scores: dict[str, "Metrics"]) -> None:
+    from swarmfit.workflow import METRIC_TITLES, shown
 
-    parts = [name]
-    if "hidden" in model:
-        parts.append("-".join(map(str, [len(data["inputs"]), *model["hidden"], 1])))
-    if "activation" in model:
-        parts.append(str(model["activation"]))
-    if model.get("members", 1) > 1:
-        parts.append(f"the mean of {model['members']} networks")
-    if "kernel" in model:
-        parts.append(f"{model['kernel']} kernel")
-    parts += [f"p{n} = {_shown(p)}" for n, p in enumerate(model.get("kernel_params", ()), start=1)]
-    if "C" in model:
-        parts.append(f"C = {_shown(model['C'])}")
-    if model.get("centres", data["train_rows"]) < data["train_rows"]:
-        parts.append(counted(model["centres"], "landmark"))
-    if "shrunk_inputs" in model:
-        parts.append(f"tails shrunk in {counted(len(model['shrunk_inputs']), 'input')}")
-    yield ["Network" if "hidden" in model else "Model", ", ".join(parts)]
-
-    evaluations = counted(model["search_evaluations"], "evaluation")
-    if "trainer" in model:
-        yield ["Trainer", _training(model, evaluations)]
-    elif model["optimizer"]:
-        yield ["Swarm", f"{model['optimizer']}, {evaluations}"]
-    elif model["settings"].get("optimizer"):
-        yield ["Swarm", "not run: no setting was left for it to search"]
+    metrics = [metric for metric in COMPARED_METRICS if metric in next(iter(scores.values()))]
+    rows = [[name, *(shown(each[metric]) for metric in metrics)] for name, each in scores.items()]
+    print_table([title, *(METRIC_TITLES[metric] for metric in metrics)], rows, justify="right")
+    print()
 
 
-def _training(model: dict[str, Any], evaluations: str) -> str:
-    from swarmfit.tables import counted
+def _print_comparison(comparison: "Comparison") -> None:
+    from swarmfit.workflow import METRIC_TITLES
 
-    start = "random weights"
-    if model["optimizer"]:
-        hybrid = model.get("hybrid", "initial_weights")
-        found = "best weights" if hybrid == "initial_weights" else f"search, hybrid {hybrid}"
-        start = f"the swarm's {found} ({evaluations})"
-    if model["trainer"] is None:
-        return f"none; {start}"
-    first = ", for the first network" if model.get("members", 1) > 1 else ""
-    return f"{model['trainer']}, {counted(model.get('epochs', 0), 'epoch')} from {start}{first}"
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else repr(value)
+    contenders = comparison.contenders
+    metrics = [metric for metric in COMPARED_METRICS if metric in contenders[0].spread]
+    rows = [
+        [each.name, *(_shown_spread(each.spread[m]) for m in metrics), f"{each.train_seconds:.2g}"]
+        for each in contenders
+    ]
+    print(f"Test scores over {len(comparison.seeds)} seeds, as mean ± standard deviation:")
+    print_table(["", *(METRIC_TITLES[m] for m in metrics), "Seconds"], rows, justify="right")
+    print(f"\n{comparison.verdict}\n")
 
 
-def _shown(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.5g}"
+def _shown_spread(spread: "Spread") -> str:
+    if spread.mean is None or spread.deviation is None:
+        return "undefined"
+    return f"{spread.mean:.4g} ± {spread.deviation:.2g}"

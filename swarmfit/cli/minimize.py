@@ -13,17 +13,19 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from swarmfit.cli.model_search import ModelSearchFlags
 from swarmfit.cli.options import Json
-from swarmfit.cli.printing import json_text
+from swarmfit.cli.printing import json_text, print_notes
 
 CTRL_C, NO_SOLUTION = 130, 1
+MODEL_EVALS = 20_000  # The usual 10,000 an input would be minutes for a wide table.
 
 
 def minimize(
     problem: Annotated[
-        str,
-        typer.Argument(metavar="PROBLEM", help="A registered name, or file.py:function."),
-    ],
+        str | None,
+        typer.Argument(metavar="[PROBLEM]", help="A registered name, or file.py:function."),
+    ] = None,
     bounds: Annotated[
         str | None,
         Option(
@@ -51,9 +53,11 @@ def minimize(
     checkpoint: Annotated[
         Path | None, Option(metavar="FILE", help="Keep the run here, and resume from it.")
     ] = None,
+    *,
+    model_flags: ModelSearchFlags,
     as_json: Json = False,
 ) -> None:
-    """Find the best point of a registered problem, or of a function in your file."""
+    """Find the best point of a registered problem, a function in your file, or a model."""
     from swarmfit.cli.objectives import blaming_user_code, load_objective
     from swarmfit.engine import minimize as engine
     from swarmfit.engine.search import INTERRUPTED
@@ -61,9 +65,21 @@ def minimize(
     options = dict(map(_parse_option, option or []))
     if pop_size is not None:
         options["pop_size"] = pop_size
+    fitted = model_flags.objective(
+        {"PROBLEM": problem, "--bounds": bounds, "--dim": dim, "--shift": shift}
+    )
+    if fitted is not None:
+        problem = f"the {'greatest' if maximize else 'least'} {fitted.title}"
+        if (max_evals, max_iter, max_time) == (None, None, None):
+            max_evals = MODEL_EVALS
+    elif problem is None:
+        raise ValueError("Name a problem, such as rastrigin or file.py:function, or give --model.")
     with _output_diverted() if as_json else nullcontext(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", INTERRUPTED)
-        objective, source = load_objective(problem, bounds, dim, shift)
+        if fitted is None:
+            objective, source = load_objective(problem, bounds, dim, shift)
+        else:
+            objective, source = {"fun": fitted, "bounds": fitted.bounds, "vectorized": True}, None
         with blaming_user_code(source):
             search: Any = engine.maximize if maximize else engine.minimize
             result = search(
@@ -84,6 +100,9 @@ def minimize(
     record = {name: _plain(getattr(result, name)) for name in fields}
     optimum = None if maximize or bounds else getattr(objective["fun"], "optimum", None)
     record |= {"problem": problem, "method": method.lower(), "seed": seed, "optimum": optimum}
+    if fitted is not None:
+        record["notes"] = fitted.notes(result.x)
+        print_notes(record["notes"])
     if as_json:
         print(json_text(record))
     else:

@@ -2,9 +2,11 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Literal
+
+PIPE_WIDTH = 120
 
 
 def json_text(value: object) -> str:
@@ -14,6 +16,12 @@ def json_text(value: object) -> str:
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
         print(f"Note: {note}", file=sys.stderr)
+
+
+def print_lines(lines: Mapping[str, str]) -> None:
+    """Each text after its title, with any further lines of it beneath."""
+    for title, text in lines.items():
+        print(f"{title:<8} " + text.replace("\n", "\n" + " " * 9))
 
 
 def print_table(
@@ -28,16 +36,18 @@ def print_table(
         table.add_column(title, justify=justify if position else "left", overflow="fold")
     for row in rows:
         table.add_row(*row)
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    # Rich assumes 80 columns for a file or a pipe, and would break numbers across lines.
+    width = None if sys.stdout.isatty() else PIPE_WIDTH
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
 @contextmanager
-def status(message: str) -> Iterator[None]:
-    """A spinner on standard error, if that is a terminal."""
+def status(message: str) -> Iterator[Callable[[str], object]]:
+    """A spinner on standard error, if that is a terminal, and a function to change its text."""
     if not sys.stderr.isatty():
-        yield
+        yield lambda message: None
         return
     from rich.console import Console
 
-    with Console(stderr=True).status(message):
-        yield
+    with Console(stderr=True).status(message) as spinner:
+        yield spinner.update

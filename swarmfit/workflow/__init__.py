@@ -1,9 +1,13 @@
 """A table in, an evaluated model out. Messages name rows by the table's index."""
 
+from swarmfit.workflow.best_inputs import ModelObjective
 from swarmfit.workflow.encoding import Column, Encoding
-from swarmfit.workflow.evaluation import Evaluation, evaluate
-from swarmfit.workflow.metrics import regression_metrics
-from swarmfit.workflow.prediction import joined, predict_rows
+from swarmfit.workflow.evaluation import data_account, evaluate
+from swarmfit.workflow.held_out_file import with_test_file
+from swarmfit.workflow.metrics import regression_metrics, shown
+from swarmfit.workflow.prediction import joined, predict_rows, predict_table
+from swarmfit.workflow.profiles import column_profiles
+from swarmfit.workflow.records import metrics_record, predictions_table
 from swarmfit.workflow.results import (
     METRIC_TITLES,
     Comparison,
@@ -20,7 +24,7 @@ from swarmfit.workflow.results import (
     Spread,
 )
 from swarmfit.workflow.samples import Samples, choose_samples
-from swarmfit.workflow.split import split_samples
+from swarmfit.workflow.split import Splitting
 from swarmfit.workflow.table_model import TableModel
 
 __all__ = [
@@ -32,20 +36,27 @@ __all__ = [
     "DataAccount",
     "Difference",
     "Encoding",
-    "Evaluation",
     "FitResult",
     "Fold",
     "Importance",
     "Metrics",
+    "ModelObjective",
     "Part",
     "Roc",
     "Samples",
+    "Splitting",
     "Spread",
     "TableModel",
     "choose_samples",
+    "column_profiles",
+    "data_account",
     "evaluate",
     "joined",
+    "metrics_record",
     "predict_rows",
+    "predict_table",
+    "predictions_table",
     "regression_metrics",
-    "split_samples",
+    "shown",
+    "with_test_file",
 ]

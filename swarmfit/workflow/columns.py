@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from swarmfit.tables import counted, listed, positional_name
+from swarmfit.tables import Reading, counted, listed, positional_name
 
 
 def find_column(wanted: str, names: Iterable[str]) -> str | None:
@@ -64,28 +64,37 @@ def is_nameless(names: Sequence[str]) -> bool:
 
 def is_text(column: pd.Series) -> bool:
     """Whether most values are words. A few words among numbers are slips, not categories."""
+    if column.dtype.kind in "biuf":
+        return False
     values = column.dropna()
     return bool(2 * pd.to_numeric(values, errors="coerce").notna().sum() < len(values))
 
 
-def as_numbers(column: pd.Series, advice: str = "") -> pd.Series:
+def as_numbers(column: pd.Series) -> pd.Series:
     """The column as floats, NaN where empty, or an error that names the first other cell."""
     if column.dtype.kind in "mM":
         raise ValueError(f"Column {column.name!r} holds dates or times, where numbers are needed.")
     numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    faulty = column[column.notna() & ~np.isfinite(numbers)]
-    if faulty.empty:
+    is_faulty = pd.notna(column.to_numpy()) & ~np.isfinite(numbers.to_numpy())
+    if not is_faulty.any():
         return numbers
+    faulty = column[is_faulty]
     others = f" The column has {counted(len(faulty), 'such cell')}." if len(faulty) > 1 else ""
     raise ValueError(
         f"Row {faulty.index[0]}, column {column.name!r} holds {str(faulty.iloc[0])!r}, not a "
-        f"finite number.{others} Put a number there, or empty the cell.{advice}"
+        f"finite number.{others} Put a number there, or empty the cell."
     )
 
 
 def as_labels(column: pd.Series) -> pd.Series:
     """The column as text, missing where empty."""
     return column.astype(object).map(_label, na_action="ignore").astype(object)
+
+
+def labels_as_typed(reading: Reading, name: str, known: Iterable[str]) -> pd.Series:
+    """A column's labels. In a file where it holds only 007, the reader takes that for 7."""
+    typed = as_labels(reading.cells[name])
+    return typed.where(typed.isin(list(known)), as_labels(reading.table[name]))
 
 
 def _label(cell: object) -> str:

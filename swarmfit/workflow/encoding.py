@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from swarmfit.compiled.arrays import Matrix
+from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.workflow.columns import as_labels, as_numbers, is_text, match_columns
 
 
@@ -51,12 +51,16 @@ class Column:
     def feature_names(self) -> list[str]:
         return [f"{self.name}={category}" for category in self.categories] or [self.name]
 
-    def encode(self, cells: pd.Series) -> Matrix:
+    def code(self, cells: pd.Series) -> Vector:
+        """One number a cell: its value, or its place in `categories`."""
         if self.kind == "number":
-            return as_numbers(cells).fillna(self.fill).to_numpy()[:, np.newaxis]
-        codes = pd.Index(self.categories).get_indexer(as_labels(cells))
-        codes[codes < 0] = self.categories.index(str(self.fill))
-        return (codes[:, np.newaxis] == np.arange(len(self.categories))).astype(float)
+            return as_numbers(cells).fillna(self.fill).to_numpy()
+        places = pd.Index(self.categories).get_indexer(as_labels(cells))
+        return np.where(places < 0, self.categories.index(str(self.fill)), places).astype(float)
+
+    def expand(self, codes: Vector) -> Matrix:
+        column = codes[:, np.newaxis]
+        return column if self.kind == "number" else 1.0 * (column == range(len(self.categories)))
 
     def is_outside(self, cells: pd.Series) -> pd.Series:
         """Whether each cell is beyond the training range, or is a new category."""
@@ -103,7 +107,15 @@ class Encoding:
         return pd.DataFrame(rows, columns=self.names)
 
     def transform(self, X: Any) -> Matrix:
-        return np.hstack([column.encode(cells) for column, cells in self._paired(X)])
+        return self.expand(self.codes(X))
+
+    def codes(self, X: Any) -> Matrix:
+        """One number for each input: quick to shuffle or to search, and then to `expand`."""
+        return np.column_stack([column.code(cells) for column, cells in self._paired(X)])
+
+    def expand(self, codes: Matrix) -> Matrix:
+        pairs = zip(self.columns, codes.T, strict=True)
+        return np.hstack([column.expand(values) for column, values in pairs])
 
     def outside(self, X: Any) -> pd.DataFrame:
         """For each row and input, whether training never reached the value."""

@@ -1,62 +1,120 @@
-"""Fitting a model on the training rows, and scoring it beside a linear baseline."""
+"""The whole of a fit: training, testing beside the baselines, and the account of it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-from sklearn.base import clone
-from sklearn.linear_model import LinearRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from swarmfit.tables import Reading, counted
+from swarmfit.workflow.comparison import compare, make_entrants
+from swarmfit.workflow.description import curves_of, describe, full_name, model_record
+from swarmfit.workflow.importance import input_importance
+from swarmfit.workflow.metrics import spread_of
+from swarmfit.workflow.prediction import predict_rows
+from swarmfit.workflow.results import DataAccount, FitResult, Fold, Part
+from swarmfit.workflow.scoring import classes_of, make_part, score
+from swarmfit.workflow.split import Split, Splitting
+from swarmfit.workflow.trials import (
+    BASELINE_NAMES,
+    NAIVE_NAMES,
+    Answers,
+    Trial,
+    held_out_answers,
+    linear_baseline,
+    naive_baseline,
+    run_trial,
+)
+from swarmfit.workflow.verdict import DECIDING_METRICS, merit
 
-from swarmfit.workflow.metrics import Metrics, regression_metrics
-from swarmfit.workflow.prediction import predicted_name
-from swarmfit.workflow.samples import Samples
-
-
-@dataclass(frozen=True)
-class Part:
-    """The training rows or the test rows, with the model's and the baseline's scores on them."""
-
-    actual: pd.Series
-    predicted: pd.Series
-    metrics: Metrics
-    baseline_metrics: Metrics
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    model: Any
-    target: str
-    parts: dict[str, Part]
-    """Under "train" and "test"."""
-
-    def scores(self) -> dict[str, Any]:
-        baseline = {name: part.baseline_metrics for name, part in self.parts.items()}
-        return {name: part.metrics for name, part in self.parts.items()} | {"linear": baseline}
-
-    def predictions(self) -> pd.DataFrame:
-        """Each row's set and prediction, in the table's order."""
-        frames = [
-            pd.DataFrame({"set": name, predicted_name(self.target): part.predicted})
-            for name, part in self.parts.items()
-        ]
-        return pd.concat(frames).sort_index()
+DEFAULT_RUNS = 5
+FEW_TEST_ROWS = 10
 
 
-def evaluate(estimator: Any, train: Samples, test: Samples) -> Evaluation:
-    """Fit a copy of a scikit-learn regressor. The test rows are only ever predicted."""
-    model = clone(estimator).fit(train.inputs, train.target)
-    # Scaled, so that least squares does not drop a column for its units.
-    baseline = make_pipeline(StandardScaler(), LinearRegression()).fit(train.inputs, train.target)
+def data_account(file: str, reading: Reading, splitting: Splitting, seed: int) -> DataAccount:
+    samples = splitting.samples
+    return DataAccount(
+        file=file,
+        reading=reading.summary,
+        inputs=list(samples.rows.inputs),
+        left_out=samples.left_out,
+        task_reason=samples.task_reason,
+        split=splitting.describe(seed),
+        notes=[*reading.notes, *samples.notes],
+    )
 
-    def scored(samples: Samples) -> Part:
-        predicted = pd.Series(model.predict(samples.inputs), index=samples.target.index)
-        return Part(
-            samples.target,
-            predicted,
-            regression_metrics(samples.target, predicted),
-            regression_metrics(samples.target, baseline.predict(samples.inputs)),
-        )
 
-    return Evaluation(model, str(train.target.name), {"train": scored(train), "test": scored(test)})
+def evaluate(
+    estimator: Any,
+    splitting: Splitting,
+    data: DataAccount,
+    *,
+    family: str = "bp",
+    seed: int = 0,
+    optimizers: Sequence[str] | None = None,
+    runs: int = DEFAULT_RUNS,
+    command: str = "",
+    progress: Callable[[str], object] = lambda message: None,
+) -> FitResult:
+    """Fit copies of a scikit-learn estimator. With `optimizers`, compare them over `runs` seeds."""
+    samples, splits = splitting.samples, splitting.splits(seed)
+    task, classes, has_folds = samples.task, classes_of(samples), len(splits) > 1
+    entrants = None if optimizers is None else make_entrants(estimator, family, optimizers, task)
+    estimators = estimator, linear_baseline(task, estimator), naive_baseline(task)
+
+    def run_all(split: Split) -> list[Trial]:
+        return [run_trial(each, samples, split) for each in estimators]
+
+    by_split = []
+    for number, split in enumerate(splits, start=1):
+        if has_folds:
+            progress(f"Training fold {number} of {len(splits)}")
+        by_split.append(run_all(split))
+    finals = run_all(Split(samples.rows, samples.rows)) if has_folds else by_split[0]
+    final, trials = finals[0], [own for own, *_ in by_split]
+    own, linear, naive = (held_out_answers(each, samples) for each in zip(*by_split, strict=True))
+    test = make_part(own, linear, naive, classes)
+    fitted, fitted_linear, fitted_naive = (Answers.of(t.model, t.split.train) for t in finals)
+    folds = [_fold(each[0], each[1], classes) for each in by_split if has_folds]
+    record = model_record(family, final.model)
+    new_rows, notes = predict_rows(final.model, samples.unknown)
+    notes = [*data.notes, *notes, *_cautions(test, splitting)]
+    return FitResult(
+        model=final.model,
+        name=full_name(family, record["optimizer"]),
+        baseline_name=BASELINE_NAMES[task],
+        naive_name=NAIVE_NAMES[task],
+        description=describe(record, final.model, len(final.split.train)),
+        data=replace(data, notes=notes),
+        task=task,
+        targets=list(samples.rows.targets),
+        classes=classes,
+        positive=classes[1] if len(classes) == 2 else None,
+        parts={"train": make_part(fitted, fitted_linear, fitted_naive, classes), "test": test},
+        new_rows=new_rows,
+        train_seconds=final.train_seconds,
+        predict_seconds=own.seconds,
+        curves=curves_of(final.model),
+        importance=input_importance(trials, seed),
+        folds=folds,
+        fold_spread=spread_of([fold.metrics for fold in folds]) if folds else {},
+        comparison=compare(entrants, splitting, trials, seed, runs, progress) if entrants else None,
+        seed=seed,
+        command=command,
+    )
+
+
+def _fold(own: Trial, linear: Trial, classes: list[Any]) -> Fold:
+    scores = score(own.answers, classes), score(linear.answers, classes)
+    return Fold(len(own.split.train), own.split.test.targets.index, *scores)
+
+
+def _cautions(test: Part, splitting: Splitting) -> list[str]:
+    """What a reader of the scores could overlook."""
+    samples, notes = splitting.samples, []
+    metric = DECIDING_METRICS[samples.task]
+    if merit(metric, test.metrics[metric]) <= merit(metric, test.naive_metrics[metric]):
+        naive = NAIVE_NAMES[samples.task].lower()
+        notes.append(f"On the test rows, the model is no better than always answering the {naive}.")
+    if len(test.actual) < FEW_TEST_ROWS:
+        advice = " --folds 5 tests on more." * (not splitting.folds and samples.own_test is None)
+        notes.append(f"Scores on {counted(len(test.actual), 'test row')} say little.{advice}")
+    return notes

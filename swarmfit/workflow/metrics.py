@@ -1,27 +1,97 @@
-"""How close predictions are."""
+"""How close predictions are. An undefined metric is None, where scikit-learn would invent one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn import metrics
 
-Metrics = dict[str, float | None]
+from swarmfit.workflow.results import Metrics, Roc, Spread
 
 
 def regression_metrics(actual: ArrayLike, predicted: ArrayLike) -> Metrics:
-    """RMSE, MAE, MSE, MAPE in percent, and R². An undefined metric is None.
-
-    scikit-learn would instead give a huge MAPE where a target is zero, and an R² of 0 or 1 for a
-    constant target.
-    """
-    actual = np.asarray(actual, dtype=float)
+    """MBE is the mean of predicted minus actual. RPD is the sample deviation over the RMSE."""
+    actual, predicted = np.asarray(actual, dtype=float), np.asarray(predicted, dtype=float)
+    if not np.isfinite(predicted).all():
+        raise ValueError("The model predicts values that are not finite. Check for huge inputs.")
+    # Not by the variance, which rounding can leave just above zero for a constant column.
+    varies, errors = bool(np.ptp(actual)), predicted - actual
     with np.errstate(all="ignore"):
-        errors = np.asarray(predicted, dtype=float) - actual
-        mse = np.mean(errors**2)
-        values = {
-            "rmse": np.sqrt(mse),
-            "mae": np.mean(np.abs(errors)),
-            "mse": mse,
-            "mape": 100 * np.mean(np.abs(errors / actual)),
-            # Rounding can leave a constant column a tiny variance.
-            "r2": 1 - mse / np.var(actual) if np.ptp(actual) else np.nan,
-        }
-    return {name: float(value) if np.isfinite(value) else None for name, value in values.items()}
+        rmse = np.float64(metrics.root_mean_squared_error(actual, predicted))
+        return _defined(
+            {
+                "rmse": rmse,
+                "mae": metrics.mean_absolute_error(actual, predicted),
+                "mse": rmse**2,
+                "mape": 100 * np.mean(np.abs(errors / actual)),
+                "mbe": errors.mean(),
+                "r": np.corrcoef(actual, predicted)[0, 1] if varies and np.ptp(predicted) else None,
+                "r2": metrics.r2_score(actual, predicted, force_finite=False) if varies else None,
+                "rpd": actual.std(ddof=1) / rmse if varies else None,
+                "sae": np.abs(errors).sum(),
+            }
+        )
+
+
+def over_targets(scores: Sequence[Metrics]) -> Metrics:
+    """Means, but for the summed error, which is a sum."""
+    means = mean_metrics(scores)
+    return means | {"sae": means["sae"] and len(scores) * means["sae"]}
+
+
+def mean_metrics(scores: Sequence[Metrics]) -> Metrics:
+    return {name: spread.mean for name, spread in spread_of(scores).items()}
+
+
+def spread_of(scores: Sequence[Metrics]) -> dict[str, Spread]:
+    """A metric that is undefined once has no mean: leaving that case out would flatter it."""
+    table = pd.DataFrame(scores, dtype=float)
+    means, deviations = (_defined(each(skipna=False)) for each in (table.mean, table.std))
+    return {name: Spread(means[name], deviations[name]) for name in table}
+
+
+def roc_curves(actual: pd.Series, probabilities: pd.DataFrame | None) -> dict[str, Roc]:
+    curves = {}
+    for label, chances in () if probabilities is None else probabilities.items():
+        if (is_member := actual == label).nunique() == 2:
+            false_rate, true_rate, _ = metrics.roc_curve(is_member, chances)
+            curves[str(label)] = Roc(
+                false_rate, true_rate, float(metrics.auc(false_rate, true_rate))
+            )
+    return curves
+
+
+def metrics_by_class(
+    actual: pd.Series, predicted: pd.Series, classes: Sequence[Any], curves: Mapping[str, Roc]
+) -> dict[str, Metrics]:
+    *scores, _ = metrics.precision_recall_fscore_support(
+        actual, predicted, labels=classes, zero_division=np.nan
+    )
+    return {
+        label: _defined(dict(zip(("precision", "recall", "f1"), values, strict=True)))
+        | {"auc": curves[label].auc if label in curves else None}
+        for label, *values in zip(map(str, classes), *scores, strict=True)
+    }
+
+
+def class_metrics(actual: pd.Series, predicted: pd.Series, by_class: dict[str, Metrics]) -> Metrics:
+    """Of two classes, the second's precision, recall, F1 and AUC; of more, the means."""
+    present = mean_metrics([by_class[str(label)] for label in actual.unique()])
+    overall = {
+        "accuracy": float(metrics.accuracy_score(actual, predicted)),
+        "balanced_accuracy": present["recall"],
+    }
+    return overall | (list(by_class.values())[1] if len(by_class) == 2 else present)
+
+
+def shown(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.5g}"
+
+
+def _defined(values: Mapping[str, Any]) -> Metrics:
+    return {
+        name: float(value) if value is not None and np.isfinite(value) else None
+        for name, value in values.items()
+    }

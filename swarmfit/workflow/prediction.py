@@ -1,83 +1,109 @@
 """Applying a fitted model to a new table."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from swarmfit.tables import counted, listed, positional_name
-from swarmfit.workflow.columns import as_numbers, find_column
+from swarmfit.tables import Reading, counted, listed, named_rows, positional_name
+from swarmfit.workflow.columns import as_numbers, is_nameless, labels_as_typed, match_columns
+from swarmfit.workflow.table_model import TableModel
+
+OUTSIDE = "outside_training_range"
 
 
-def predicted_name(target: str) -> str:
-    return f"predicted_{target}"
+def prediction_columns(predicted: pd.DataFrame, chances: pd.DataFrame | None) -> pd.DataFrame:
+    """Predictions by target and probabilities by class, under the names that files give them."""
+    named = predicted.add_prefix("predicted_")
+    return named if chances is None else named.join(chances.add_prefix("probability_"))
+
+
+def predict_table(model: Any, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
+    """`predict_rows` for a file, which must give something to predict from."""
+    table = reading.table.copy()
+    if isinstance(model, TableModel):
+        found = match_columns(model.encoding_.names, list(table))
+        for column, name in zip(model.encoding_.columns, found, strict=True):
+            if column.kind == "category":
+                table[name] = labels_as_typed(reading, name, column.categories)
+    added, notes = predict_rows(model, table)
+    if added.empty:
+        raise ValueError("No row has a value for any of the model's inputs. Fill them in.")
+    return added, notes
 
 
 def predict_rows(model: Any, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """A column of predictions for each target, and notes on how the inputs were found."""
+    """The columns to add to the table, and notes on its inputs.
+
+    They are ``predicted_<target>``, ``probability_<class>`` and, for a `TableModel`,
+    ``outside_training_range``, which names the inputs whose values training never reached.
+    """
     is_named = hasattr(model, "feature_names_in_")
-    wanted = (
-        list(model.feature_names_in_)
-        if is_named
-        else [positional_name(position) for position in range(model.n_features_in_)]
-    )
+    wanted = [positional_name(position) for position in range(model.n_features_in_)]
+    wanted = list(model.feature_names_in_) if is_named else wanted
+    found = match_columns(wanted, list(table.columns))
     notes = []
-    nameless = _is_nameless(table.columns) or _is_nameless(wanted)
-    if nameless and table.shape[1] == len(wanted):
-        found = list(table.columns)
-        if found != wanted:
-            notes.append(f"With no names to match, the columns are taken as {listed(wanted)}.")
-    else:
-        found = _match_names(wanted, list(table.columns), nameless=nameless)
-    inputs = table[found].apply(as_numbers).set_axis(wanted, axis="columns")
-    predicted = pd.DataFrame(
-        model.predict(inputs if is_named else inputs.to_numpy()), index=table.index
-    )
+    if found != wanted and (is_nameless(found) or is_nameless(wanted)):
+        notes.append(f"With no names to match, the columns are taken as {listed(wanted)}.")
+    inputs = table[found].set_axis(wanted, axis="columns")
+    if not isinstance(model, TableModel):
+        numbers = inputs.apply(_complete_numbers)
+        return _predictions(model, numbers if is_named else numbers.to_numpy(), table.index), notes
+
+    if (is_blank := inputs.isna().all(axis="columns")).any():
+        notes.append(f"Not predicted, having no inputs: {named_rows(table.index[is_blank])}.")
+    inputs = inputs[~is_blank]
+    if inputs.empty:
+        return pd.DataFrame(index=table.index), notes
+    added = _predictions(model, inputs, inputs.index)
+    outside = model.encoding_.outside(inputs)
+    marked = outside[outside.any(axis="columns")]
+    added[OUTSIDE] = ""
+    added.loc[marked.index, OUTSIDE] = ["; ".join(marked.columns[row]) for row in marked.to_numpy()]
+    if len(marked):
+        notes.append(
+            f"Beyond what training saw in {listed(marked.columns[marked.any()])}, and so less "
+            f"sure: {named_rows(marked.index)}."
+        )
+    if (gaps := inputs.isna()).any(axis=None):
+        notes.append(
+            f"Typical training values fill {counted(gaps.sum(axis=None), 'empty cell')}, in "
+            f"{named_rows(gaps.index[gaps.any(axis='columns')])}."
+        )
+    return with_gaps(added).reindex(table.index), notes
+
+
+def _complete_numbers(column: pd.Series) -> pd.Series:
+    if len(empty := column.index[column.isna()]):
+        raise ValueError(
+            f"Row {empty[0]}, column {column.name!r} has no value, and this model cannot fill "
+            "one in. Put a number there, or use a model from swarmfit fit."
+        )
+    return as_numbers(column)
+
+
+def _predictions(model: Any, inputs: Any, index: pd.Index) -> pd.DataFrame:
+    predicted, chances = pd.DataFrame(model.predict(inputs), index), None
     outputs = predicted.shape[1]
-    targets = getattr(model, "target_names_", None) or (
+    predicted.columns = getattr(model, "target_names_", None) or (
         ["y"] if outputs == 1 else [f"y{number}" for number in range(1, outputs + 1)]
     )
-    return predicted.set_axis(list(map(predicted_name, targets)), axis="columns"), notes
+    if hasattr(model, "predict_proba"):
+        chances = pd.DataFrame(model.predict_proba(inputs), index, model.classes_)
+    return prediction_columns(predicted, chances)
+
+
+def with_gaps(table: pd.DataFrame) -> pd.DataFrame:
+    """The table in types that take empty cells without turning the class 2 into 2.0."""
+    return table.astype(dict.fromkeys(table.select_dtypes("integer"), object))
 
 
 def joined(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
-    """The rows that `added` has, with its columns last. A name already taken gets a number."""
-    result = table.loc[added.index].copy()
-    for name, column in added.items():
+    """The table with `added`'s columns last. A name already taken gets a number."""
+    names = list(table.columns)
+    for name in added:
         free, number = name, 1
-        while free in result:
+        while free in names:
             number += 1
             free = f"{name}_{number}"
-        result[free] = column
-    return result
-
-
-def _is_nameless(names: Sequence[str]) -> bool:
-    # Not by position: the target may have stood anywhere among a model's inputs.
-    return set(names) <= {positional_name(position) for position in range(len(names) + 1)}
-
-
-def _match_names(wanted: list[str], present: list[str], *, nameless: bool) -> list[str]:
-    # A column that has one input's exact name cannot also stand in for another.
-    spare = [name for name in present if name not in wanted]
-    found = []
-    missing = []
-    for name in wanted:
-        match = name if name in present else find_column(name, spare)
-        if match is None:
-            missing.append(name)
-        else:
-            found.append(match)
-            spare = [other for other in spare if other != match]
-    if missing and nameless:
-        raise ValueError(
-            f"The model takes {counted(len(wanted), 'input')}, but the table has "
-            f"{counted(len(present), 'column')} and no names to match them by. "
-            f"Give it exactly these, in order or under these names: {listed(wanted)}."
-        )
-    if missing:
-        raise ValueError(
-            f"The table lacks columns that the model needs: {listed(missing)}. "
-            f"It has {listed(present)}. Add or rename them."
-        )
-    return found
+        names.append(free)
+    return pd.concat([table, added], axis="columns").set_axis(names, axis="columns")

@@ -150,7 +150,7 @@ class Contender:
     predicted
         The first seed's predictions for the rows of ``FitResult.parts["test"]``.
     train_seconds
-        The mean time of one fit.
+        The median time of one fit.
     """
 
     name: str

@@ -1,67 +1,168 @@
-"""Choosing the inputs, the target and the rows to learn from."""
+"""Choosing the inputs, the targets and the rows to learn from."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import pandas as pd
 
-from swarmfit.tables import counted, listed, named_rows, positional_name
-from swarmfit.workflow.columns import as_numbers, find_column, is_text
+from swarmfit.tables import Reading, counted, listed, named_rows
+from swarmfit.workflow.columns import as_labels, as_numbers, is_text
+from swarmfit.workflow.results import Task
+from swarmfit.workflow.roles import named_columns, reason_to_leave_out
+from swarmfit.workflow.task import as_classes, tell_task
+from swarmfit.workflow.time_order import find_time_order
+
+
+@dataclass(frozen=True)
+class Rows:
+    inputs: pd.DataFrame
+    targets: pd.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def labelled(self) -> pd.DataFrame:
+        """The categories, and a target of text."""
+        return self.inputs.join(self.targets).select_dtypes(exclude="number")
+
+    def at(self, labels: pd.Index) -> Self:
+        """Those of the rows, in the order that they have here."""
+        kept = self.targets.index.isin(labels)
+        return type(self)(self.inputs[kept], self.targets[kept])
 
 
 @dataclass(frozen=True)
 class Samples:
-    inputs: pd.DataFrame
-    target: pd.Series
-    notes: list[str] = field(default_factory=list)
+    """A table with its columns' roles settled."""
+
+    rows: Rows
+    """Those with a target, from the earliest on if they have a time order."""
+    unknown: pd.DataFrame
+    """The inputs of the rows whose target is empty."""
+    own_test: Rows | None
+    """The rows that the file sets aside for testing. They are not among `rows`."""
+    task: Task
+    task_reason: str
+    time_order: str | None
+    """What shows that the rows are a record over time."""
+    categories: list[str]
+    left_out: dict[str, str]
+    notes: list[str]
 
 
-def choose_samples(table: pd.DataFrame, target: str | None = None) -> Samples:
-    """`target` is a column's name or its number from 1; by default, the last one with values."""
-    filled = [name for name, column in table.items() if column.notna().any()]
+def choose_samples(
+    reading: Reading,
+    *,
+    target: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    task: str | None = None,
+) -> Samples:
+    """The keywords are the options of `swarmfit fit`; see `named_columns` for their texts."""
+    table = reading.table
+    dropped = named_columns(table, drop, "--drop")
+    nominal = reading.categories
+    targets = _choose_targets(reading, named_columns(table, target, "--target"), dropped)
+    known = table[targets].notna().all(axis="columns")
+    set_aside = table.index.isin([] if reading.test_rows is None else reading.test_rows)
+    learning = table[known & ~set_aside]
+    if learning.empty:
+        raise ValueError(f"No row has a value for all of {listed(targets)}. Change --target.")
+
+    kept = [*named_columns(table, keep, "--keep"), *nominal]
+    left_out = _leave_out(table[~set_aside], learning, targets, dropped, kept)
+    inputs = [name for name in table if name not in targets and name not in left_out]
+    refuse_strays(reading, [name for name in (*inputs, *targets) if name not in nominal])
+    chosen, reason = tell_task(learning[targets], bool(set(targets) & set(nominal)), task)
+    text = [name for name in inputs if name in nominal or is_text(learning[name])]
+    every_input = typed_inputs(table[inputs], text)
+    as_target = as_classes if chosen == "classification" else as_numbers
+    every_row = Rows(every_input[known], table.loc[known, targets].apply(as_target))
+
+    amounts = every_row.targets.loc[learning.index, targets if chosen == "regression" else []]
+    order, time_order = find_time_order(learning, inputs, amounts)
+    rows = Rows(every_row.inputs.loc[order], every_row.targets.loc[order])
+    notes = _notes(rows, table.index[~known])
+    own_test = every_row.at(table.index[set_aside]) if (known & set_aside).any() else None
+    unknown = every_input[~known]
+    return Samples(rows, unknown, own_test, chosen, reason, time_order, text, left_out, notes)
+
+
+def _choose_targets(reading: Reading, asked: list[str], dropped: list[str]) -> list[str]:
+    table = reading.table
+    filled = [name for name in table if table[name].notna().any() and name not in dropped]
     if len(filled) < 2:
         raise ValueError(
             "Fitting needs an input column and a target column, but the table has values in "
-            f"{counted(len(filled), 'column')}. Put commas, semicolons or tabs between columns."
+            f"{counted(len(filled), 'column')}. Check --separator, --transpose and --drop."
         )
-    target = filled[-1] if target is None else _target_name(table, target)
-    if target not in filled:
-        raise ValueError(f"The target {target!r} has no values. Choose another with --target.")
-    if is_text(table[target]):
-        words = table[target].dropna()
+    targets = asked or [name for name in reading.targets if name in filled] or filled[-1:]
+    for name in targets:
+        if name in dropped:
+            raise ValueError(f"{name!r} is given to both --target and --drop. Choose one.")
+        if name not in filled or table[name].dtype.kind in "mM":
+            fault = "holds dates or times" if name in filled else "has no values"
+            raise ValueError(f"The target {name!r} {fault}. Choose another with --target.")
+    return targets
+
+
+def _leave_out(
+    table: pd.DataFrame,
+    learning: pd.DataFrame,
+    targets: list[str],
+    dropped: list[str],
+    kept: list[str],
+) -> dict[str, str]:
+    left_out, doubted = {}, {}
+    others = [name for name in table if name not in targets]
+    for name in others:
+        if name in dropped:
+            left_out[name] = "as --drop says"
+        elif learning[name].isna().all():
+            left_out[name] = "it has no values"
+        elif table[name].dtype.kind in "mM":
+            left_out[name] = "it holds dates or times"
+        elif name not in kept and (reason := reason_to_leave_out(table, name)):
+            doubted[name] = f"{reason}; --keep uses it"
+    if len(left_out) + len(doubted) == len(others):
+        # In a table of x and y, x is the input even if it counts 1, 2, 3.
+        doubted = {name: why for name, why in doubted.items() if is_text(table[name])}
+    left_out |= doubted
+    if len(left_out) == len(others):
+        reasons = "".join(f" {name!r} is left out: {why}." for name, why in left_out.items())
         raise ValueError(
-            f"The target {target!r} holds text, such as {words.iloc[0]!r} in row {words.index[0]}, "
-            "and only numbers can be predicted. Remove the column, or choose another with --target."
+            f"No column is left to predict {listed(targets)} from.{reasons} Add an input column."
         )
-
-    notes = []
-    inputs = [name for name in filled if name != target]
-    if empty := [name for name in table if name not in filled]:
-        notes.append(f"Columns left out because they have no values: {listed(empty)}.")
-    if len(inputs) > 1 and _is_saved_index(table, inputs[0]):
-        notes.append("The first column is left out: it has no name and only numbers the rows.")
-        inputs = inputs[1:]
-    known = table[target].notna()
-    if not known.all():
-        notes.append(
-            f"Left out of training and testing because {target!r} is empty: "
-            f"{named_rows(table.index[~known])}."
-        )
-    numbers = table.loc[known, [*inputs, target]].apply(as_numbers)
-    return Samples(numbers[inputs], numbers[target], notes)
+    return {name: left_out[name] for name in others if name in left_out}
 
 
-def _target_name(table: pd.DataFrame, target: str) -> str:
-    if (name := find_column(target, table.columns)) is not None:
-        return name
-    if target.isdecimal() and 1 <= int(target) <= table.shape[1]:
-        return str(table.columns[int(target) - 1])
-    raise ValueError(
-        f"There is no column {target!r}. Give --target a number from 1 to {table.shape[1]}, "
-        f"or one of {listed(table.columns)}."
+def refuse_strays(reading: Reading, names: Sequence[str]) -> None:
+    for name in names:
+        if name in reading.strays:
+            raise ValueError(reading.strays[name])
+
+
+def typed_inputs(inputs: pd.DataFrame, categories: Sequence[str]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            name: as_labels(cells) if name in categories else as_numbers(cells)
+            for name, cells in inputs.items()
+        }
     )
 
 
-def _is_saved_index(table: pd.DataFrame, name: str) -> bool:
-    """Whether this is the column of row labels that pandas and R write by default."""
-    alone_unnamed = name == positional_name(0) and table.columns[1] != positional_name(1)
-    return bool(alone_unnamed and table[name].dtype.kind == "i" and table[name].is_unique)
+def _notes(rows: Rows, unknown: pd.Index) -> list[str]:
+    notes = []
+    if len(unknown):
+        notes.append(f"Predicted and not learned from, having no target: {named_rows(unknown)}.")
+    if (gaps := rows.inputs.isna().sum()).any():
+        notes.append(
+            f"The training rows' median or commonest category fills "
+            f"{counted(gaps.sum(), 'empty cell')} in {listed(gaps.index[gaps > 0])}."
+        )
+    for name, cells in rows.labelled().items():
+        labels = pd.Series(cells.dropna().unique())
+        if len(alike := labels[labels.str.casefold().duplicated(keep=False)]):
+            notes.append(f"In {name!r}, {listed(sorted(alike))} count as different values.")
+    return notes

@@ -1,37 +1,141 @@
-"""Holding out test rows."""
+"""Holding out test rows, once or in folds."""
 
+import warnings
+from dataclasses import dataclass
 from math import ceil
 
-from sklearn.model_selection import train_test_split
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit, train_test_split
 
 from swarmfit.tables import counted
-from swarmfit.workflow.samples import Samples
+from swarmfit.workflow.samples import Rows, Samples
 
 DEFAULT_TEST_SIZE = 0.2
 FEWEST_TRAINING_ROWS = 2
 
 
-def split_samples(
-    samples: Samples, test_size: float | None = None, *, shuffle: bool = True, seed: int = 0
-) -> tuple[Samples, Samples]:
-    """The training and test rows, as scikit-learn's `train_test_split` picks them.
+@dataclass(frozen=True)
+class Split:
+    train: Rows
+    test: Rows
 
-    `test_size` is a fraction below 1 or a count. Without `shuffle`, the last rows are held out.
+
+@dataclass(frozen=True)
+class Splitting:
+    """How the samples are split.
+
+    `test_size` is a fraction below 1 or a count. Without `shuffle`, the test rows come after the
+    training rows; left at None, that is so for a record over time.
     """
-    size = DEFAULT_TEST_SIZE if test_size is None else test_size
-    if not (0 < size < 1 or (size >= 1 and float(size).is_integer())):
-        raise ValueError(
-            f"--test-size must be a fraction between 0 and 1 or a count of rows, not {size:g}."
+
+    samples: Samples
+    test_size: float | None = None
+    folds: int | None = None
+    shuffle: bool | None = None
+
+    def __post_init__(self) -> None:
+        given = {"--test-size": self.test_size, "--folds": self.folds}
+        options = [option for option, value in given.items() if value is not None]
+        if len(options) > 1:
+            raise ValueError("--test-size and --folds are two ways to test. Choose one.")
+        if options and self.samples.own_test is not None:
+            raise ValueError(f"The test rows are already given. Leave out {options[0]}.")
+
+    @property
+    def is_random(self) -> bool:
+        wanted = self.samples.time_order is None if self.shuffle is None else self.shuffle
+        return wanted and self.samples.own_test is None
+
+    def splits(self, seed: int) -> list[Split]:
+        rows = self.samples.rows
+        if self.samples.own_test is not None:
+            splits = [Split(rows, self.samples.own_test)]
+        else:
+            pairs = self._folds(self.folds, seed) if self.folds else [self._hold_out(seed)]
+            splits = [Split(rows.at(train), rows.at(test)) for train, test in pairs]
+        for split in splits:
+            self._check_training_rows(split.train)
+        return splits
+
+    def describe(self, seed: int) -> str:
+        first = self.splits(seed)[0]
+        stratified = ", stratified" * self._has_classes
+        if self.folds:
+            how = f"drawn with seed {seed}{stratified}"
+            if not self.is_random:
+                how = "each trained on the rows before it"
+            sizes = f"{len(self.samples.rows):,} in {self.folds} folds"
+        else:
+            how = f"drawn with seed {seed}{stratified}" if self.is_random else "the last ones"
+            sizes = f"{len(first.train):,} to train, {len(first.test):,} to test"
+        if self.samples.own_test is not None:
+            how = "as given"
+        elif self.shuffle is None and self.samples.time_order:
+            how += f", because {self.samples.time_order}; --shuffle draws them at random"
+        return f"{sizes} ({how})"
+
+    @property
+    def _has_classes(self) -> bool:
+        return self.samples.task == "classification"
+
+    def _hold_out(self, seed: int) -> tuple[pd.Index, pd.Index]:
+        labels = self.samples.rows.targets.iloc[:, 0]
+        count, strata, pool = self._test_count(len(labels)), None, labels
+        if self._has_classes and self.is_random:
+            # A class of one row cannot be on both sides, so it trains.
+            shared = labels[labels.duplicated(keep=False)]
+            if min(count, len(shared) - count) < shared.nunique():
+                raise ValueError(
+                    f"Holding out {count:,} of {len(labels):,} rows cannot put each of the "
+                    f"{shared.nunique()} classes on both sides. Change --test-size."
+                )
+            strata = pool = shared
+        _, test = train_test_split(
+            pool.index, test_size=count, shuffle=self.is_random, stratify=strata, random_state=seed
         )
-    total = len(samples.target)
-    # Rounded first, or 0.07 of 100 rows would be 8.
-    held_out = max(ceil(round(size * total, 9)), 1) if size < 1 else int(size)
-    if total - held_out < FEWEST_TRAINING_ROWS:
-        raise ValueError(
-            f"Holding out {held_out:,} of {counted(total, 'row')} leaves fewer than "
-            f"{FEWEST_TRAINING_ROWS} to train on. Add rows, or lower --test-size."
+        return labels.index.difference(test), test
+
+    def _test_count(self, total: int) -> int:
+        size = DEFAULT_TEST_SIZE if self.test_size is None else self.test_size
+        if not (0 < size < 1 or (size >= 1 and float(size).is_integer())):
+            raise ValueError(
+                f"--test-size must be a fraction between 0 and 1 or a count of rows, not {size:g}."
+            )
+        # Rounded first, or 0.07 of 100 rows would be 8.
+        count = max(ceil(round(size * total, 9)), 1) if size < 1 else int(size)
+        if self.test_size is None and self._has_classes:
+            count = max(count, self.samples.rows.targets.iloc[:, 0].nunique())
+        if total - count < FEWEST_TRAINING_ROWS:
+            raise ValueError(
+                f"Holding out {count:,} of {counted(total, 'row')} leaves fewer than "
+                f"{FEWEST_TRAINING_ROWS} to train on. Add rows, or lower --test-size."
+            )
+        return count
+
+    def _folds(self, count: int, seed: int) -> list[tuple[pd.Index, pd.Index]]:
+        labels = self.samples.rows.targets.iloc[:, 0]
+        most = len(labels) if self.is_random else len(labels) - FEWEST_TRAINING_ROWS
+        if self._has_classes and self.is_random:
+            most = labels.value_counts().max()
+        if not 2 <= count <= most:
+            raise ValueError(f"For these rows, --folds must be from 2 to {most:,}, not {count}.")
+        kind = StratifiedKFold if self._has_classes else KFold
+        splitter = (
+            kind(count, shuffle=True, random_state=seed)
+            if self.is_random
+            else TimeSeriesSplit(count)
         )
-    train_inputs, test_inputs, train_target, test_target = train_test_split(
-        samples.inputs, samples.target, test_size=held_out, shuffle=shuffle, random_state=seed
-    )
-    return Samples(train_inputs, train_target), Samples(test_inputs, test_target)
+        with warnings.catch_warnings():
+            # Scores pool the folds, so a rare class need not be in each.
+            warnings.filterwarnings("ignore", "The least populated class")
+            places = list(splitter.split(np.empty(len(labels)), labels))
+        return [(labels.index[train], labels.index[test]) for train, test in places]
+
+    def _check_training_rows(self, train: Rows) -> None:
+        if len(train) < FEWEST_TRAINING_ROWS:
+            raise ValueError(f"Only {counted(len(train), 'row')} would train the model. Add rows.")
+        if self._has_classes and train.targets.iloc[:, 0].nunique() < 2:
+            fix = "Add rows of the others." if self.is_random else "Add --shuffle."
+            label = str(train.targets.iat[0, 0])
+            raise ValueError(f"The training rows would hold only the class {label!r}. {fix}")

@@ -1,0 +1,49 @@
+"""`swarmfit minimize --model`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from swarmfit.cli.fit import model_file
+from swarmfit.cli.groups import arguments_of
+
+if TYPE_CHECKING:
+    from swarmfit.workflow import ModelObjective
+
+
+@dataclass(frozen=True)
+class ModelSearchFlags:
+    model: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="Search a fitted model's inputs, within its data's range."),
+    ] = None
+    output: Annotated[
+        str | None, Option(metavar="NAME", help="Which of the model's targets or classes.")
+    ] = None
+    fix: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Hold one of its inputs; repeatable.")
+    ] = None
+    fractions: Annotated[
+        bool, Option("--fractions", help="Let its inputs of whole numbers take values between.")
+    ] = False
+
+    def objective(self, rivals: dict[str, Any]) -> "ModelObjective | None":
+        """None without --model. `rivals` are the arguments that cannot go with it."""
+        if self.model is None:
+            if given := arguments_of(self):
+                raise ValueError(f"{given[0]} needs --model.")
+            return None
+        from swarmfit.archive import load
+        from swarmfit.workflow import ModelObjective
+
+        if given := [name for name, value in rivals.items() if value is not None]:
+            raise ValueError(f"--model is the problem and brings its ranges. Leave out {given[0]}.")
+        fixed = {}
+        for text in self.fix or []:
+            name, equals, value = text.rpartition("=")
+            if not equals:
+                raise ValueError(f"--fix takes NAME=VALUE, such as age=28; not {text!r}.")
+            fixed[name] = value
+        return ModelObjective(load(model_file(self.model)), self.output, fixed, self.fractions)

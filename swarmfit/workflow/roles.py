@@ -1,0 +1,71 @@
+"""Which columns are targets, which are inputs, and why the others are neither."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from swarmfit.tables import counted, listed, positional_name
+from swarmfit.workflow.columns import find_column, is_text
+
+SERIAL_NAME = re.compile(
+    r"(?i)(.*[\s_.-])?(id|no|nr|index)\.?|#|serial.*|number|run|row|sample|.*[序编组样本]号"
+)
+YEARS = 1700, 2200
+FEWEST_COUNTED = 5  # A shorter run such as 1, 2, 3 may well be a quantity.
+FEWEST_FREE_TEXTS = 8
+MOST_CATEGORIES = 200
+
+
+def named_columns(table: pd.DataFrame, texts: Sequence[str], option: str) -> list[str]:
+    """Each text is a name, a number from 1, a range such as 3-9, or several joined by commas."""
+    found = [name for text in texts for name in _named_by(table, text.strip(), option)]
+    return list(dict.fromkeys(found))
+
+
+def _named_by(table: pd.DataFrame, text: str, option: str) -> list[str]:
+    if (name := find_column(text, table.columns)) is not None:
+        return [name]
+    if len(parts := re.split("[,，]", text)) > 1:
+        return named_columns(table, parts, option)
+    if span := re.fullmatch(r"(\d+)(?:\s*[-:]\s*(\d+))?", text):
+        first, last = int(span[1]), int(span[2] or span[1])
+        if 1 <= first <= last <= table.shape[1]:
+            return list(table.columns[first - 1 : last])
+    raise ValueError(
+        f"There is no column {text!r}. Give {option} a number from 1 to {table.shape[1]}, "
+        f"or one of {listed(table.columns)}."
+    )
+
+
+def reason_to_leave_out(table: pd.DataFrame, name: str) -> str | None:
+    """Why the column would mislead a model, if it would."""
+    values = table[name].dropna()
+    if is_text(values):
+        distinct = values.nunique()
+        seldom_repeats = distinct >= FEWEST_FREE_TEXTS and 2 * distinct > len(values)
+        if seldom_repeats or distinct > MOST_CATEGORIES:
+            return f"it holds {counted(distinct, 'different text')}, too many for categories"
+    elif _is_serial(table, name):
+        return "it only counts the years" if are_years(values) else "it only numbers the rows"
+    return None
+
+
+def are_years(values: pd.Series) -> bool:
+    return bool(values.dtype.kind in "if" and (values.between(*YEARS) & (values % 1 == 0)).all())
+
+
+def _is_serial(table: pd.DataFrame, name: str) -> bool:
+    numbers = pd.to_numeric(table[name], errors="coerce").dropna()
+    if len(numbers) < len(table) or not numbers.is_unique or (numbers % 1 != 0).any():
+        return False
+    is_first = name == table.columns[0]
+    # pandas and R write their row labels as a first column that alone has no name.
+    is_saved_index = name == positional_name(0) and positional_name(1) not in table
+    if SERIAL_NAME.fullmatch(name.strip()) or is_saved_index:
+        return True
+    if len(numbers) < FEWEST_COUNTED or np.ptp(numbers) != len(numbers) - 1:
+        return False
+    in_order = numbers.is_monotonic_increasing or numbers.is_monotonic_decreasing
+    return bool((numbers.min() in (0, 1) or are_years(numbers)) and (is_first or in_order))
