@@ -29,6 +29,7 @@ _NAMES_BY_MODULE = {
     "models.elm": "ELMClassifier ELMRegressor KELMClassifier KELMRegressor",
     "workflow.table_model": "TableModel",
     "tables": "read_table",
+    "export": "export",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 __all__ = sorted(_MODULE_OF)
@@ -37,8 +38,9 @@ __all__ = sorted(_MODULE_OF)
 def __getattr__(name: str) -> object:
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'swarmfit' has no attribute {name!r}")
-    globals()[name] = value = getattr(import_module(f"swarmfit.{_MODULE_OF[name]}"), name)
-    return value
+    value = getattr(import_module(f"swarmfit.{_MODULE_OF[name]}"), name)
+    # `export` is now bound to its package, which is callable and must stay reachable.
+    return globals().setdefault(name, value)
 
 
 def __dir__() -> list[str]:

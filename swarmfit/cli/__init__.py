@@ -12,6 +12,7 @@ import typer
 
 from swarmfit import __version__
 from swarmfit.cli.demo import demo
+from swarmfit.cli.export import export
 from swarmfit.cli.fit import fit
 from swarmfit.cli.groups import with_groups
 from swarmfit.cli.inspection import inspect
@@ -33,6 +34,7 @@ app.command()(demo)
 app.command()(with_groups(inspect))
 app.command()(with_groups(fit))
 app.command()(with_groups(predict))
+app.command()(export)
 app.command()(with_groups(minimize))
 app.command("list")(list_registered)
 

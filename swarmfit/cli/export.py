@@ -1,0 +1,42 @@
+"""`swarmfit export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from swarmfit.cli.destinations import check_destinations
+from swarmfit.cli.fit import MODEL_FILE
+from swarmfit.cli.options import Force, Json
+from swarmfit.cli.printing import json_text, status
+
+
+def export(
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A saved MLP or ELM, or the folder that has it.")
+    ],
+    out: Annotated[
+        Path,
+        typer.Option(metavar="FILE", help="Ends in .py (NumPy), .m (MATLAB), .xlsx or .json."),
+    ],
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Write a model as code, or as a workbook that computes it."""
+    source = model / MODEL_FILE if model.is_dir() else model
+    check_destinations([out], [source], force=force)
+    with status("Exporting"):
+        from swarmfit.archive import load
+        from swarmfit.export import describe
+        from swarmfit.export import export as write
+        from swarmfit.tables import listed
+
+        network = describe(fitted := load(source))
+        write(fitted, out)
+    inputs = [column.name for column in network.inputs]
+    if as_json:
+        record = {"model": network.summary, "inputs": inputs, "targets": network.targets}
+        print(json_text({"file": str(out)} | record))
+    else:
+        print(f"Saved {out}: {network.summary}")
+        print(f"Inputs, in order: {listed(inputs)}")

@@ -1,0 +1,110 @@
+"""A network as Python, MATLAB or JSON text.
+
+The user's words enter code only as literals, so no name can end a comment or a string.
+"""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from swarmfit import __version__
+from swarmfit.export.description import Description, fill_of
+from swarmfit.models.elm.calibration import TAIL
+
+JSON_VERSION = 1
+LINE = 88
+MATLAB_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
+MATLAB_WORDS = (
+    "break case catch classdef continue do else elseif end false for function global if NaN "
+    "otherwise parfor persistent return spmd switch true try until while"
+)
+
+
+def python_file(network: Description, stem: str) -> bytes:
+    return _render("python.jinja", network).encode()
+
+
+def matlab_file(network: Description, stem: str) -> bytes:
+    if not MATLAB_NAME.fullmatch(stem):
+        raise ValueError(
+            f"MATLAB cannot call a function named {stem!r}. Name the file with up to 63 English "
+            "letters, digits and underscores, a letter first, such as my_model.m."
+        )
+    code = _render("matlab.jinja", network, function=stem)
+    # A file named max.m would take the place of the max that it calls.
+    body = re.sub(r"'[^'\n]*'|%.*", "", code.partition("\n")[2])
+    if stem in MATLAB_WORDS.split() or re.search(rf"\b{stem}\(|@{stem}\b", body):
+        raise ValueError(
+            f"{stem!r} is a MATLAB word that the function needs. Name the file {stem}_model.m."
+        )
+    return code.encode()
+
+
+def json_file(network: Description, stem: str) -> bytes:
+    calibration = dict(zip(("sharpness", "power"), network.calibration, strict=False))
+    record = {
+        "format": "swarmfit-network",
+        "version": JSON_VERSION,
+        "model": network.summary,
+        "inputs": [
+            {"name": each.name, "categories": each.categories, "fill": fill_of(each)}
+            for each in network.inputs
+        ],
+        "features": network.features,
+        "targets": network.targets,
+        "classes": network.classes,
+        "calibration": calibration or None,
+        "layers": [
+            {
+                "activation": layer.activation,
+                "weights": layer.weights.tolist(),
+                "biases": layer.biases.tolist(),
+            }
+            for layer in network.layers
+        ],
+    }
+    return f"{json.dumps(record, indent=1, allow_nan=False)}\n".encode()
+
+
+def _matlab_literal(value: object) -> str:
+    if value is None:
+        return "NaN"
+    if not isinstance(value, str):
+        return repr(value).lower()
+    if value.isascii() and value.isprintable():
+        return "'" + value.replace("'", "''") + "'"
+    # Older MATLAB reads a file in the system's encoding, and no literal can hold a line break.
+    return f"native2unicode(uint8({list(value.encode())}), 'UTF-8')"
+
+
+def _wrapped(numbers: Iterable[float], indent: int, ending: str = "") -> str:
+    """Every digit of each number, on lines of a readable length."""
+    text = ", ".join(repr(float(number)) for number in numbers)
+    lines = textwrap.wrap(text, LINE - indent, break_on_hyphens=False)
+    return f"{ending}\n{' ' * indent}".join(lines)
+
+
+def _render(template: str, network: Description, **values: Any) -> str:
+    return _environment().get_template(template).render(network=network, **values)
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("swarmfit.export"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "python": repr,
+        "matlab": _matlab_literal,
+        "wrapped": _wrapped,
+        "fill": fill_of,
+    }
+    environment.globals |= {"version": __version__, "tail": TAIL}
+    return environment

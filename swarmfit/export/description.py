@@ -1,0 +1,120 @@
+"""The one description of a network from which every form is written."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.models.bp.estimators import BPModel
+from swarmfit.models.elm.random_layer import RandomLayerMachine
+from swarmfit.workflow import Column, Encoding, TableModel
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """``activation(x @ weights + biases)``, with the scaling of inputs and targets folded in."""
+
+    weights: Matrix
+    biases: Vector
+    activation: str
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """Inputs become features, and the layers turn those into a value for each target or class.
+
+    Attributes
+    ----------
+    inputs
+        Where the model has no rule for an empty cell, `fill` is NaN and the range is unknown.
+    classes
+        Empty for a regressor. The class with the first highest value is predicted, and the softmax
+        of the values gives the probabilities.
+    calibration
+        An ELM's sharpness and power, which turn its values into those that the softmax takes.
+    is_flat
+        Whether `predict` gives a vector and not a column for each target.
+    """
+
+    name: str
+    inputs: tuple[Column, ...]
+    layers: tuple[Layer, ...]
+    targets: tuple[str, ...]
+    classes: tuple[Any, ...]
+    calibration: tuple[float, ...]
+    is_flat: bool
+
+    @property
+    def features(self) -> list[str]:
+        return Encoding(self.inputs).feature_names
+
+    @property
+    def summary(self) -> str:
+        """Free of the user's words, and so safe in a comment."""
+        sizes = [len(self.features), *(len(layer.biases) for layer in self.layers)]
+        return f"{self.name}, {'-'.join(map(str, sizes))}"
+
+
+def fill_of(column: Column) -> float | str | None:
+    return None if isinstance(column.fill, float) and math.isnan(column.fill) else column.fill
+
+
+def describe(model: Any) -> Description:
+    network = model
+    if isinstance(model, TableModel):
+        check_is_fitted(model)
+        network = model.estimator_
+    layers = _layers(network)
+    classes = tuple(network.classes_.tolist()) if is_classifier(network) else ()
+    outputs = 1 if classes else len(layers[-1].biases)
+    if classes and len(layers[-1].biases) == 1:
+        # Of two classes, BP scores only the second; the first's score is zero.
+        last = layers[-1]
+        weights = np.pad(last.weights, [(0, 0), (1, 0)])
+        layers[-1] = replace(last, weights=weights, biases=np.pad(last.biases, (1, 0)))
+    return Description(
+        name="BP network" if isinstance(network, BPModel) else "ELM",
+        inputs=model.encoding_.columns if model is not network else _number_columns(model),
+        layers=tuple(layers),
+        targets=tuple(model.target_names_ or (["y"] if outputs == 1 else _numbered("y", outputs))),
+        classes=classes,
+        calibration=tuple(map(float, getattr(network, "calibration_", ()))),
+        is_flat=bool(getattr(network, "flat_target_", True)),
+    )
+
+
+def _layers(model: Any) -> list[Layer]:
+    if not isinstance(model, BPModel | RandomLayerMachine):
+        raise TypeError(
+            f"A {type(model).__name__} cannot be exported: only BP networks (MLPs) and ELMs can. "
+            "Fit one of those, or keep this model as a .swarmfit file and predict with that."
+        )
+    check_is_fitted(model)
+    if not hasattr(model, "coefs_"):
+        raise TypeError(
+            f"A {model.network!r} network cannot be exported: only MLPs and ELMs can. "
+            "Fit with the network 'mlp', or keep this model as a .swarmfit file."
+        )
+    named = model.activations_ if isinstance(model, BPModel) else [model.activation_]
+    # A last layer without a name is linear: an ELM's outputs, or the targets' scale.
+    parts = zip_longest(model.coefs_, model.intercepts_, named, fillvalue="linear")
+    layers = [Layer(np.asarray(weights), np.asarray(biases), of) for weights, biases, of in parts]
+    if not all(
+        np.isfinite(each.weights).all() and np.isfinite(each.biases).all() for each in layers
+    ):
+        raise ValueError("The model's weights are not all finite. Rescale the data and fit again.")
+    return layers
+
+
+def _number_columns(model: Any) -> tuple[Column, ...]:
+    names = getattr(model, "feature_names_in_", _numbered("x", model.n_features_in_))
+    return tuple(Column(str(name), "number", math.nan) for name in names)
+
+
+def _numbered(stem: str, count: int) -> list[str]:
+    return [f"{stem}{number}" for number in range(1, count + 1)]

@@ -1,0 +1,100 @@
+"""Models of every exportable kind, with rows to try them on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import swarmfit as sf
+
+NAMES = [
+    "<script>",
+    "=1+1",
+    "$x_1$",
+    'it\'s "so" \\',
+    "two\nlines",
+    "抗压强度",
+    '"""\n%{',
+    "<r>&</r>",
+]
+CATEGORIES = ["=1+1", "a", "A", "a*", "it's", "two\nlines", "粉煤灰", "2", "a  b"]
+LABELS = ["=SUM(1)", "two\n'lines'", "合格"]
+QUICK = {"search_iter": 2, "epochs": 15, "random_state": 0}
+
+
+@dataclass
+class Case:
+    model: Any
+    rows: pd.DataFrame
+
+    def check(self, predicted, probabilities=None):
+        rows = self.rows if hasattr(self.model, "feature_names_in_") else self.rows.to_numpy()
+        wanted = self.model.predict(rows)
+        if not hasattr(self.model, "classes_"):
+            found = np.array(predicted, float).reshape(wanted.shape)
+            np.testing.assert_allclose(found, wanted, rtol=1e-9)
+            return
+        assert len(set(wanted)) > 1
+        assert np.array(predicted, object).ravel().tolist() == wanted.tolist()
+        np.testing.assert_allclose(probabilities, self.model.predict_proba(rows), atol=1e-7)
+
+
+def numbers(seed, count):
+    """Far from zero, so that an export without the scaling would be far out."""
+    return pd.DataFrame(np.random.default_rng(seed).normal(500, 20, (count, 3)))
+
+
+def awkward(seed, count):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(500, 20, (count, len(NAMES))), columns=NAMES)
+    table[NAMES[1]] = np.resize(np.array(CATEGORIES, object), count)
+    table[NAMES[5]] = rng.choice([10.0, 20.0, 2.5], count)
+    table = table.astype({NAMES[1]: object})
+    table.iloc[-1, [0, 1, 5]] = np.nan
+    if seed:
+        table.iloc[-4:-1, 1] = ["never met", " it's ", 2.0]
+    return table
+
+
+def target(kind, table):
+    signal = (table.iloc[:, 2] - 500) / 20
+    return {
+        "one": 20_000 + 900 * np.sin(signal),
+        "two": pd.DataFrame({NAMES[4]: 20_000 + 900 * signal, NAMES[1]: 3 + signal**2}),
+        "codes": 5 + 2 * (signal > 0),
+        "truth": signal > 0,
+        "labels": pd.cut(signal, [-9, -0.4, 0.4, 9], labels=LABELS).astype(object),
+    }[kind]
+
+
+RECIPES = {
+    "bp": (sf.BPRegressor(4, **QUICK), numbers, "one"),
+    "deep": (sf.BPRegressor((5, 3), activation=("relu", "logsig"), **QUICK), numbers, "two"),
+    "squashed": (sf.BPRegressor(3, output_activation="tanh", **QUICK), numbers, "one"),
+    "two_classes": (sf.BPClassifier(4, **QUICK), numbers, "codes"),
+    "elm": (sf.ELMRegressor(30, random_state=0), numbers, "two"),
+    "elm_truth": (sf.ELMClassifier(20, activation="tanh", random_state=0), numbers, "truth"),
+    "table_bp": (sf.BPRegressor(3, **QUICK), awkward, "two"),
+    "table_classes": (sf.BPClassifier(4, **QUICK), awkward, "labels"),
+    "table_elm": (sf.ELMClassifier(40, activation="relu", random_state=0), awkward, "labels"),
+}
+
+
+def make_case(name):
+    model, make_rows, kind = RECIPES[name]
+    if make_rows is awkward:
+        model = sf.TableModel(model, categories=[NAMES[5]])
+    rows = make_rows(0, 90)
+    return Case(model.fit(rows, target(kind, rows)), make_rows(1, 16))
+
+
+@pytest.fixture(scope="session")
+def cases():
+    return {name: make_case(name) for name in RECIPES}
+
+
+@pytest.fixture(params=list(RECIPES))
+def name(request):
+    return request.param

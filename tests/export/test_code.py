@@ -1,0 +1,135 @@
+import json
+import runpy
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.io import loadmat, savemat
+from scipy.special import expit, softmax
+
+import swarmfit as sf
+
+
+def exported_module(model, folder):
+    sf.export(model, folder / "network.py")
+    return runpy.run_path(str(folder / "network.py"))
+
+
+def test_python_reproduces_predict(cases, name, tmp_path):
+    case = cases[name]
+    module = exported_module(case.model, tmp_path)
+    forms = [case.rows, case.rows.to_numpy(), case.rows.to_numpy().tolist()]
+    if name.startswith("table"):
+        forms += [case.rows.iloc[:, ::-1], case.rows.convert_dtypes().to_dict("list")]
+    for rows in forms:
+        case.check(module["predict"](rows), module.get("predict_proba", len)(rows))
+    assert module["predict"](case.rows).shape == case.model.predict(case.rows).shape
+
+
+def test_python_needs_only_numpy(cases, tmp_path, run_python):
+    sf.export(cases["bp"].model, tmp_path / "network.py")
+    code = "import network, sys; print(network.predict([500, 510, 490])[0], *sys.modules)"
+    value, *modules = run_python(code).split()
+    assert float(value) == pytest.approx(cases["bp"].model.predict([[500, 510, 490]])[0])
+    assert not {"swarmfit", "pandas", "scipy"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [([[1, 2]], "rows of 3 inputs"), ([[1, None, 3]], "'x2' needs"), ({"x1": [1]}, "lacks")],
+)
+def test_python_names_unusable_rows(cases, tmp_path, rows, message):
+    with pytest.raises(ValueError, match=message):
+        exported_module(cases["bp"].model, tmp_path)["predict"](rows)
+
+
+def test_json_holds_all_that_predicting_needs(cases, name, tmp_path):
+    case = cases[name]
+    sf.export(case.model, tmp_path / "network.json")
+    network, columns = json.loads((tmp_path / "network.json").read_text()), []
+    for (_, cells), each in zip(case.rows.items(), network["inputs"], strict=True):
+        if each["categories"]:
+            labels = cells.map(lambda cell: cell.strip() if isinstance(cell, str) else f"{cell:g}")
+            labels = labels.where(labels.isin(each["categories"]), each["fill"])
+            columns += [labels == category for category in each["categories"]]
+        else:
+            columns.append(cells if each["fill"] is None else cells.fillna(each["fill"]))
+    values = np.array(columns, float).T
+    functions = {"tanh": np.tanh, "logistic": expit, "relu": lambda x: x * (x > 0)}
+    for layer in network["layers"]:
+        values = values @ layer["weights"] + layer["biases"]
+        values = (
+            values if layer["activation"] == "linear" else functions[layer["activation"]](values)
+        )
+    if not network["classes"]:
+        case.check(values)
+        return
+    labels = [network["classes"][best] for best in values.argmax(axis=1)]
+    if curve := network["calibration"]:
+        values = curve["power"] * np.log(np.logaddexp(0, curve["sharpness"] * (values + 1) / 2))
+    case.check(labels, softmax(values, axis=1))
+
+
+def as_cell(value):
+    """Text as its bytes, which reach Octave whatever its version does with encodings."""
+    return np.frombuffer(value.encode(), np.uint8) if isinstance(value, str) else value
+
+
+@pytest.fixture(scope="module")
+def octave(cases, tmp_path_factory):
+    """Every case's answers, from one run of Octave."""
+    if (program := shutil.which("octave-cli") or shutil.which("octave")) is None:
+        pytest.skip("Octave is not installed")
+    folder, lines = tmp_path_factory.mktemp("octave"), []
+    for name, case in cases.items():
+        sf.export(case.model, folder / f"{name}.m")
+        is_table = name.startswith("table")
+        rows = case.rows.astype(object).map(as_cell) if is_table else case.rows
+        savemat(folder / f"{name}_in.mat", {"X": rows.to_numpy()})
+        outputs = "[y, p]" if hasattr(case.model, "classes_") else "y"
+        lines += [
+            f"load {name}_in.mat; p = [];",
+            "if iscell(X), text = cellfun(@isinteger, X);",
+            "X(text) = cellfun(@char, X(text), 'UniformOutput', false); end",
+            f"{outputs} = {name}(X);",
+            "if iscell(y), y = cellfun(@uint8, y, 'UniformOutput', false); end",
+            f"save('-v6', '{name}_out.mat', 'y', 'p');",
+        ]
+    for call in ("bp([1 2])", "bp([1 NaN 3])", "bp({1, 'abc', 3})"):
+        lines.append(f"try, {call}; catch fault, disp(fault.message); end")
+    (folder / "run_all.m").write_text("\n".join(lines))
+    finished = subprocess.run(
+        [program, "--norc", "--no-history", "--quiet", "run_all.m"],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    assert finished.returncode == 0, finished.stderr
+    assert "warning" not in finished.stderr
+    return folder, finished.stdout
+
+
+def test_octave_reproduces_predict(cases, name, octave):
+    answers = loadmat(octave[0] / f"{name}_out.mat")
+    y = answers["y"]
+    assert len(y) == len(cases[name].rows)
+    labels = pd.Series(y[:, 0]).map(lambda text: bytes(text).decode()) if y.dtype == object else y
+    cases[name].check(labels, answers["p"])
+
+
+def test_octave_names_unusable_rows(octave):
+    width, empty, word = octave[1].splitlines()
+    assert "3 inputs" in width
+    assert "Row 1" in empty
+    assert '"abc"' in word
+
+
+@pytest.mark.parametrize("stem", ["my-model", "2nd", "模型", "end", "size", "tanh", "cell_number"])
+def test_a_name_that_matlab_cannot_call_is_refused(cases, tmp_path, stem):
+    with pytest.raises(ValueError, match="Name the file"):
+        sf.export(cases["table_bp"].model, tmp_path / f"{stem}.m")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from sklearn.exceptions import NotFittedError
+from sklearn.neural_network import MLPRegressor
+
+import swarmfit as sf
+from swarmfit.models.bp import estimators
+
+X = np.linspace(0, 1, 20).reshape(-1, 1)
+
+
+@pytest.mark.parametrize("model", [sf.KELMRegressor(), MLPRegressor(tol=1e9)])
+@pytest.mark.parametrize("in_table", [False, True])
+def test_other_models_are_refused_by_name(tmp_path, model, in_table):
+    fitted = (sf.TableModel(model) if in_table else model).fit(X, X[:, 0])
+    with pytest.raises(TypeError, match=f"A {type(model).__name__} cannot be exported"):
+        sf.export(fitted, tmp_path / "network.py")
+    assert not list(tmp_path.iterdir())
+
+
+def test_another_type_of_network_is_refused_by_name(cases, tmp_path, monkeypatch):
+    monkeypatch.setattr(estimators, "MLP", type("Other", (), {}))
+    monkeypatch.setattr(cases["bp"].model, "network", "wavelet")
+    with pytest.raises(TypeError, match="A 'wavelet' network cannot be exported"):
+        sf.export(cases["bp"].model, tmp_path / "network.py")
+
+
+@pytest.mark.parametrize("model", [sf.BPRegressor(), sf.TableModel(sf.ELMClassifier())])
+def test_a_model_must_be_fitted(tmp_path, model):
+    with pytest.raises(NotFittedError):
+        sf.export(model, tmp_path / "network.json")
+
+
+def test_an_unknown_extension_lists_the_forms(cases, tmp_path):
+    with pytest.raises(ValueError, match=r"\.py for NumPy, \.m for MATLAB"):
+        sf.export(cases["bp"].model, tmp_path / "network.onnx")
+
+
+@pytest.mark.parametrize("first", ["import swarmfit.export.description", "sf.export"])
+def test_the_name_is_a_function_and_a_package(run_python, first):
+    code = f"import swarmfit as sf; {first}; print(callable(sf.export), *sf.export.FORMATS)"
+    assert run_python(code) == "True .py .m .json .xlsx"
