@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from swarmfit.cli.destinations import check_destinations
-from swarmfit.cli.fit import MODEL_FILE
+from swarmfit.cli.fit import model_file
 from swarmfit.cli.options import Force, Json
 from swarmfit.cli.printing import json_text, status
 
@@ -23,7 +23,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a model as code, or as a workbook that computes it."""
-    source = model / MODEL_FILE if model.is_dir() else model
+    source = model_file(model)
     check_destinations([out], [source], force=force)
     with status("Exporting"):
         from swarmfit.archive import load

@@ -1,5 +1,8 @@
-"""Figures from finished results. Nothing is computed here."""
+"""Figures and HTML from finished results. Nothing is computed here.
 
-from swarmfit.report.figures import FIGURES, write_figures
+`page` and `charts` serve any report; `fit` holds what the report of a fit says.
+"""
 
-__all__ = ["FIGURES", "write_figures"]
+from swarmfit.report.fit import report_files, write_report
+
+__all__ = ["report_files", "write_report"]

@@ -1,0 +1,96 @@
+"""A chart as files: SVG and PNG for a paper, and its numbers as CSV.
+
+Charts use no pyplot state, so they need no display and leak nothing.
+"""
+
+import io
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import matplotlib
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from swarmfit.files import replacing
+from swarmfit.report.axes import add_legend, fill_figure, new_axes
+from swarmfit.report.lettering import Lettering, missing_font_note
+from swarmfit.report.style import DOTS_PER_INCH, HEIGHT, SETTINGS, WIDTH
+from swarmfit.tables import write_csv
+
+FOLDER = "figures"
+EXTENSIONS = ("png", "svg", "csv")
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """One panel. `draw` passes each of the user's names through the `Lettering` that it gets.
+
+    `name` is the stem of its files. The page shows `title` and `caption`; the files have neither,
+    as a paper sets its own. Labelled artists get a legend.
+    """
+
+    name: str
+    title: str
+    caption: str
+    numbers: pd.DataFrame
+    draw: Callable[[Axes, Lettering], None]
+    height: float = HEIGHT
+
+
+@dataclass(frozen=True)
+class Drawings:
+    """Each chart's SVG by its name, and what the user should know about the files."""
+
+    svg: dict[str, bytes]
+    notes: list[str]
+
+
+def chart_files(folder: Path, names: Iterable[str]) -> list[Path]:
+    return [folder / FOLDER / f"{name}.{kind}" for name in names for kind in EXTENSIONS]
+
+
+def write_charts(charts: Iterable[Chart], folder: Path) -> Drawings:
+    (folder / FOLDER).mkdir(parents=True, exist_ok=True)
+    drawn, undrawable = {}, {}
+    with styled():
+        for chart in charts:
+            png, svg, csv = chart_files(folder, [chart.name])
+            lettering = Lettering()
+            with warnings.catch_warnings():
+                # SVG only measures the text; the reader's fonts draw it.
+                warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+                figure, text = figure_of(chart, lettering), io.BytesIO()
+                figure.savefig(text, format="svg", metadata={"Date": None})
+            drawn[chart.name] = text.getvalue()
+            with replacing(svg) as temporary:
+                temporary.write_bytes(drawn[chart.name])
+            if lettering.undrawable:
+                undrawable |= lettering.undrawable
+                figure = figure_of(chart, Lettering(stand_ins=True))
+            with replacing(png) as temporary:
+                figure.savefig(temporary, dpi=DOTS_PER_INCH, pil_kwargs={"compress_level": 3})
+            write_csv(chart.numbers, csv)
+    return Drawings(drawn, [missing_font_note(undrawable)] if undrawable else [])
+
+
+def figure_of(chart: Chart, lettering: Lettering) -> Figure:
+    axes = new_axes(figure := Figure(figsize=(WIDTH, chart.height)))
+    chart.draw(axes, lettering)
+    add_legend(figure, axes)
+    for text in figure.findobj(Text) if lettering.families else ():
+        text.set_fontfamily([*text.get_fontfamily(), *lettering.families])
+    fill_figure(figure, axes)
+    return figure
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Our style, whatever the user's matplotlibrc says."""
+    defaults = {key: item for key, item in matplotlib.rcParamsDefault.items() if key != "backend"}
+    with matplotlib.rc_context(defaults | SETTINGS):
+        yield

@@ -1,0 +1,125 @@
+"""Which classes a classifier finds, and which it confuses."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from swarmfit.report.axes import count_ticks, draw_cells, name_columns, name_rows
+from swarmfit.report.charts import Chart
+from swarmfit.report.fit.samples import MOST_SAMPLES
+from swarmfit.report.fit.scores import metric_table
+from swarmfit.report.lettering import Lettering
+from swarmfit.report.page import Section
+from swarmfit.report.series import stacked, thinned
+from swarmfit.report.style import GREY, INK, ORANGE, PALETTE, line_style
+from swarmfit.workflow import FitResult, Part
+
+NAMES = ["confusion_test", "confusion_train", "roc", "classes_by_sample"]
+MOST_CLASSES = 20
+MOST_COUNTED = 10  # In a larger matrix, a cell has no room for its count.
+MOST_ROC_POINTS = 300
+
+
+def section(result: FitResult) -> Section:
+    train, test = result.parts["train"], result.parts["test"]
+    charts = [
+        _confusion("confusion_test", "Confusion matrix, test rows", test),
+        _confusion("confusion_train", "Confusion matrix, training rows", train),
+        *([_roc(test)] if test.roc else []),
+        *([_by_sample(result)] if len(result.classes) <= MOST_CLASSES else []),
+    ]
+    table = metric_table("Each class in the test rows", "Class", list(test.by_class.items()))
+    notes = ["The model gives no probabilities, so it has no ROC curve."]
+    return Section(
+        "Predictions",
+        notes=notes if test.probabilities is None else (),
+        tables=[table],
+        charts=charts,
+    )
+
+
+def _labels(classes: list[object], lettering: Lettering) -> list[str]:
+    return [lettering(label, f"class {n}", longest=14) for n, label in enumerate(classes, start=1)]
+
+
+def _confusion(name: str, title: str, part: Part) -> Chart:
+    assert part.confusion is not None
+    numbers = part.confusion.rename(columns=lambda label: f"predicted {label}")
+    numbers = numbers.rename_axis(index="actual").reset_index()
+    every = part.confusion.to_numpy()
+    counts = every[:MOST_CLASSES, :MOST_CLASSES]
+    # By shares of each row, or a common class would leave every other cell white.
+    shades = counts / np.maximum(every.sum(axis=1, keepdims=True), 1)[:MOST_CLASSES]
+    caption = "The diagonal is right. The shade is a cell's share of its actual class."
+    if len(every) > MOST_CLASSES:
+        caption += f" The first {MOST_CLASSES} of {len(every):,} classes are drawn."
+    classes = list(part.confusion.index[:MOST_CLASSES])
+
+    def draw(axes: Axes, lettering: Lettering) -> None:
+        draw_cells(axes, shades, "Blues", (0, 1.1))
+        for (row, column), count in np.ndenumerate(counts) if len(counts) <= MOST_COUNTED else ():
+            color = "white" if shades[row, column] > 0.6 else INK if count else GREY
+            size = 9 if len(counts) <= 4 else 6
+            axes.text(column, row, f"{count:,}", ha="center", va="center", color=color, size=size)
+        name_rows(axes, labels := _labels(classes, lettering))
+        name_columns(axes, labels)
+        axes.set(xlabel="Predicted", ylabel="Actual")
+
+    return Chart(name, title, caption, numbers, draw, height=2.7 if len(counts) <= 12 else 3.5)
+
+
+def _roc(part: Part) -> Chart:
+    drawn = dict(list(part.roc.items())[: len(PALETTE)])
+    curves = {
+        label: thinned(
+            pd.DataFrame(
+                {
+                    "false positive rate": roc.false_positive_rate,
+                    "true positive rate": roc.true_positive_rate,
+                }
+            ),
+            MOST_ROC_POINTS,
+        )
+        for label, roc in drawn.items()
+    }
+    caption = "A class against the others, on the test rows. Guessing gives the grey diagonal."
+    if len(drawn) < len(part.roc):
+        caption += f" The first {len(drawn)} of {len(part.roc):,} classes are drawn."
+
+    def draw(axes: Axes, lettering: Lettering) -> None:
+        axes.plot([0, 1], [0, 1], color=GREY, lw=0.6)
+        labels = _labels(list(drawn), lettering)
+        for place, (key, roc) in enumerate(drawn.items()):
+            legend = f"AUC {roc.auc:.3f}: {labels[place]}"
+            axes.plot(*curves[key].to_numpy().T, label=legend, **line_style(place))
+        axes.set(xlabel="False positive rate", ylabel="True positive rate")
+        axes.margins(0.02)
+
+    return Chart("roc", "ROC curve", caption, stacked(curves, "class"), draw)
+
+
+def _by_sample(result: FitResult) -> Chart:
+    test, places = result.parts["test"], pd.Index(result.classes)
+    rows = pd.DataFrame({"row": test.actual.index})
+    rows["actual"], rows["predicted"] = (
+        table.iloc[:, 0].to_numpy() for table in (test.actual, test.predicted)
+    )
+    # A class that only the test rows have goes last.
+    places = places.append(pd.Index(rows["actual"].unique()).difference(places))
+    rows = rows.iloc[np.argsort(places.get_indexer(rows["actual"]), kind="stable")]
+    numbers = thinned(rows, MOST_SAMPLES).reset_index(drop=True)
+    numbers.insert(0, "sample", numbers.index + 1)
+    caption = "The test rows, sorted by their actual class. A cross off the line is a mistake."
+    if len(numbers) < len(rows):
+        caption += f" {len(numbers)} evenly spaced rows of {len(rows):,} are drawn."
+
+    def draw(axes: Axes, lettering: Lettering) -> None:
+        x = numbers["sample"]
+        actual, predicted = (places.get_indexer(numbers[key]) for key in ("actual", "predicted"))
+        axes.plot(x, actual, drawstyle="steps-mid", color=INK, lw=0.9, label="Actual")
+        axes.plot(x, predicted, "x", color=ORANGE, mew=0.7, label="Predicted")
+        name_rows(axes, _labels(list(places), lettering))
+        count_ticks(axes.xaxis)
+        axes.set(xlabel="Test sample", ylabel="Class")
+
+    return Chart("classes_by_sample", "Predicted and actual, test rows", caption, numbers, draw)

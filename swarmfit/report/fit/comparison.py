@@ -1,0 +1,102 @@
+"""Plain BP, the swarms' BPs and the linear baseline, side by side."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from swarmfit.report.axes import name_rows, rows_height
+from swarmfit.report.charts import Chart
+from swarmfit.report.fit.learning import convergence, training_loss
+from swarmfit.report.fit.regression import drawn_targets, numbered_names
+from swarmfit.report.fit.samples import ACTUAL, by_sample
+from swarmfit.report.fit.scores import metric_table
+from swarmfit.report.lettering import Lettering
+from swarmfit.report.page import Section, Table
+from swarmfit.report.style import BLUE, GREY, INK, ORANGE
+from swarmfit.tables import counted
+from swarmfit.workflow import METRIC_TITLES, Comparison, FitResult
+
+NAMES = [
+    "comparison",
+    "comparison_convergence",
+    "comparison_loss",
+    *numbered_names(("comparison_by_sample",)),
+]
+COLORS = {"swarm": BLUE, "plain": ORANGE, "linear": GREY}
+
+
+def section(result: FitResult, comparison: Comparison) -> Section:
+    contenders, metric = comparison.contenders, METRIC_TITLES[comparison.metric]
+    seeds = counted(len(comparison.seeds), "seed")
+    spreads = metric_table(
+        f"Test metrics over {seeds}",
+        "Model",
+        [(each.name, each.spread) for each in contenders],
+        "The mean ± the standard deviation. Every model had the same splits.",
+    )
+    differences = Table(
+        f"Differences in {metric}",
+        ["Models", "Mean difference", "Margin", "Beyond the margin"],
+        [
+            [f"{d.first} − {d.second}", d.mean, d.margin, "yes" if d.is_clear else "no"]
+            for d in comparison.differences
+        ],
+        "A difference within its margin may be chance.",
+    )
+    times = [[each.name, each.train_seconds] for each in contenders]
+    return Section(
+        "Comparison",
+        [comparison.verdict, *(difference.sentence for difference in comparison.differences)],
+        tables=[spreads, differences, Table("Time of one fit", ["Model", "Seconds"], times)],
+        charts=list(_charts(result, comparison)),
+    )
+
+
+def _charts(result: FitResult, comparison: Comparison) -> Iterator[Chart]:
+    yield _runs(comparison)
+    networks = [each for each in comparison.contenders if each.kind != "linear"]
+    # Swarms first, so that each has one colour in every chart.
+    networks.sort(key=lambda each: each.kind != "swarm")
+    remark = " This is the first seed."
+    for target, suffix in drawn_targets(result) if result.task == "regression" else ():
+        series = {each.name: each.predicted[target] for each in networks}
+        yield by_sample(
+            f"comparison_by_sample{suffix}",
+            "Each model's predictions" + (f" of {target}" if suffix else ""),
+            f"On the test rows.{remark}",
+            {ACTUAL: result.parts["test"].actual[target]} | series,
+            ("{}", target),
+        )
+    if curves := {each.name: each.curves[0] for each in networks if each.curves}:
+        yield from convergence("comparison_convergence", remark, curves)
+        losses = {name: each.loss for name, each in curves.items()}
+        error_name = next(iter(curves.values())).error_name
+        yield from training_loss("comparison_loss", remark, losses, error_name)
+
+
+def _runs(comparison: Comparison) -> Chart:
+    contenders, key = comparison.contenders, comparison.metric
+    rows = [
+        (each.name, seed, run[key])
+        for each in contenders
+        for seed, run in zip(comparison.seeds, each.runs, strict=False)
+    ]
+    numbers = pd.DataFrame(rows, columns=["model", "seed", key])
+
+    def draw(axes: Axes, lettering: Lettering) -> None:
+        for place, each in enumerate(contenders):
+            values = np.array([run[key] for run in each.runs], float)
+            # Fanned out, so that equal scores do not hide one another.
+            heights = place + np.linspace(-0.16, 0.16, len(values) + 2)[1:-1]
+            axes.plot(values, heights, "o", color=COLORS[each.kind], ms=4, alpha=0.6)
+            if (spread := each.spread[key]).mean is not None:
+                look = {"color": INK, "lw": 0.8, "marker": "|", "ms": 11, "mew": 1.3}
+                axes.errorbar(spread.mean, place, xerr=spread.deviation, **look)
+        name_rows(axes, [lettering(e.name, f"Model {n}", 20) for n, e in enumerate(contenders, 1)])
+        axes.set_xlabel(f"Test {METRIC_TITLES[key]}")
+
+    caption = "A dot is one seed. The black marks are the mean and the standard deviation."
+    title = f"{METRIC_TITLES[key]} of each run"
+    return Chart("comparison", title, caption, numbers, draw, rows_height(len(contenders)))

@@ -1,0 +1,66 @@
+"""What the report of a fit says, and in which order."""
+
+from swarmfit.report.fit import classes, comparison, inputs, learning, regression, scores
+from swarmfit.report.page import Page, Section, Table
+from swarmfit.tables import counted, listed
+from swarmfit.workflow import Column, FitResult
+
+
+def page_of(result: FitResult) -> Page:
+    is_regression = result.task == "regression"
+    return Page(
+        title=f"{result.name} for {', '.join(result.targets[: regression.MOST_TARGETS])}"
+        + ("…" if len(result.targets) > regression.MOST_TARGETS else ""),
+        subtitle=f"{result.task.capitalize()} from {counted(len(result.data.inputs), 'input')} "
+        f"in {result.data.file}",
+        headlines=scores.headlines(result),
+        sections=[
+            _data(result),
+            scores.section(result),
+            *(regression.sections(result) if is_regression else [classes.section(result)]),
+            *([comparison.section(result, result.comparison)] if result.comparison else []),
+            learning.section(result),
+            inputs.section(result),
+            _new_rows(result),
+            Section(
+                "Repeating the run",
+                ["In the folder where it first ran, this command gives the same model."],
+                code=result.command,
+            ),
+        ],
+    )
+
+
+def _data(result: FitResult) -> Section:
+    data = result.data
+    facts = [
+        ("File", data.file),
+        ("Read as", data.reading),
+        ("Target" if len(result.targets) == 1 else "Targets", listed(result.targets)),
+        ("Task", f"{result.task}: {data.task_reason}"),
+        *([("Classes", listed(result.classes))] if result.classes else []),
+        ("Inputs", listed(data.inputs)),
+        ("Rows", data.split),
+    ]
+    tables = [
+        Table("Columns left out", ["Column", "Reason"], list(data.left_out.items())),
+        Table(
+            "The inputs in the training rows",
+            ["Input", "Lowest", "Highest", "Categories", "An empty cell becomes"],
+            [_input_row(column) for column in result.model.encoding_.columns],
+            folded=True,
+        ),
+    ]
+    return Section("Data", facts=facts, notes=data.notes, tables=tables)
+
+
+def _input_row(column: Column) -> list[object]:
+    ends = ("", "") if column.categories else (column.low, column.high)
+    return [column.name, *ends, listed(column.categories), column.fill]
+
+
+def _new_rows(result: FitResult) -> Section:
+    new = result.new_rows
+    rows = [list(row) for row in new.itertuples(name=None)]
+    table = Table("Rows whose target was empty", ["Row", *map(str, new.columns)], rows)
+    return Section("New predictions", tables=[table])

@@ -1,0 +1,130 @@
+"""How near a regressor's predictions are."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from swarmfit.report.axes import count_ticks
+from swarmfit.report.charts import Chart
+from swarmfit.report.fit.samples import ACTUAL, by_sample
+from swarmfit.report.lettering import Lettering
+from swarmfit.report.page import Section, shown
+from swarmfit.report.series import MOST_POINTS, stacked, thinned
+from swarmfit.report.style import BLUE, GREY, ORANGE
+from swarmfit.workflow import FitResult
+
+MOST_TARGETS = 6
+BINS = 5, 40
+STEMS = (
+    "predicted_vs_actual",
+    "error_histogram",
+    "test_by_sample",
+    "train_by_sample",
+    "error",
+    "percent_error",
+)
+
+
+def numbered_names(stems: tuple[str, ...]) -> list[str]:
+    """Every name that charts of one target can have."""
+    suffixes = ["", *(f"_{number}" for number in range(1, MOST_TARGETS + 1))]
+    return [stem + suffix for stem in stems for suffix in suffixes]
+
+
+NAMES = numbered_names(STEMS)
+
+
+def drawn_targets(result: FitResult) -> list[tuple[str, str]]:
+    """Each target that gets charts, with the ending of their names."""
+    if len(result.targets) == 1:
+        return [(result.targets[0], "")]
+    return [(name, f"_{n}") for n, name in enumerate(result.targets[:MOST_TARGETS], start=1)]
+
+
+def sections(result: FitResult) -> Iterator[Section]:
+    notes = []
+    if len(result.targets) > MOST_TARGETS:
+        notes = [f"The first {MOST_TARGETS} of {len(result.targets):,} targets are drawn."]
+    for target, suffix in drawn_targets(result):
+        title = f"Predictions of {target}" if suffix else "Predictions"
+        yield Section(title, notes=notes, charts=list(_charts(result, target, suffix)))
+        notes = []
+
+
+def _charts(result: FitResult, target: str, suffix: str) -> Iterator[Chart]:
+    test = result.parts["test"]
+    assert test.errors is not None
+    assert test.percent_errors is not None
+    errors, percents = test.errors[target], test.percent_errors[target]
+    yield _scatter(f"predicted_vs_actual{suffix}", result, target)
+    if np.isfinite(errors).any():
+        yield _histogram(f"error_histogram{suffix}", errors, target)
+    for key, word in (("test", "Test"), ("train", "Training")):
+        part = result.parts[key]
+        yield by_sample(
+            f"{key}_by_sample{suffix}",
+            f"Predicted and actual, {word.lower()} rows",
+            "The nearer the two lines, the better.",
+            {ACTUAL: part.actual[target], "Predicted": part.predicted[target]},
+            ("{}", target),
+            part=word,
+        )
+    caption = "Predicted minus actual, on the test rows."
+    yield by_sample(f"error{suffix}", "Error", caption, {"Error": errors}, ("Error in {}", target))
+    if percents.notna().any():
+        caption = "The error as a share of the actual value."
+        if percents.isna().any():
+            caption += " It is undefined where that is zero."
+        series, label = {"Error %": percents}, ("Error in {} (%)", target)
+        yield by_sample(f"percent_error{suffix}", "Percentage error", caption, series, label)
+
+
+def _scatter(name: str, result: FitResult, target: str) -> Chart:
+    points = {}
+    for key in ("train", "test"):
+        part = result.parts[key]
+        columns = {"actual": part.actual[target], "predicted": part.predicted[target]}
+        table = pd.DataFrame({title: values.to_numpy() for title, values in columns.items()})
+        table.insert(0, "row", part.actual.index)
+        points[key] = thinned(table)
+    caption = "A perfect prediction lies on the dashed line."
+    if any(len(part.actual) > MOST_POINTS for part in result.parts.values()):
+        caption += f" Up to {MOST_POINTS} evenly spaced rows of each part are drawn; R² is of all."
+
+    def draw(axes: Axes, lettering: Lettering) -> None:
+        size = 3.8 if len(points["train"]) < 200 else 2.6
+        for key, word, look in (
+            ("train", "Training", {"marker": "o", "color": BLUE, "alpha": 0.45}),
+            ("test", "Test", {"marker": "^", "color": ORANGE, "alpha": 0.85}),
+        ):
+            legend = f"{word}, R² {shown(result.parts[key].by_target[target]['r2'])}"
+            table = points[key]
+            axes.plot(table["actual"], table["predicted"], ls="", ms=size, label=legend, **look)
+        ends = (*axes.get_xlim(), *axes.get_ylim())
+        limits = min(ends), max(ends)
+        axes.plot(limits, limits, color=GREY, lw=0.8, ls="--", zorder=1.9)
+        label = lettering(target, "target")
+        axes.set(xlim=limits, ylim=limits, xlabel=f"Actual {label}", ylabel=f"Predicted {label}")
+
+    return Chart(name, "Predicted against actual", caption, stacked(points, "part"), draw)
+
+
+def _histogram(name: str, errors: pd.Series, target: str) -> Chart:
+    finite = errors[np.isfinite(errors)].to_numpy(float)
+    bins = int(np.clip(2 * len(finite) ** (1 / 3) + 1, *BINS))
+    # Errors that differ only by rounding leave no room for bins between them.
+    margin = 1e-9 * abs(finite).max()
+    counts, edges = np.histogram(finite, bins, (finite.min() - margin, finite.max() + margin))
+    numbers = pd.DataFrame({"from": edges[:-1], "to": edges[1:], "rows": counts})
+
+    def draw(axes: Axes, lettering: Lettering) -> None:
+        axes.bar(edges[:-1], counts, np.diff(edges), align="edge", color=BLUE, ec="white", lw=0.5)
+        axes.axvline(0, color=ORANGE, lw=0.9, ls="--")
+        axes.grid(False, axis="x")
+        count_ticks(axes.yaxis)
+        axes.set(xlabel=f"Error in {lettering(target, 'target')}", ylabel="Test rows")
+
+    caption = "All test rows. Right of the dashed line, the prediction is too high."
+    return Chart(name, "Error histogram", caption, numbers, draw)

@@ -1,0 +1,82 @@
+"""The metrics of a fit, as tables."""
+
+from collections.abc import Mapping, Sequence
+
+from swarmfit.report.page import Section, Table, shown
+from swarmfit.workflow import METRIC_TITLES, FitResult, Spread
+
+HEADLINES = {
+    "regression": ("rmse", "mae", "mape", "r2"),
+    "classification": ("accuracy", "balanced_accuracy", "f1", "auc"),
+}
+Scores = Mapping[str, float | Spread | None]
+
+
+def headlines(result: FitResult) -> list[tuple[str, object, str]]:
+    test, where = result.parts["test"], "Held-out" if result.folds else "Test"
+    return [
+        (
+            f"{METRIC_TITLES[key]}, {where.lower()} rows",
+            test.metrics[key],
+            f"{result.baseline_name}: {shown(test.baseline_metrics[key])}",
+        )
+        for key in HEADLINES[result.task]
+    ]
+
+
+def metric_table(
+    title: str,
+    first_heading: str,
+    rows: Sequence[tuple[str, Scores]],
+    caption: str = "",
+    marked: Sequence[int] = (),
+) -> Table:
+    """A row for each name, and a column for each metric."""
+    keys = list(rows[0][1]) if rows else []
+    header = [first_heading, *(METRIC_TITLES[key] for key in keys)]
+    cells = [[name, *(_cell(scores[key]) for key in keys)] for name, scores in rows]
+    return Table(title, header, cells, caption, marked)
+
+
+def _cell(score: float | Spread | None) -> object:
+    return (score.mean, score.deviation) if isinstance(score, Spread) else score
+
+
+def section(result: FitResult) -> Section:
+    train, test = result.parts["train"], result.parts["test"]
+    on_test = [
+        (result.name, test.metrics),
+        (result.baseline_name, test.baseline_metrics),
+        (result.naive_name, test.naive_metrics),
+    ]
+    on_train = [(result.name, train.metrics), (result.baseline_name, train.baseline_metrics)]
+    title = "Held-out rows of all folds" if result.folds else "Test rows"
+    tables = [
+        metric_table(title, "Model", on_test, _explanation(result), marked=[0]),
+        metric_table("Training rows", "Model", on_train),
+    ]
+    if len(result.targets) > 1:
+        by_target = [
+            (f"{target}, {name}", part.by_target[target])
+            for target in result.targets
+            for name, part in (("test", test), ("training", train))
+        ]
+        tables.append(metric_table(f"{result.name} on each target", "Target", by_target))
+    if result.folds:
+        folds: list[tuple[str, Scores]] = [("Mean ± deviation", result.fold_spread)]
+        for number, fold in enumerate(result.folds, start=1):
+            folds.append((f"{number} ({len(fold.rows):,} rows)", fold.metrics))
+        tables.append(metric_table(f"{result.name} on each fold", "Fold", folds, marked=[0]))
+    return Section("Metrics", tables=tables)
+
+
+def _explanation(result: FitResult) -> str:
+    if result.task == "classification":
+        if result.positive is None:
+            return "Precision, recall, F1 and AUC are means over the classes."
+        return f"Precision, recall, F1 and AUC are those of the class {result.positive}."
+    several = " Each is the mean over the targets, but for the summed error."
+    return (
+        "MBE is the mean of predicted minus actual. RPD is the deviation of the actual values "
+        "over the RMSE." + (several if len(result.targets) > 1 else "")
+    )

@@ -1,0 +1,116 @@
+"""One HTML file that needs no network: sections of text, tables and charts."""
+
+import base64
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from swarmfit import __version__
+from swarmfit.files import replacing
+from swarmfit.report.charts import EXTENSIONS, FOLDER, Chart, chart_files, write_charts
+
+PAGE = "report.html"
+MOST_ROWS, MOST_COLUMNS, MOST_LETTERS = 60, 24, 300
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are text, numbers, pairs of a mean and a deviation, or None for "undefined".
+
+    The first cell of a row names it. Of a large table the page shows the start, and says so.
+    """
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    caption: str = ""
+    marked: Sequence[int] = ()  # Rows to stress.
+    folded: bool = False  # Closed until it is clicked, and placed after the charts.
+
+
+@dataclass(frozen=True)
+class Section:
+    """Its parts appear in the order of these fields. Empty tables and sections are left out."""
+
+    title: str
+    paragraphs: Sequence[str] = ()
+    facts: Sequence[tuple[str, object]] = ()
+    notes: Sequence[str] = ()
+    tables: Sequence[Table] = ()
+    charts: Sequence[Chart] = ()
+    code: str = ""
+
+    def __bool__(self) -> bool:
+        text = self.paragraphs or self.facts or self.notes or self.code
+        return bool(text or self.charts or any(table.rows for table in self.tables))
+
+
+@dataclass(frozen=True)
+class Page:
+    """`headlines` are the few numbers to read first: a name, a value and a remark each."""
+
+    title: str
+    subtitle: str
+    sections: Sequence[Section]
+    headlines: Sequence[tuple[str, object, str]] = ()
+
+
+def page_files(folder: Path, chart_names: Iterable[str]) -> list[Path]:
+    return [folder / PAGE, *chart_files(folder, chart_names)]
+
+
+def write_page(page: Page, folder: Path, chart_names: Iterable[str] = ()) -> list[str]:
+    """Write the page and its charts' files, and return notes for the user.
+
+    Files of the other `chart_names` are removed, as an earlier run's would pass for this one's.
+    """
+    sections = [section for section in page.sections if section]
+    drawings = write_charts([chart for each in sections for chart in each.charts], folder)
+    for path in chart_files(folder, set(chart_names) - set(drawings.svg)):
+        path.unlink(missing_ok=True)
+    template = _environment().get_template("page.html")
+    html = template.render(page=page, sections=sections, drawings=drawings)
+    with replacing(folder / PAGE) as temporary:
+        temporary.write_text(html, encoding="utf-8", errors="replace")
+    return drawings.notes
+
+
+def shown(value: object, digits: int = 4) -> str:
+    """A cell as text."""
+    if isinstance(value, tuple):
+        mean, deviation = value
+        return shown(mean) if None in value else f"{shown(mean)} ± {shown(deviation, 2)}"
+    if value is None or (isinstance(value, Real) and math.isnan(value)):
+        return "undefined"
+    if isinstance(value, bool) or not isinstance(value, Real):
+        text = str(value)
+        return text if len(text) <= MOST_LETTERS else f"{text[:MOST_LETTERS]}…"
+    number = float(value)
+    if isinstance(value, Integral) or 10 ** (digits - 1) <= abs(number) < 1e9:
+        text = f"{number:,.0f}"
+    else:
+        text = f"{number:#.{digits}g}".rstrip(".") if number else "0"
+    return text.replace("-", "−")
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("swarmfit.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"shown": shown, "base64": lambda data: base64.b64encode(data).decode()}
+    environment.globals |= {
+        "version": __version__,
+        "figure_folder": FOLDER,
+        "extensions": EXTENSIONS,
+        "most_rows": MOST_ROWS,
+        "most_columns": MOST_COLUMNS,
+    }
+    return environment
