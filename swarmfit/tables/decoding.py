@@ -1,21 +1,34 @@
 """Bytes to text."""
 
+import codecs
+
 import chardet
 
 # Unrestricted detection mistakes short tables for rare encodings.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
 
 
-def decode(content: bytes) -> str:
-    # The whole file is examined, because its only accent may be in the last row.
-    encoding = chardet.detect(
-        content,
-        include_encodings=ENCODINGS,
-        no_match_encoding=None,
-        max_bytes=max(len(content), 1),
-    )["encoding"]
+def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text in UTF-8, which is what the fast parser reads, and the encoding that it had."""
+    if encoding is None:
+        # The whole file is examined, because its only accent may be in the last row.
+        encoding = chardet.detect(
+            content, include_encodings=ENCODINGS, no_match_encoding=None, max_bytes=len(content)
+        )["encoding"]
     if encoding is None:
         raise ValueError(
-            "It is not text in UTF-8, UTF-16, GB18030 or Windows-1252. Save the table as CSV UTF-8."
+            "It is binary, not text in UTF-8, UTF-16, GB18030 or Windows-1252. Save the table as "
+            "CSV UTF-8 or xlsx, or name its encoding with --encoding."
         )
-    return content.decode(encoding)
+    try:
+        text = content.decode(encoding)
+    except LookupError:
+        raise ValueError(f"There is no encoding {encoding!r}. Try --encoding utf-8.") from None
+    except UnicodeDecodeError as error:
+        raise ValueError(
+            f"Byte {error.start + 1:,} of {len(content):,} is not {encoding} text. Either the file "
+            "is cut short or damaged, or it needs another --encoding."
+        ) from error
+    if codecs.lookup(encoding).name != "utf-8":
+        content = text.encode()
+    return content.removeprefix(codecs.BOM_UTF8), encoding

@@ -1,96 +1,107 @@
-"""Text to rows of cells, by the separator that suits it best."""
+"""Delimited text: the layout comes from its head and tail, and pandas parses the rest."""
 
-import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
-from swarmfit.tables.numbers import is_number
+from swarmfit.tables.block import Block
+from swarmfit.tables.body import Body
+from swarmfit.tables.cells import Rows
+from swarmfit.tables.layout import NO_DATA, find_layout, head_of
+from swarmfit.tables.numbers import has_commas, proven_marks
+from swarmfit.tables.options import ReadOptions
+from swarmfit.tables.separators import SEPARATORS, best_separator, records, trimmed
 
-Rows = dict[int, list[str]]
-"""The rows that hold anything, by the number that a spreadsheet would show."""
-
-# In order of preference: commas and spaces also occur inside cells.
-SEPARATORS = {
-    "\t": "tabs",
-    ";": "semicolons",
-    "|": "bars",
-    ",": "commas",
-    "，": "full-width commas",
-    " ": "spaces",
-}
-SAMPLE_ROWS = 100
-SAMPLE_CHARACTERS = 1_000_000
-
-_DECLARATION = re.compile(r'"?sep=(.)"?[ \t,;]*[\r\n]', re.I)
-_FENCE = re.compile(r"^```\w*(?=\s*$)", re.M)
-_SEVERAL_NUMBERS = re.compile(r"[-+.\deE]*\d([\s,;|，]+[-+.\deE]*\d)+")
+_DECLARATION = re.compile(rb'"?sep=(.)"?[ \t,;]*(?=\r?\n)', re.I)
+_OPENING_FENCE = re.compile(rb"(\s*)```\w*(?=\r?\n)")
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 
 
-def split_rows(text: str) -> tuple[Rows, str]:
-    """Return the rows and their separator."""
-    if "```" in text:
-        text = _FENCE.sub("", text)
-    if declared := _DECLARATION.match(text):
-        separator, text = declared[1], text[declared.end() - 1 :]
+def read_delimited(content: bytes, encoding: str, options: ReadOptions) -> Block:
+    """`content` is in UTF-8; `encoding` is what the file had."""
+    content, separator = _plain_lines(content, options)
+    how = [f"{encoding} text separated by {SEPARATORS.get(separator, repr(separator))}"]
+    if separator == "，":
+        # The parser takes one byte, and people who type these commas mix in the others.
+        content, separator = content.replace(separator.encode(), b","), ","
+
+    rows = records(io.BytesIO(content), separator, strict=True)
+    head = head_of(((number, trimmed(fields)) for number, fields in rows), options)
+    layout = find_layout(head, separator, options)
+    start = _end_of_row(content, separator, layout.first - 1)
+    count, footers = 0, list[int]()
+    if last := options.row_range()[1]:
+        end = _end_of_row(content, separator, last)
+    elif options.rows:
+        end = len(content)
     else:
-        separator = _best_separator(text)
-    return dict(_rows(text, separator, strict=True)), separator
+        tail = (_cells_of(line, separator) for _, line in _lines_from_end(content, start))
+        count, footers = layout.count_footers(tail)
+        ends = (end for end, _ in _lines_from_end(content, start))
+        end = next(islice(ends, count, None), start)
+    if end <= start:
+        raise ValueError(NO_DATA)
 
-
-def _rows(text: str, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    lines: Iterator[str] = io.StringIO(text, newline=None)
-    if separator == " ":
-        lines = (" ".join(line.split()) for line in lines)
-    else:
-        # Spaces after a closing quote are harmless, but the strict reader refuses them.
-        padding = re.compile(rf'(?<=[^"]") +(?={re.escape(separator)}|$)')
-        lines = (padding.sub("", line) if '" ' in line else line for line in lines)
-    number = 0
-    try:
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-        for number, fields in enumerate(reader, start=1):
-            # A cell of bare separators is what an earlier save in another format left behind.
-            cells = [field.strip() if field.strip(",; ") else "" for field in fields]
-            if any(cells):
-                yield number, cells
-    except csv.Error as error:
-        if strict:
-            raise ValueError(
-                f"Row {number + 1} cannot be split into cells ({error}). "
-                "Look there for a quotation mark without its partner."
-            ) from error
-
-
-def _best_separator(text: str) -> str:
-    head = text[:SAMPLE_CHARACTERS]
-    samples = {
-        separator: [cells for _, cells in islice(_rows(head, separator, strict=False), SAMPLE_ROWS)]
-        for separator in SEPARATORS
-    }
-    splitting = [
-        separator
-        for separator, rows in samples.items()
-        if _mostly(len(cells) > 1 for cells in rows[len(rows) // 2 :])
-    ]
-    return max(splitting, key=lambda separator: _suitability(samples[separator]), default=",")
-
-
-def _suitability(rows: list[list[str]]) -> tuple[bool, bool, float]:
-    """Best is a separator that frees numbers, leaves none joined, and gives rows of one width."""
-    return (
-        any(is_number(cell) for cells in rows for cell in cells),
-        not _mostly(any(map(_is_several_numbers, cells)) for cells in rows),
-        max(Counter(map(len, rows)).values()) / len(rows),
+    sample = {number: cells for number, cells in head.items() if number >= layout.first}
+    marks = {options.decimal} if options.decimal else _decimal_marks(sample, separator)
+    if marks == {","}:
+        how.append("decimal commas")
+    body = Body(memoryview(content)[start:end], separator, layout, sample, marks)
+    cells, notes = body.parse(
+        as_typed=options.text is not None,
+        may_be_cut=not options.rows and end == len(content) and not content.endswith(b"\n"),
+    )
+    block = layout.block(cells, how, [cells.index[-1] + count - back for back in footers])
+    return replace(
+        block,
+        notes=block.notes + notes,
+        marks=marks,
+        typed=lambda: body.read(as_typed=True),
     )
 
 
-def _mostly(facts: Iterable[bool]) -> bool:
-    counts = Counter(facts)
-    return counts[True] >= max(counts[False], 1)
+def _plain_lines(content: bytes, options: ReadOptions) -> tuple[bytes, str]:
+    """The text without what would mislead the parser, its rows still in place; its separator."""
+    if b"\r" in content:
+        content = _LONE_RETURN.sub(b"\n", content)
+    if fence := _OPENING_FENCE.match(content):
+        content = fence[1] + content[fence.end() :].rstrip().removesuffix(b"```")
+    separator = options.separator_character()
+    if declared := _DECLARATION.match(content):
+        content, separator = content[declared.end() :], separator or declared[1].decode()
+    return content, separator or best_separator(content)
 
 
-def _is_several_numbers(cell: str) -> bool:
-    return bool(_SEVERAL_NUMBERS.fullmatch(cell)) and not is_number(cell)
+def _end_of_row(content: bytes, separator: str, row: int) -> int:
+    lines = io.BytesIO(content)
+    for _ in islice(records(lines, separator, strict=True), row):
+        pass
+    return lines.tell()
+
+
+def _lines_from_end(content: bytes, start: int) -> Iterator[tuple[int, bytes]]:
+    """Each row and where it ends, from the last back to the one at `start`."""
+    end = len(content)
+    while end > start:
+        begin = max(content.rfind(b"\n", start, end - 1) + 1, start)
+        # An odd number of quotes closes a cell that an earlier line opened.
+        if content.count(b'"', begin, end) % 2:
+            opening = content.rfind(b'"', start, begin)
+            if opening >= 0:
+                begin = max(content.rfind(b"\n", start, opening) + 1, start)
+        yield end, content[begin:end]
+        end = begin
+
+
+def _cells_of(line: bytes, separator: str) -> list[str]:
+    rows = records(io.BytesIO(line), separator, strict=False)
+    return trimmed(next((fields for _, fields in rows), []))
+
+
+def _decimal_marks(sample: Rows, separator: str) -> set[str] | None:
+    cells = {cell for row in sample.values() for cell in row}
+    marks = proven_marks(cells)
+    # Semicolons are the sign of a country where even 1.040 needs evidence.
+    return marks if marks or separator == ";" or has_commas(cells) else None

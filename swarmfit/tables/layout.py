@@ -1,206 +1,132 @@
-"""Finding the header and the data among titles, units and footnotes."""
+"""Where the data lies in a sheet or a text file, judged from its first and last rows."""
 
-import re
-from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise, zip_longest
+from itertools import islice
 
 import pandas as pd
 
-from swarmfit.tables.delimited import SAMPLE_ROWS, Rows
-from swarmfit.tables.numbers import is_number, is_word
-from swarmfit.tables.wording import counted, listed, named_rows
+from swarmfit.tables.block import Block
+from swarmfit.tables.cells import Rows
+from swarmfit.tables.header import find_header, merge_header_rows, without_comment_mark
+from swarmfit.tables.moments import is_date
+from swarmfit.tables.numbers import is_word
+from swarmfit.tables.options import ReadOptions
+from swarmfit.tables.shape import Shape, is_comment
+from swarmfit.tables.wording import named_rows
+
+HEAD_ROWS = 400
+HEAD_CELLS = 50_000
+NO_DATA = "It has no rows of data. Save or export the table again."
 
 
 @dataclass(frozen=True)
 class Layout:
-    cells: pd.DataFrame
-    header_row: int | None
-    notes: list[str]
+    shape: Shape
+    header_row: int
+    names: list[str]
+    groups: list[str]
+    first: int
+    """The number of the first row of data."""
+    skipped: list[int]
 
+    def count_footers(self, rows_from_end: Iterable[list[str]]) -> tuple[int, list[int]]:
+        """How many of the last rows are not data, and how far from the end the filled ones are."""
+        count, filled = 0, []
+        for cells in rows_from_end:
+            if any(cells):
+                if not self.shape.is_footer(cells):
+                    break
+                filled.append(count)
+            count += 1
+        return count, filled
 
-@dataclass(frozen=True)
-class _Shape:
-    """What a data row looks like, judged from the second half of the file."""
-
-    width: int
-    filled: int
-    numeric: list[int]
-
-    @classmethod
-    def of(cls, rows: Rows) -> "_Shape":
-        sample = list(rows.values())[len(rows) // 2 :][-SAMPLE_ROWS:]
-        sample = [cells for cells in sample if any(map(is_number, cells))] or sample
-        columns = list(zip_longest(*sample, fillvalue=""))
-        return cls(
-            width=Counter(map(len, sample)).most_common(1)[0][0],
-            filled=sum(map(any, columns)),
-            numeric=[
-                position
-                for position, column in enumerate(columns)
-                if sum(map(is_number, column)) >= max(sum(map(is_word, column)), 1)
-            ],
+    def block(self, cells: pd.DataFrame, how: list[str], footers: list[int]) -> Block:
+        skipped = sorted(self.skipped + footers)
+        note = f"Skipped as titles, units, totals or notes: {named_rows(skipped)} (see --rows)."
+        return Block(
+            cells,
+            names=self.names + [""] * (cells.shape[1] - len(self.names)),
+            how=[*how, f"names in row {self.header_row}" if self.header_row else "no header"],
+            notes=[note] if skipped else [],
+            groups=self.groups,
+            is_grid=True,
         )
 
-    def where_numbers_belong(self, cells: list[str]) -> list[str]:
-        return [cells[position] for position in self.numeric if position < len(cells)]
 
-    def count_numbers(self, cells: list[str]) -> int:
-        return sum(map(is_number, self.where_numbers_belong(cells)))
-
-
-def positional_name(position: int) -> str:
-    """What a column without a name is called. The first position is 0."""
-    return f"column_{position + 1}"
-
-
-def find_layout(rows: Rows, separator: str) -> Layout:
-    if not rows:
-        raise ValueError("It is empty. Save or export the table again.")
-    shape = _Shape.of(rows)
-    header_row = _header_row(rows, shape, separator)
-    names = _without_comment_mark(rows[header_row], separator) if header_row else []
-    body = _body(rows, header_row, shape)
-    if not body:
-        raise ValueError("It has no rows of data. Save or export the table again.")
-
-    notes = []
-    if skipped := sorted(rows.keys() - body.keys() - {header_row}):
-        notes.append(f"Skipped as titles, units or notes: {named_rows(skipped)}.")
-    width = len(names) or shape.width
-    if short := _short_rows(body, width, separator, header_row):
-        notes.append(f"The last cells are missing, and taken as empty, in {named_rows(short)}.")
-    return Layout(_frame(body, names, width), header_row, notes)
-
-
-def _header_row(rows: Rows, shape: _Shape, separator: str) -> int | None:
-    above: Rows = {}
-    for number, cells in rows.items():
-        if 2 * shape.count_numbers(cells) > len(shape.numeric) and not _is_comment(cells):
+def head_of(rows: Iterable[tuple[int, list[str]]], options: ReadOptions) -> Rows:
+    """Enough of the first filled rows to show the layout."""
+    start = options.row_range()[0] or options.header_row() or 0
+    last = options.row_range()[1]
+    head: Rows = {}
+    count = size = 0
+    for number, cells in rows:
+        if (last and number > last) or count >= HEAD_ROWS or (size > HEAD_CELLS and count >= 20):
             break
-        above[number] = _without_comment_mark(cells, separator)
-
-    def merit(row: int) -> tuple[bool, bool, bool, int, int]:
-        # Names beat a title by their width, group names by their variety, and units by being first.
-        gaps_below = sum(later - earlier > 1 for earlier, later in pairwise(above) if later > row)
-        return (
-            not shape.count_numbers(above[row]),
-            len(above[row]) == shape.width or (separator != " " and len(above[row]) > shape.width),
-            not _is_comment(rows[row]),
-            len(set(above[row]) - {""}),
-            -gaps_below,
-        )
-
-    if not shape.numeric:
-        return max(list(above)[:SAMPLE_ROWS], key=lambda row: len(rows[row]))
-    candidates = [
-        row
-        for row, names in list(above.items())[:SAMPLE_ROWS]
-        if any(map(is_word, shape.where_numbers_belong(names)))
-        and (2 * sum(map(bool, names)) > shape.filled or not names[0])
-        and not (_is_comment(rows[row]) and len(names) != shape.width)
-    ]
-    if candidates:
-        return max(candidates, key=merit)
-    if _are_numbered_names(cells, shape):
-        return number
-    just_above = above.get(number - 1, [])
-    if separator != " " and sum(map(is_word, just_above)) > 1 and not _is_comment(rows[number - 1]):
-        # Too few names for the columns: the check of row widths will say so.
-        return number - 1
-    if separator == "," and shape.width == 2 and len(just_above) == 1:
-        _refuse_split_decimals(rows, number)
-    return None
+        if any(cells):
+            head[number] = cells
+            if number >= start:
+                count, size = count + 1, size + len(cells)
+    return head
 
 
-def _are_numbered_names(cells: list[str], shape: _Shape) -> bool:
-    """Whether a first row reads 0, 1, 2, 3, or 400, 410, 420, protein."""
-    numbers = [int(cell) for cell in cells if cell.isdecimal()]
-    if len(numbers) < 3:  # Any two numbers are evenly spaced.
-        return False
-    if numbers == list(range(len(cells))):
-        return True
-    steps = {later - earlier for earlier, later in pairwise(numbers)}
-    has_word = any(map(is_word, shape.where_numbers_belong(cells)))
-    return has_word and len(steps) == 1 and min(steps) > 0 and 2 * len(numbers) > len(cells)
+def find_layout(head: Rows, separator: str, options: ReadOptions) -> Layout:
+    if not head:
+        raise ValueError("It is empty. Save or export the table again.")
+    header_row, (first, _) = options.header_row(), options.row_range()
+    if header_row and header_row not in head:
+        raise ValueError(f"Row {header_row} is empty, so it cannot be the --header.")
+    start = first or (header_row or 0) + 1
+    below = {number: cells for number, cells in head.items() if number >= start}
+    if not below:
+        raise ValueError(f"It has no data from row {start} on. Check --header and --rows.")
+    shape = Shape.of(below)
+    if header_row is None:
+        header_row = find_header(head, shape, separator)
+        if first and header_row >= first:
+            header_row = 0
+    if first is None:
+        first = _first_row(head, header_row, shape, is_named=options.header is not None)
+    else:
+        first = min(below)
+    names = without_comment_mark(head[header_row], separator) if header_row else []
+    if header_row and _has_row_names(names, [head[row] for row in head if row >= first]):
+        names = ["", *names]
+    skipped = [number for number in head if number < first and number != header_row]
+    groups: list[str] = []
+    for row in (header_row - 1, header_row + 1):
+        if header_row and row in skipped and sum(map(bool, head[row])) > 1 and not groups:
+            names, groups = merge_header_rows(names, head[row]) if _fits(head, row) else (names, [])
+    return Layout(shape, header_row, names, groups, first, [] if options.rows else skipped)
 
 
-def _refuse_split_decimals(rows: Rows, first: int) -> None:
-    pairs = (",".join(cells) for number, cells in rows.items() if number >= first)
-    if all(re.fullmatch(r"[+-]?\d+(,\d+)?", pair) for pair in pairs):
-        raise ValueError(
-            f"Row {first} holds {','.join(rows[first])!r} under one name, so it could be one "
-            "number or two. Use decimal points, or give each column a name."
-        )
+def _fits(head: Rows, row: int) -> bool:
+    """Whether a row beside the header is part of it, and not a title or an export's details."""
+    below = next(cells for number, cells in head.items() if number > row)
+    return len(head[row]) == len(below) and all(is_word(cell) for cell in head[row] if cell)
 
 
-def _is_comment(cells: list[str]) -> bool:
-    """Whether a row starts with a # that is neither a column's name nor an error like #N/A."""
-    return cells[0] == "#" or cells[0].startswith("# ")
-
-
-def _without_comment_mark(cells: list[str], separator: str) -> list[str]:
-    # numpy.savetxt writes its header as a comment.
-    if separator == " " and cells[0] == "#" and len(cells) > 1:
-        return cells[1:]
-    return [cells[0].removeprefix("# "), *cells[1:]]
-
-
-def _body(rows: Rows, header_row: int | None, shape: _Shape) -> Rows:
-    """The rows from the first to the last that hold data. Doubtful ones count as data."""
-
+def _first_row(head: Rows, header_row: int, shape: Shape, *, is_named: bool) -> int:
     def starts_data(cells: list[str]) -> bool:
-        if not shape.numeric:
-            return True
+        if not shape.numeric or shape.count_numbers(cells) == len(shape.numeric):
+            return not is_comment(cells)
         if header_row:
-            return shape.count_numbers(cells) > 0
-        is_title = is_word(cells[0]) and (_is_comment(cells) or len(cells) != shape.width)
-        return shape.count_numbers(cells) > 0 and not is_title
+            # Its numbers may all be missing, while a row of units has words in their place.
+            is_bare = not any(map(is_word, shape.where_numbers_belong(cells)))
+            is_sample = is_bare and (any(map(is_date, cells)) or "?" in cells or "NA" in cells)
+            return is_sample or shape.count_numbers(cells) > 0
+        is_title = is_word(cells[0]) and (is_comment(cells) or len(cells) != shape.width)
+        return not is_title and (is_named or shape.count_numbers(cells) > 0)
 
-    def is_footnote(cells: list[str]) -> bool:
-        stands_alone = not any(cells[1:]) and (len(cells) == 1 or 0 in shape.numeric)
-        return shape.filled > 1 and stands_alone and is_word(cells[0])
-
-    below = [number for number in rows if number > (header_row or 0)]
-    first = next((number for number in below if starts_data(rows[number])), None)
-    last = next((number for number in reversed(below) if not is_footnote(rows[number])), None)
-    if first is None or last is None:
-        return {}
-    return {number: rows[number] for number in below if first <= number <= last}
+    for number, cells in head.items():
+        if number > header_row and starts_data(cells):
+            return number
+    raise ValueError(NO_DATA)
 
 
-def _short_rows(body: Rows, width: int, separator: str, header_row: int | None) -> list[int]:
-    """The rows that end early. A row whose cells cannot be placed is an error."""
-    short = []
-    for number, cells in body.items():
-        if any(cells[width:]) or (separator == " " and len(cells) < width):
-            expected = f"the header in row {header_row} has" if header_row else "most rows have"
-            advice = (
-                "With spaces between columns, no cell can be empty or hold a space: save it as CSV."
-                if separator == " "
-                else f"Name every column, and put quotes around cells that hold {separator!r}."
-            )
-            raise ValueError(
-                f"Row {number} has {counted(len(cells), 'cell')}, but {expected} {width}. {advice}"
-            )
-        if len(cells) < width:
-            short.append(number)
-    return short
-
-
-def _frame(body: Rows, names: list[str], width: int) -> pd.DataFrame:
-    """The cells under their names, without the columns that have neither a name nor a value."""
-    columns = list(zip_longest(*body.values(), fillvalue=""))[:width]
-    kept = [
-        (name, column or ("",) * len(body))
-        for name, column in zip_longest(names, columns, fillvalue=None)
-        if name or any(column or ())
-    ]
-    labels = [name or positional_name(position) for position, (name, _) in enumerate(kept)]
-    if repeated := [name for name, count in Counter(labels).items() if count > 1]:
-        raise ValueError(f"Several columns are called {listed(repeated)}. Give each its own name.")
-    return pd.DataFrame(
-        {label: column for label, (_, column) in zip(labels, kept, strict=True)},
-        index=pd.Index(list(body), name="row"),
-        dtype=object,
+def _has_row_names(names: list[str], rows: list[list[str]]) -> bool:
+    """Whether rows start with 1, 2, 3 under no name at all, as R writes them."""
+    return len(rows) > 2 and all(
+        len(cells) == len(names) + 1 and cells[0] == str(number) and cells[-1]
+        for number, cells in enumerate(islice(rows, 5), start=1)
     )

@@ -1,13 +1,12 @@
-"""Numbers as people spell them: decimal commas, thousands marks, words for a missing value."""
+"""Numbers as people spell them: decimal commas, thousands marks, percentages, currencies."""
 
 import re
 import unicodedata
 from collections.abc import Iterable
+from decimal import Decimal
+from functools import lru_cache
 
-import numpy as np
-import pandas as pd
-
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", "—", "–"})
+from swarmfit.tables.cells import MISSING_AMONG_VALUES
 
 PLAIN_NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.I)
 _GROUPED = {
@@ -16,22 +15,31 @@ _GROUPED = {
     )
     for decimal, thousands in (".,", ",.")
 }
-# Only a column with one of these can hold a number that `float` would refuse.
-_LOCAL_MARKS = re.compile(r"[, ']|[^\x00-\x7f]")
+_CURRENCY = re.compile(r"^(-?)[$€£¥] ?| ?[$€£¥]$")
+_ACCOUNTANTS_MINUS = re.compile(r"\((\d[\d., ]*)\)|(\d[\d., ]*)-")
+_PERCENTAGE = re.compile(r"(.*\d) ?%")
+_WITH_UNIT = re.compile(r"([-+−]?\d(?:[\d.,]*\d)?)(\s?(?:[^\W\d]|[°℃‰])[^\s,]{0,9})")
 
 
-def spellings(cell: str) -> dict[str, str]:
-    """The cell as a plain number, under each decimal mark with which it is one."""
-    cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
-    found = {}
+@lru_cache(maxsize=2**14)
+def spellings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark with which it is a number."""
+    cell = _CURRENCY.sub(r"\1", unicodedata.normalize("NFKC", cell).replace("−", "-"))
+    if negative := _ACCOUNTANTS_MINUS.fullmatch(cell):
+        cell = f"-{negative[1] or negative[2]}"
+    if percentage := _PERCENTAGE.fullmatch(cell):
+        # A fraction, as a workbook holds it, so that saving it as CSV changes nothing.
+        found = spellings(percentage[1]).items()
+        return {mark: float(Decimal(repr(value)).scaleb(-2)) for mark, value in found}
+    values = {}
     for decimal, grouped in _GROUPED.items():
         if match := grouped.fullmatch(cell):
-            found[decimal] = cell.replace(match[1], "").replace(decimal, ".")
+            values[decimal] = float(cell.replace(match[1], "").replace(decimal, "."))
         elif decimal == "." or "." not in cell:
             plain = cell.replace(decimal, ".")
             if PLAIN_NUMBER.fullmatch(plain):
-                found[decimal] = plain
-    return found
+                values[decimal] = float(plain)
+    return values
 
 
 def is_number(cell: str) -> bool:
@@ -39,64 +47,31 @@ def is_number(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return cell.lower() not in MISSING and not is_number(cell)
+    return cell.lower() not in MISSING_AMONG_VALUES and not is_number(cell)
 
 
-def respell(cells: pd.DataFrame, *, expect_commas: bool) -> pd.DataFrame:
-    """Rewrite every number with a decimal point and no thousands marks.
-
-    A cell such as 1,040 follows the other numbers of its column or, failing that, of the table.
-    `expect_commas` says that even 1.040 needs such evidence.
-    """
-    texts = {name: "".join(column.tolist()) for name, column in cells.items()}
-    doubtful = expect_commas or any("," in text for text in texts.values())
-    options = {
-        name: {cell: spellings(cell) for cell in cells[name].unique()}
-        for name, text in texts.items()
-        if doubtful or _LOCAL_MARKS.search(text)
-    }
-    proven = {name: _proven_marks(column.values()) for name, column in options.items()}
-    table_marks = set().union(*proven.values())
-    if not expect_commas and not any(
-        "," in cell and found for column in options.values() for cell, found in column.items()
-    ):
-        table_marks = {"."}
-
-    respelled = cells.copy()
-    for name, column in options.items():
-        marks = proven[name] or table_marks
-        plain = {}
-        for cell, found in column.items():
-            choices = set(found.values())
-            if len(choices) > 1 and len(marks) != 1:
-                raise ValueError(
-                    f"Row {(cells[name] == cell).idxmax()}, column {name!r} holds {cell!r}, which "
-                    f"could mean {' or '.join(found.values())}, and the other numbers do not "
-                    "settle it. Save it with commas between columns, decimal points and no "
-                    "thousands marks."
-                )
-            plain[cell] = found[min(marks)] if len(choices) > 1 else min(choices, default=cell)
-        respelled[name] = cells[name].map(plain).astype(object)
-    return respelled
+def proven_marks(cells: Iterable[str]) -> set[str]:
+    """The decimal marks that some cell cannot do without, as 2,5 needs the comma."""
+    return {mark for found in map(spellings, cells) if len(found) == 1 for mark in found}
 
 
-def _proven_marks(column: Iterable[dict[str, str]]) -> set[str]:
-    return {mark for found in column if len(found) == 1 for mark in found}
+def has_commas(cells: Iterable[str]) -> bool:
+    return any("," in cell and is_number(cell) for cell in cells)
 
 
-def parse_column(cells: pd.Series) -> pd.Series:
-    """Plainly spelled cells as values. Words stay, so that an error can name them later."""
-    # Python's own conversions are exact, but would also take 2024_01 for a number.
-    if "_" not in "".join(cells.tolist()):
-        for dtype in (np.int64, np.float64):
-            try:
-                return cells.astype(dtype)
-            except (ValueError, OverflowError):
-                continue
-    return cells.map({cell: _parse_cell(cell) for cell in cells.unique()})
-
-
-def _parse_cell(cell: str) -> float | str:
-    if cell.lower() in MISSING:
-        return np.nan
-    return float(cell) if PLAIN_NUMBER.fullmatch(cell) else cell
+def without_unit(cells: list[str]) -> tuple[list[str], str]:
+    """The cells without the unit that they all end in, and that unit, if they have one."""
+    matches = []
+    for cell in cells:
+        match = _WITH_UNIT.fullmatch(cell)
+        if not match or not is_number(match[1]):
+            return cells, ""
+        matches.append(match)
+    units = {match[2].strip() for match in matches}
+    # A few whole numbers with a letter, such as 1A and 2A, are more likely labels.
+    measured = len(cells) > 10 or any(
+        match[2][0].isspace() or match[2] == "年" or not match[1].isdecimal() for match in matches
+    )
+    if len(units) != 1 or not measured:
+        return cells, ""
+    return [match[1] for match in matches], units.pop()

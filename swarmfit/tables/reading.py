@@ -1,85 +1,119 @@
 """From a file to a table."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from swarmfit.tables.decoding import decode
-from swarmfit.tables.delimited import SEPARATORS, split_rows
-from swarmfit.tables.layout import find_layout
-from swarmfit.tables.numbers import parse_column, respell
-from swarmfit.tables.options import ReadOptions
-from swarmfit.tables.wording import counted
+from swarmfit.tables.block import Block
+from swarmfit.tables.columns import Converter
+from swarmfit.tables.formats import read_block
+from swarmfit.tables.options import ReadOptions, items
+from swarmfit.tables.orientation import series_columns, should_transpose, stacked, transposed
+from swarmfit.tables.tidying import distinct_names, tidied
+from swarmfit.tables.typed import as_typed
+from swarmfit.tables.wording import counted, listed
 
-# Each kind, by its extensions and by how its files begin.
-OTHER_FORMATS = {
-    "a workbook": ((".xlsx", ".xlsm", ".xlsb", ".ods"), (b"\xd0\xcf\x11\xe0",)),
-    "a MATLAB file": ((".mat",), (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT")),
-    "an ARFF file": ((".arff",), (b"@relation", b"@RELATION")),
-    "a Parquet file": ((".parquet",), (b"PAR1\x15",)),
-    "a workbook, a model or another archive": ((".zip", ".gz"), (b"PK\x03\x04",)),
-}
+_WORK_IT_OUT = ReadOptions()
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A table, and how it was read. Both frames are indexed by the file's row numbers."""
+    """A table, and how it was read."""
 
     table: pd.DataFrame
-    """Columns of floats, of datetimes and of text. An empty cell is NaN or NaT."""
-    cells: pd.DataFrame
-    """The same for writing back: a code such as 007 is the text that the user typed."""
+    """Columns of floats, of datetimes and of text, indexed by the file's row numbers."""
     summary: str
-    notes: list[str]
+    notes: list[str] = field(default_factory=list)
     targets: list[str] = field(default_factory=list)
     """The columns that the file itself marks as outputs."""
     test_rows: pd.Index | None = None
     """The rows that the file itself sets aside for testing."""
     categories: list[str] = field(default_factory=list)
-    """The columns that the file declares nominal."""
+    """The columns that the file, or the option `text`, declares nominal."""
     strays: dict[str, str] = field(default_factory=dict)
-    """For each column of numbers with a stray word, the message that names its row and column.
+    """For each column of numbers or dates with a stray word, the message that names its cell.
 
-    The column holds its numbers and its words. Whoever uses it raises a ValueError with this text.
+    The column holds its values and its words. Whoever uses it raises a ValueError with this text.
     """
+    load_cells: Callable[[], pd.DataFrame] | None = field(default=None, repr=False)
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The table for writing back: a code such as 007 is the text that the user typed."""
+        return self.load_cells() if self.load_cells else self.table
 
 
 def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
-    """Read delimited text into a DataFrame with one sample a row.
+    """Read text, a workbook, a MATLAB, ARFF or Parquet file into a DataFrame, one sample a row.
 
-    The encoding, the separator, the decimal mark and the header are worked out from the file.
-    Columns without a name are called ``column_1``, ``column_2`` and so on. An ambiguous file
-    raises a ValueError that says why.
+    The layout is worked out from the file, and the fields of `ReadOptions` override each guess.
+    Columns without a name are called ``column_1``, ``column_2`` and so on. An ambiguous file or a
+    stray word raises a ValueError that says why. ``attrs`` has the summary and the notes.
     """
-    return read_file(path, ReadOptions(**options)).table.reset_index(drop=True)
+    reading = read_file(path, ReadOptions(**options))
+    for message in reading.strays.values():
+        raise ValueError(f"Cannot read {path}: {message}")
+    table = reading.table.reset_index(drop=True)
+    table.attrs.update(summary=reading.summary, notes=reading.notes)
+    return table
 
 
-def read_file(path: str | PathLike[str], options: ReadOptions = ReadOptions()) -> Reading:
-    """`read_table`, with the file's row numbers and an account of the choices made."""
-    path = Path(path)
-    content = path.read_bytes()
+def read_file(path: str | PathLike[str], options: ReadOptions = _WORK_IT_OUT) -> Reading:
+    """`read_table`, with the file's row numbers and all that it says about its table."""
     try:
-        _refuse_other_formats(path, content)
-        rows, separator = split_rows(decode(content))
-        layout = find_layout(rows, separator)
-        cells = respell(layout.cells, expect_commas=separator == ";")
+        return _reading(read_block(Path(path), options), options)
     except ValueError as error:
         raise ValueError(f"Cannot read {path}: {error}") from error
-    table = pd.DataFrame({name: parse_column(column) for name, column in cells.items()})
-    header = f"names in row {layout.header_row}" if layout.header_row else "no header"
-    summary = (
-        f"{counted(len(table), 'row')} and {counted(table.shape[1], 'column')}, "
-        f"separated by {SEPARATORS.get(separator, repr(separator))}, {header}"
+
+
+def _reading(block: Block, options: ReadOptions) -> Reading:
+    is_turned, hints = False, list[str]()
+    if block.is_grid:
+        block = tidied(block, keep_last_row=options.rows is not None)
+        is_turned, hints = should_transpose(block, options)
+    upright = transposed(block) if is_turned else block
+    names, renamings = distinct_names(upright.names, upright.groups)
+    categories = list(dict.fromkeys(block.categories + _text_columns(names, options)))
+    cells = upright.cells.set_axis(names, axis="columns")
+    converter = Converter(cells, options, categories, block.marks)
+    table = wide = converter.table()
+    how = upright.how
+    if options.stack:
+        for message in converter.strays.values():
+            raise ValueError(message)
+        table, how = stacked(wide, series_columns(wide)), [*how, "read row by row as one series"]
+
+    def load_cells() -> pd.DataFrame:
+        typed = block
+        if block.typed:
+            typed = replace(block, cells=block.typed().loc[block.cells.index, block.cells.columns])
+        typed = transposed(typed) if is_turned else typed
+        return as_typed(typed.cells.set_axis(names, axis="columns"), wide)
+
+    size = f"{counted(len(table), 'row')} and {counted(table.shape[1], 'column')}"
+    return Reading(
+        table,
+        summary=", ".join([size, *how]),
+        notes=block.notes + hints + renamings + converter.notes,
+        targets=["value"] if options.stack else block.targets,
+        test_rows=None if options.stack else block.test_rows,
+        categories=categories,
+        strays=converter.strays,
+        load_cells=None if options.stack else load_cells,
     )
-    return Reading(table, cells, summary, layout.notes)
 
 
-def _refuse_other_formats(path: Path, content: bytes) -> None:
-    for kind, (extensions, signatures) in OTHER_FORMATS.items():
-        if path.suffix.lower() in extensions or content.startswith(signatures):
-            raise ValueError(
-                f"It is {kind}, and only delimited text can be read. Save the table as CSV."
-            )
+def _text_columns(names: list[str], options: ReadOptions) -> list[str]:
+    wanted = [options.text] if options.text in names else items(options.text)
+    spelled = {name.casefold(): name for name in names} | {name: name for name in names}
+    found = [spelled.get(str(name)) or spelled.get(str(name).casefold()) for name in wanted]
+    if None in found:
+        raise ValueError(
+            f"There is no column {wanted[found.index(None)]!r}. Give --text any of {listed(names)}."
+        )
+    return [name for name in found if name]

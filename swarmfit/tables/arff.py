@@ -1,0 +1,126 @@
+"""Weka's ARFF, dense or sparse. SciPy's reader refuses strings, sparse rows and non-ASCII text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from swarmfit.tables.block import Block
+from swarmfit.tables.layout import NO_DATA
+from swarmfit.tables.limits import check_cells
+from swarmfit.tables.wording import counted, listed
+
+SIGNATURE = re.compile(rb"(\s*%[^\r\n]*[\r\n])*\s*@relation\b", re.I)
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.I)
+_TOKEN = re.compile(rf"{_QUOTED}|%.*|[^,\s{{}}%][^,\s{{}}]*")
+_WEIGHT = re.compile(r",\s*\{[\d.]+\}$")
+_NOT_PLAIN = re.compile(r"""['"{%\s]""")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+
+
+@dataclass(frozen=True)
+class _Attribute:
+    name: str
+    kind: str
+    levels: list[str]
+
+
+def read_arff(content: bytes) -> Block:
+    """`content` is in UTF-8."""
+    lines = (
+        (number, text)
+        for number, line in enumerate(content.splitlines(), start=1)
+        if (text := line.decode().strip()) and not text.startswith("%")
+    )
+    attributes = _attributes(lines)
+    data = dict(lines)
+    if not data:
+        raise ValueError(NO_DATA)
+    check_cells(len(data) * len(attributes))
+    rows = [_values(line, number, attributes) for number, line in data.items()]
+    index = pd.Index(list(data), name="row")
+    columns = {
+        position: _column(pd.Series(cells, index=index, dtype=object), attribute)
+        for position, (attribute, cells) in enumerate(
+            zip(attributes, np.array(rows, dtype=object).T, strict=True)
+        )
+    }
+    return Block(
+        pd.DataFrame(columns),
+        [attribute.name for attribute in attributes],
+        ["ARFF"],
+        categories=[attribute.name for attribute in attributes if attribute.kind == "nominal"],
+    )
+
+
+def _attributes(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
+    attributes: list[_Attribute] = []
+    for number, line in lines:
+        if line.lower().startswith("@data") and attributes:
+            return attributes
+        if line.lower().startswith("@relation"):
+            continue
+        match = _ATTRIBUTE.fullmatch(line)
+        if not match or match[2].lower().startswith("relational"):
+            raise ValueError(
+                f"Row {number}, {line[:60]!r}, does not declare a numeric, nominal, string or date "
+                "@attribute. Correct it, or save the table as CSV."
+            )
+        levels = _tokens(match[2]) if match[2].startswith("{") else []
+        kind = "nominal" if levels else match[2].split()[0].lower()
+        attributes.append(_Attribute(_unquoted(match[1]), kind, levels))
+    raise ValueError("It is cut short: it has no @data line. Save or download it again.")
+
+
+def _tokens(line: str) -> list[str]:
+    return [_unquoted(token) for token in _TOKEN.findall(line) if not token.startswith("%")]
+
+
+def _unquoted(token: str) -> str:
+    if token[0] not in "'\"":
+        return token
+    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
+
+
+def _values(line: str, number: int, attributes: list[_Attribute]) -> list[str]:
+    width = len(attributes)
+    is_plain = not _NOT_PLAIN.search(line)
+    values = line.removesuffix(",").split(",") if is_plain else _tokens(_WEIGHT.sub("", line))
+    if line.startswith("{"):
+        places = values[::2]
+        if len(values) % 2 or "}" not in line or not all(_is_place(at, width) for at in places):
+            raise ValueError(f"Row {number} is not pairs of an attribute's number and a value.")
+        # A sparse row leaves out zeros, and a nominal attribute's zero is its first level.
+        given = dict(zip(map(int, places), values[1::2], strict=True))
+        return [given.get(at, (a.levels or ["0"])[0]) for at, a in enumerate(attributes)]
+    if len(values) != width:
+        raise ValueError(
+            f"Row {number} has {counted(len(values), 'value')} for {counted(width, 'attribute')}. "
+            "Either the file is cut short, or a value with a space or a comma lacks its quotes."
+        )
+    return values
+
+
+def _is_place(token: str, width: int) -> bool:
+    return token.isdecimal() and int(token) < width
+
+
+def _column(cells: pd.Series, attribute: _Attribute) -> pd.Series:
+    cells = cells.mask(cells == "?")
+    if attribute.levels:
+        unknown = cells[cells.notna() & ~cells.isin(attribute.levels)]
+        if len(unknown):
+            raise ValueError(
+                f"Row {unknown.index[0]}, column {attribute.name!r} holds {unknown.iloc[0]!r}, "
+                f"but its @attribute allows only {listed(attribute.levels)}. Correct either."
+            )
+    elif attribute.kind in ("numeric", "real", "integer"):
+        try:
+            return cells.astype(float)
+        except ValueError:
+            pass  # The word is named later, as in any other table.
+    return cells

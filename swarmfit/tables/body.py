@@ -1,0 +1,141 @@
+"""The rows of data in delimited text, through pandas' C parser."""
+
+import io
+import warnings
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarmfit.tables.block import row_numbers
+from swarmfit.tables.cells import MISSING, Rows, filled
+from swarmfit.tables.layout import Layout
+from swarmfit.tables.separators import records, trimmed
+from swarmfit.tables.wording import counted, named_rows
+
+# Before 3.1, pandas rounds a float's last digit unless asked not to; from then on, asking warns.
+_IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
+_EXACT = {} if _IS_EXACT else {"float_precision": "round_trip"}
+_MISSING = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
+_CHUNK = 2**20
+
+
+class _View(io.RawIOBase):
+    """A file over part of some bytes, which BytesIO would copy."""
+
+    def __init__(self, view: memoryview) -> None:
+        self.rest = view
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        part, self.rest = self.rest[: len(buffer)], self.rest[len(buffer) :]
+        buffer[: len(part)] = part
+        return len(part)
+
+
+@dataclass
+class Body:
+    content: memoryview
+    separator: str
+    layout: Layout
+    sample: Rows
+    marks: set[str] | None
+
+    def __post_init__(self) -> None:
+        self.width = len(self.layout.names) or self.layout.shape.width
+        # Rows may run on past the last column, with nothing but separators.
+        self.span = max(self.width, len(self.sample[self.layout.first]))
+
+    def parse(self, *, as_typed: bool, may_be_cut: bool) -> tuple[pd.DataFrame, list[str]]:
+        """The cells, and notes. A row whose cells cannot be placed is an error."""
+        try:
+            cells = self.read(as_typed=as_typed)
+        except pd.errors.ParserError:
+            cells = None
+        if cells is not None and self._is_regular(cells):
+            return cells.iloc[:, : self.width], []
+        self.span, short, last = self._measure_rows()
+        if may_be_cut and short == [last]:
+            raise ValueError(
+                f"It seems cut short: it ends in the middle of row {last}. Save or download it "
+                f"again, or give --rows {self.layout.first}- to take the missing cells as empty."
+            )
+        if cells is None:
+            cells = self.read(as_typed=as_typed)
+        note = f"The last cells are missing, and taken as empty, in {named_rows(short)}."
+        return cells.iloc[:, : self.width], [note] if short else []
+
+    def read(self, *, as_typed: bool) -> pd.DataFrame:
+        # With no one decimal mark, each number has to be weighed against the others.
+        as_typed = as_typed or self.marks not in (None, {"."}, {","})
+        as_typed = as_typed or self.marks == {self.separator}
+        columns = list(zip_longest(*self.sample.values(), fillvalue=""))
+        numeric = set(self.layout.shape.numeric)
+        texts = [at for at, column in enumerate(columns) if at not in numeric and any(column)]
+        with warnings.catch_warnings():
+            # A stray word makes a column part numbers, part text, which the caller expects.
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            cells = pd.read_csv(
+                self._open(),
+                sep=r"\s+" if self.separator == " " else self.separator,
+                decimal="," if self.marks == {","} and not as_typed else ".",
+                header=None,
+                names=range(self.span),
+                dtype=object if as_typed else dict.fromkeys(texts, object),
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                keep_default_na=False,
+                # In a lone column, NA must be told from a blank line.
+                na_values=[""] if as_typed or self.layout.shape.filled == 1 else _MISSING,
+                **_EXACT,
+            )
+        cells.index = row_numbers(len(cells), self.layout.first)
+        return cells
+
+    def _open(self) -> io.BufferedReader:
+        return io.BufferedReader(_View(self.content), _CHUNK)
+
+    def _is_regular(self, cells: pd.DataFrame) -> bool:
+        """Whether every row plainly has the header's width. The parser pads short ones unasked."""
+        if any(filled(cells[extra]).any() for extra in cells.columns[self.width :]):
+            return False
+        if cells[self.width - 1].notna().all():
+            return True
+        if self.separator == " ":
+            return False
+        text, mark = np.frombuffer(self.content, np.uint8), ord(self.separator)
+        chunks = (text[at : at + _CHUNK] for at in range(0, len(text), _CHUNK))
+        count = sum(np.count_nonzero(chunk == mark) for chunk in chunks)
+        return bool(count == len(cells) * (cells.shape[1] - 1))
+
+    def _measure_rows(self) -> tuple[int, list[int], int]:
+        """The width of the widest row, the rows that end early, and the last row."""
+        width, span, short, number = self.width, self.width, [], 0
+        rows = records(self._open(), self.separator, strict=True, first=self.layout.first)
+        for number, fields in rows:
+            if len(fields) == width:
+                continue
+            span, cells = max(span, len(fields)), trimmed(fields)
+            is_short = len(cells) < width and any(cells)
+            if any(cells[width:]) or (is_short and self.separator == " "):
+                raise ValueError(self._misfit(number, len(cells)))
+            if is_short:
+                short.append(number)
+        return span, short, number
+
+    def _misfit(self, row: int, count: int) -> str:
+        header = self.layout.header_row
+        expected = f"the header in row {header} has" if header else "most rows have"
+        advice = (
+            "With spaces between columns, no cell can be empty or hold a space: save it as CSV."
+            if self.separator == " "
+            else f"Name every column, and put quotes around cells that hold {self.separator!r}."
+        )
+        return (
+            f"Row {row} has {counted(count, 'cell')}, but {expected} {self.width}. {advice} "
+            "If the layout is misread, give --separator, --header or --rows."
+        )

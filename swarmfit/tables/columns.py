@@ -1,0 +1,172 @@
+"""Deciding whether each column holds numbers, dates or text, and converting it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from swarmfit.tables import dates
+from swarmfit.tables.cells import MISSING, MISSING_AMONG_VALUES, as_text, holds_numbers
+from swarmfit.tables.labels import are_labels, near_twins
+from swarmfit.tables.missing import declared, settle_codes
+from swarmfit.tables.moments import is_date
+from swarmfit.tables.numbers import has_commas, proven_marks, spellings, without_unit
+from swarmfit.tables.options import ReadOptions
+from swarmfit.tables.wording import counted, first_cell
+
+GLANCE = 200
+_TRUTH = {"true": "True", "false": "False"}
+
+
+@dataclass
+class Converter:
+    """Converts one table, and collects what there is to say about it."""
+
+    cells: pd.DataFrame
+    options: ReadOptions
+    keep_as_text: list[str]
+    known_marks: set[str] | None
+    """The decimal marks that the start of the file proves; None if there is no cause to doubt."""
+    notes: list[str] = field(default_factory=list)
+    strays: dict[str, str] = field(default_factory=dict)
+
+    def table(self) -> pd.DataFrame:
+        table = {name: self._column(column) for name, column in self.cells.items()}
+        self.notes += dates.join_times(table)
+        self.notes += settle_codes(table, self.options.missing)
+        return pd.DataFrame(table, copy=False)
+
+    def _column(self, column: pd.Series) -> pd.Series:
+        if column.name in self.keep_as_text:
+            return self._text(column, self._distinct(column))
+        if column.dtype.kind == "M":
+            return column.dt.tz_localize(None).astype(dates.DATETIME)
+        if holds_numbers(column):
+            return self._checked(column.astype(float))
+        if (iso := dates.iso_dates(column)) is not None:
+            return iso
+        distinct = self._distinct(column)
+        typed = (text for cell, text in distinct.items() if not _is_stored_number(cell))
+        texts = [text for text in dict.fromkeys(typed) if text.lower() not in MISSING_AMONG_VALUES]
+        if times := dates.times_of_day(texts):
+            return self._text(column, {c: times.get(text, text) for c, text in distinct.items()})
+        glance = list(islice(distinct.values(), GLANCE))
+        if 2 * sum(map(is_date, glance)) >= max(len(glance), 1):
+            found, notes = dates.typed_dates(texts, column, self.options.dayfirst)
+            self.notes += notes
+            return _as(self._values(column, distinct, found, "a date"), dates.DATETIME)
+        return self._numbers_or_text(column, distinct, texts)
+
+    def _distinct(self, column: pd.Series) -> dict[object, str]:
+        """The text of each different cell that is not missing."""
+        missing = MISSING | declared(self.options.missing)[0]
+        texts = {cell: as_text(cell) for cell in column.unique().tolist()}
+        return {cell: text for cell, text in texts.items() if text.lower() not in missing}
+
+    def _numbers_or_text(
+        self, column: pd.Series, distinct: dict[object, str], texts: list[str]
+    ) -> pd.Series:
+        stored = {text: float(text) for cell, text in distinct.items() if _is_stored_number(cell)}
+        numbers = stored | self._numbers(texts, column)
+        words = [text for text in texts if text not in numbers]
+        bare, unit = without_unit(words)
+        if unit and len(words) > len(numbers):
+            found = self._numbers(bare, column)
+            numbers |= {w: found[b] for w, b in zip(words, bare, strict=True) if b in found}
+            words = [text for text in words if text not in numbers]
+            self.notes.append(f"The unit {unit!r} is taken off the numbers in {column.name!r}.")
+        is_signs = not numbers and not words and len(set(distinct.values())) > 1
+        if is_signs or (words and are_labels(column, distinct, numbers, words)):
+            return self._text(column, distinct)
+        if any(text.endswith("%") for text in texts[:GLANCE] if text in numbers):
+            self.notes.append(f"Percentages in {column.name!r} are read as fractions: 5% is 0.05.")
+        values = _as(self._values(column, distinct, numbers, "a number"), float)
+        return values if column.name in self.strays else self._checked(values)
+
+    def _numbers(self, texts: list[str], column: pd.Series) -> dict[str, float]:
+        """A cell such as 1,040 follows the other numbers of its column, or else of the table."""
+        found = {text: values for text in texts if (values := spellings(text))}
+        if mark := self.options.decimal:
+            return {text: values[mark] for text, values in found.items() if mark in values}
+        doubtful = [text for text, values in found.items() if len(set(values.values())) > 1]
+        marks = (proven_marks(found) or self._table_marks) if doubtful else {"."}
+        if len(marks) != 1:
+            meanings = " or ".join(map(as_text, found[doubtful[0]].values()))
+            holders = column.map(lambda cell: doubtful[0] if doubtful[0] in as_text(cell) else "")
+            raise ValueError(
+                f"{first_cell(holders, doubtful)}, which could mean {meanings}, and the other "
+                "numbers do not settle it. Name the decimal mark with --decimal . or --decimal ,"
+            )
+        (mark,) = marks
+        return {text: values.get(mark, min(values.values())) for text, values in found.items()}
+
+    @cached_property
+    def _table_marks(self) -> set[str]:
+        texts = {
+            as_text(cell)
+            for _, column in self.cells.items()
+            if not holds_numbers(column)
+            for cell in column.unique()
+            if isinstance(cell, str)
+        }
+        if self.known_marks is None and not has_commas(texts):
+            return {"."}
+        return proven_marks(texts) | (self.known_marks or set())
+
+    def _values(
+        self, column: pd.Series, distinct: dict[object, str], found: Mapping[str, object], kind: str
+    ) -> pd.Series:
+        """The cells as the values found for them. The others stay, as strays."""
+        kept = {c: text for c, text in distinct.items() if text.lower() not in MISSING_AMONG_VALUES}
+        if strays := [cell for cell, text in kept.items() if text not in found]:
+            self._report(column, strays, kind)
+        return _mapped(column, {cell: found.get(text, text) for cell, text in kept.items()})
+
+    def _checked(self, numbers: pd.Series) -> pd.Series:
+        if np.isinf(numbers.to_numpy()).any():
+            if np.inf in map(abs, declared(self.options.missing)[1]):
+                return numbers.mask(np.isinf(numbers))
+            self._report(numbers, [np.inf, -np.inf], "a finite number")
+        elif (numbered := dates.numbered_dates(numbers)) is not None:
+            self.notes.append(f"The numbers in {numbers.name!r} are read as dates.")
+            return numbered
+        return numbers
+
+    def _report(self, column: pd.Series, strays: list[object], kind: str) -> None:
+        found = column[column.isin(strays)]
+        others = f" The column has {counted(len(found), 'such cell')}." if len(found) > 1 else ""
+        self.strays[column.name] = (
+            f"{first_cell(column, strays)}, not {kind}.{others} Correct it, take it as empty with "
+            f"--missing {as_text(found.iloc[0])!r}, or make the column categories with "
+            f"--text {column.name!r}."
+        )
+
+    def _text(self, column: pd.Series, texts: Mapping[object, str]) -> pd.Series:
+        labels = set(texts.values())
+        if labels and all(label.lower() in _TRUTH for label in labels):
+            texts = {cell: _TRUTH[text.lower()] for cell, text in texts.items()}
+        elif len(labels) <= GLANCE and (pair := near_twins(sorted(labels))):
+            self.notes.append(
+                f"Column {column.name!r} has both {pair[0]!r} and {pair[1]!r}, which count as "
+                "different. If they are one category, spell it one way."
+            )
+        return _mapped(column, texts).infer_objects()
+
+
+def _is_stored_number(cell: object) -> bool:
+    return isinstance(cell, float | int) and not isinstance(cell, bool)
+
+
+def _mapped(column: pd.Series, values: Mapping[object, object]) -> pd.Series:
+    codes, cells = pd.factorize(column)
+    # An empty cell has the code -1, which picks the last item.
+    lookup = np.array([*(values.get(cell, np.nan) for cell in cells.tolist()), np.nan], object)
+    return pd.Series(lookup[codes], index=column.index, name=column.name, dtype=object)
+
+
+def _as(values: pd.Series, dtype: object) -> pd.Series:
+    has_strays = any(isinstance(value, str) for value in values.to_numpy())
+    return values if has_strays else values.astype(dtype)

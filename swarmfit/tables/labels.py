@@ -1,0 +1,30 @@
+"""Telling categories from numbers with mistakes, and from each other."""
+
+import unicodedata
+
+import pandas as pd
+
+MOST_LEVELS = 10
+
+
+def are_labels(
+    column: pd.Series, distinct: dict[object, str], numbers: dict[str, float], words: list[str]
+) -> bool:
+    """Whether a column with words is text, and not numbers with some strays among them."""
+    if not numbers or len(numbers) > max(len(words), MOST_LEVELS):
+        return not numbers
+    wanted = set(words)
+    count = column.isin([cell for cell, text in distinct.items() if text in wanted]).sum()
+    # Levels such as 2, 3, 4, 5more: few of them, and the word is as usual as the numbers.
+    is_level = count >= 3 * len(words) and 2 * count * len(distinct) >= column.count()
+    return bool(2 * count > column.count() or is_level)
+
+
+def near_twins(labels: list[str]) -> tuple[str, str] | None:
+    """Two labels that differ only in case, in the width of their letters or by a full stop."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        key = unicodedata.normalize("NFKC", label).casefold().rstrip(".。")
+        if seen.setdefault(key, label) != label:
+            return seen[key], label
+    return None

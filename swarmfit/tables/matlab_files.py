@@ -1,0 +1,102 @@
+"""The matrices in a MATLAB file of any version."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from swarmfit.tables.limits import check_cells, damaged
+
+Matrices = dict[str, np.ndarray]
+
+_NUMERIC_CLASSES = ("double", "single", "logical", "int", "uint")
+
+
+def load_matrices(content: bytes) -> Matrices:
+    """The real matrices and the lists of labels, by name. A struct's are called name.field."""
+    is_hdf5 = content.startswith(b"MATLAB 7.3")
+    with warnings.catch_warnings():
+        # SciPy warns of variables that it cannot read, which are left out in any case.
+        warnings.simplefilter("ignore")
+        check_cells(_explained(_count_hdf5 if is_hdf5 else _count_classic, content))
+        found = _explained(_load_hdf5 if is_hdf5 else _load_classic, content)
+    return {name: matrix for name, matrix in found.items() if matrix.ndim == 2 and matrix.size > 1}
+
+
+def _explained(step: Any, content: bytes) -> Any:
+    try:
+        return step(content)
+    except Exception as error:  # The libraries raise whatever the damage leads them into.
+        raise damaged("a MATLAB file", error) from error
+
+
+def _count_classic(content: bytes) -> int:
+    from scipy.io import whosmat
+
+    variables = whosmat(io.BytesIO(content))
+    return sum(math.prod(shape) for _, shape, _ in variables)
+
+
+def _load_classic(content: bytes) -> Matrices:
+    from scipy.io import loadmat
+
+    variables = loadmat(io.BytesIO(content))
+    return {
+        name: matrix
+        for variable, value in variables.items()
+        if not variable.startswith("__") and variable != "None"
+        for name, matrix in _unpacked(variable, value)
+    }
+
+
+def _unpacked(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
+    if hasattr(value, "toarray"):
+        check_cells(math.prod(value.shape))
+        value = value.toarray()
+    if type(value) is not np.ndarray:
+        return
+    if value.dtype.names and value.size == 1:
+        for field in value.dtype.names:
+            yield from _unpacked(f"{name}.{field}", value[field].item())
+    elif value.dtype.kind in "biuf":
+        yield name, value.astype(float, copy=False)
+    elif value.dtype.kind == "O" and all(map(_is_label, value.flat)):
+        labels = ["".join(cell) for cell in value.flat]
+        yield name, np.array(labels, dtype=object).reshape(value.shape)
+
+
+def _is_label(cell: Any) -> bool:
+    return isinstance(cell, np.ndarray) and cell.dtype.kind == "U" and cell.size <= 1
+
+
+def _datasets(content: bytes) -> Iterator[tuple[str, Any]]:
+    import h5py
+
+    with h5py.File(io.BytesIO(content), "r") as file:
+        names: list[str] = []
+        file.visit(names.append)
+        for name in names:
+            item = file[name]
+            kind = item.attrs.get("MATLAB_class", b"")
+            kind = kind.decode() if isinstance(kind, bytes) else str(kind)
+            if (
+                isinstance(item, h5py.Dataset)
+                and not name.startswith("#")
+                and kind.startswith(_NUMERIC_CLASSES)
+                and item.dtype.kind in "biuf"
+                # These would draw their values from other files.
+                and not (item.external or item.is_virtual)
+            ):
+                yield name.replace("/", "."), item
+
+
+def _count_hdf5(content: bytes) -> int:
+    return sum(dataset.size for _, dataset in _datasets(content))
+
+
+def _load_hdf5(content: bytes) -> Matrices:
+    # HDF5 counts dimensions the other way round.
+    return {name: np.asarray(dataset, dtype=float).T for name, dataset in _datasets(content)}
