@@ -29,6 +29,8 @@ def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
             f"Byte {error.start + 1:,} of {len(content):,} is not {encoding} text. Either the file "
             "is cut short or damaged, or it needs another --encoding."
         ) from error
+    if text.isascii() and len(text) == len(content):
+        return content, "ASCII"
     if codecs.lookup(encoding).name != "utf-8":
         content = text.encode()
     return content.removeprefix(codecs.BOM_UTF8), encoding

@@ -1,7 +1,7 @@
 """Finding the names of the columns among titles, group names and units."""
 
 import re
-from itertools import islice, pairwise, zip_longest
+from itertools import accumulate, islice, pairwise, zip_longest
 
 import numpy as np
 
@@ -117,11 +117,13 @@ def without_comment_mark(cells: list[str], separator: str) -> list[str]:
     return [cells[0].removeprefix("# "), *cells[1:]]
 
 
-def merge_header_rows(names: list[str], other: list[str]) -> tuple[list[str], list[str]]:
+def merge_header_rows(
+    names: list[str], other: list[str], *, is_below: bool
+) -> tuple[list[str], list[str]]:
     """The names with their gaps filled from the other row, and each column's group."""
-    merged, groups = [], [""]
-    for name, second in zip_longest(names, other[: len(names)], fillvalue=""):
-        merged.append(name or second)
-        # A group's name stands over the first of its columns.
-        groups.append(second or groups[-1])
-    return merged, groups[1:]
+    pairs = list(zip_longest(names, other[: len(names)], fillvalue=""))
+    if is_below and any(name and not gap and under for (name, _), (gap, under) in pairwise(pairs)):
+        # A name with a gap after it stands over a group, whose own names are the ones below.
+        pairs = [(second, name) for name, second in pairs]
+    groups = accumulate((second for _, second in pairs), lambda left, group: group or left)
+    return [name or second for name, second in pairs], list(groups)

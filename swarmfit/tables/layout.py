@@ -94,16 +94,17 @@ def find_layout(head: Rows, separator: str, options: ReadOptions) -> Layout:
         names = ["", *names]
     skipped = [number for number in head if number < first and number != header_row]
     groups: list[str] = []
-    for row in (header_row - 1, header_row + 1):
-        if header_row and row in skipped and sum(map(bool, head[row])) > 1 and not groups:
-            names, groups = merge_header_rows(names, head[row]) if _fits(head, row) else (names, [])
+    for row in (header_row - 1, header_row + 1) if header_row else ():
+        if row in skipped and not groups and _is_part_of_header(head[row], names, row < header_row):
+            names, groups = merge_header_rows(names, head[row], is_below=row > header_row)
     return Layout(shape, header_row, names, groups, first, [] if options.rows else skipped)
 
 
-def _fits(head: Rows, row: int) -> bool:
-    """Whether a row beside the header is part of it, and not a title or an export's details."""
-    below = next(cells for number, cells in head.items() if number > row)
-    return len(head[row]) == len(below) and all(is_word(cell) for cell in head[row] if cell)
+def _is_part_of_header(cells: list[str], names: list[str], is_above: bool) -> bool:
+    """Whether a row beside the names belongs to them, and is no title or detail of an export."""
+    words = [cell for cell in cells if cell]
+    is_title = is_above and len(words) == 1
+    return len(cells) == len(names) and all(map(is_word, words)) and not is_title
 
 
 def _first_row(head: Rows, header_row: int, shape: Shape, *, is_named: bool) -> int:

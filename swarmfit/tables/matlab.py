@@ -72,7 +72,9 @@ def read_matlab(content: bytes, options: ReadOptions) -> Block:
     how = [f"MATLAB's {_listed(train + test)}"]
     if any(turned[v.stem] for v in train if not v.is_vector):
         how.append("samples in columns")
-    if test:
+    # Test inputs without outputs are rows to predict, not to test on.
+    is_split = len(test) == len(train)
+    if is_split:
         how.append(f"the last {counted(len(index) - count, 'row')} for testing")
     used = {variable.name for variable in train + test}
     if unused := [_Variable(*pair) for pair in matrices.items() if pair[0] not in used]:
@@ -83,7 +85,7 @@ def read_matlab(content: bytes, options: ReadOptions) -> Block:
         how,
         notes,
         targets=targets,
-        test_rows=index[count:] if test else None,
+        test_rows=index[count:] if is_split else None,
         categories=categories,
     )
 
@@ -162,7 +164,6 @@ def _add_test_rows(
         added[variable.stem] = matrix if matrix.shape[1] == width else matrix.T
     rows = len(next(iter(added.values())))
     for stem, pieces in parts.items():
-        # Test inputs without outputs are rows to predict.
         matrix = added.get(stem, np.full((rows, pieces[0].shape[1]), np.nan))
         if matrix.shape != (rows, pieces[0].shape[1]):
             raise ValueError(

@@ -66,10 +66,15 @@ def read_workbook(content: bytes, options: ReadOptions) -> Block:
 
 def _frame(grid: np.ndarray, first: int) -> pd.DataFrame:
     index = row_numbers(len(grid), first)
-    columns = (pd.Series(column, index=index, dtype=object) for column in grid.T)
-    return pd.DataFrame(
-        dict(enumerate(c.astype(float) if holds_numbers(c) else c for c in columns)), copy=False
-    )
+    columns = {}
+    for position, cells in enumerate(grid.T):
+        column = pd.Series(cells, index=index, dtype=object)
+        if holds_numbers(column):
+            column = column.astype(float)
+        elif any(errors := [isinstance(cell, calamine.CellError) for cell in cells]):
+            column[errors] = [error.value for error in cells[errors]]
+        columns[position] = column
+    return pd.DataFrame(columns, copy=False)
 
 
 def _choose_sheet(

@@ -1,0 +1,114 @@
+import datetime
+import zipfile
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from swarmfit.tables import ReadOptions, limits, read_file, read_table
+
+NAMES = ["day", "site", "x", "z", "y"]
+ROWS = [
+    [datetime.datetime(2024, 1, 13 + row), "ab"[row % 2], 1.125 * row, 7.0 - row % 3, row**2 + 0.5]
+    for row in range(6)
+]
+TABLE = pd.DataFrame(ROWS, columns=NAMES).astype({"day": "datetime64[us]"})
+LAID_OUT = {
+    "clean": [NAMES, *ROWS],
+    "offset": [[], *([None, *row] for row in [NAMES, *ROWS])],
+    "title and footnote": [["Trial 3"], [], NAMES, *ROWS, [], ["Measured by the night shift"]],
+    "units and total": [NAMES, ["", "", "m", "s", "kg"], *ROWS, ["合计", None, 16.875, 36, 58]],
+    "all as text": [NAMES, *([f"{row[0]:%d/%m/%Y}", *map(str, row[1:])] for row in ROWS)],
+    "remark beside": [NAMES, [*ROWS[0], None, "check this"], *ROWS[1:]],
+    "gaps": [[*row[:2], None, *row[2:]] if row else [] for row in [NAMES, ROWS[0], [], *ROWS[1:]]],
+}
+
+
+@pytest.mark.parametrize("form", LAID_OUT)
+def test_every_layout_gives_the_same_table(workbook, form):
+    assert_frame_equal(read_table(workbook(data=LAID_OUT[form])), TABLE, check_exact=True)
+
+
+def test_opendocument(tmp_path):
+    pytest.importorskip("odf")
+    TABLE.to_excel(tmp_path / "table.ods", index=False)
+    assert_frame_equal(read_table(tmp_path / "table.ods"), TABLE)
+
+
+def test_the_content_decides_and_not_the_extension(workbook, saved):
+    assert_frame_equal(read_table(saved(workbook(data=[NAMES, *ROWS]).read_bytes())), TABLE)
+    assert_frame_equal(read_table(saved(TABLE.to_csv(sep="\t", index=False), "t.xls")), TABLE)
+
+
+def test_the_first_sheet_with_a_table_is_read_and_the_others_are_named(workbook):
+    path = workbook(cover=[["Version", 3]], train=[NAMES, *ROWS], test=[NAMES, ROWS[0]], blank=[])
+    reading = read_file(path)
+    assert "sheet 'train'" in reading.summary
+    assert reading.notes == ["Other sheets, which --sheet would read: 'cover', 'test'."]
+    assert [len(read_table(path, sheet=sheet)) for sheet in ("TEST", 3, "2")] == [1, 1, 6]
+    with pytest.raises(ValueError, match=r"no sheet 'other'.*'cover', 'train'"):
+        read_table(path, sheet="other")
+
+
+def test_a_merged_cell_fills_its_rows(workbook):
+    rows = [["site", "y"], [None, 1], [None, 2], ["b", 4]]
+    path = workbook(data=rows, edit=lambda sheet: sheet.merge_range("A2:A3", "a"))
+    assert read_table(path)["site"].tolist() == ["a", "a", "b"]
+
+
+def test_an_error_cell_is_named(workbook):
+    path = workbook(
+        data=[NAMES, *ROWS], edit=lambda sheet: sheet.write_formula("C4", "=1/0", None, "#DIV/0!")
+    )
+    with pytest.raises(ValueError, match="Row 4, column 'x' holds '#DIV/0!'"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("years", [[2021, 2022, 2023, 2024], [f"{2021 + n}年" for n in range(4)]])
+def test_years_across_the_top_are_samples(workbook, years):
+    path = workbook(data=[["Yearbook"], ["item", *years], ["a", 5, 7, 6, 9], ["b", 1, 3, 2, "x"]])
+    reading = read_file(path)
+    assert reading.table["item"].tolist() == [2021, 2022, 2023, 2024]
+    assert reading.table["a"].tolist() == [5, 7, 6, 9]
+    assert reading.strays["b"].startswith("Column 5, row 'b' holds 'x'")
+    assert read_file(path, ReadOptions(transpose=False)).table.shape == (2, 5)
+
+
+def test_a_series_laid_out_as_years_by_months(workbook):
+    values = [(7 * month) % 23 for month in range(24)]
+    path = workbook(data=[["year", *range(1, 13)], [2023, *values[:12]], [2024, *values[12:]]])
+    assert "--stack" in read_file(path).notes[0]
+    table = read_table(path, stack=True)
+    assert table["value"].tolist() == values
+    assert table.iloc[13].tolist() == [2024, 2, values[13]]
+
+
+def test_empty_and_truncated_workbooks(workbook, saved):
+    with pytest.raises(ValueError, match="empty"):
+        read_table(workbook(data=[]))
+    content = workbook(data=[NAMES, *ROWS]).read_bytes()
+    with pytest.raises(ValueError, match="cut short"):
+        read_table(saved(content[: len(content) // 2], "half.xlsx"))
+    with pytest.raises(ValueError, match="damaged"):
+        read_table(saved(b"\xd0\xcf\x11\xe0" + bytes(600), "old.xls"))
+
+
+@pytest.mark.parametrize(("size", "message"), [(10, "another kind"), (10**6, "times its size")])
+def test_other_archives_and_zip_bombs(tmp_path, monkeypatch, size, message):
+    monkeypatch.setattr(limits, "HARMLESS_BYTES", 1000)
+    with zipfile.ZipFile(tmp_path / "table.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("filler", bytes(size))
+    with pytest.raises(ValueError, match=message):
+        read_table(tmp_path / "table.xlsx")
+
+
+def test_a_cell_in_the_far_corner_is_not_a_table_of_billions(workbook):
+    path = workbook(data=[NAMES, *ROWS], edit=lambda sheet: sheet.write("XFD1048576", 1))
+    with pytest.raises(ValueError, match="stray cell far from the table"):
+        read_table(path)
+
+
+def test_an_oversized_file_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_BYTES", 10)
+    with pytest.raises(ValueError, match="the limit is"):
+        read_table(saved("a,b\n1,2\n3,4\n"))
