@@ -3,7 +3,7 @@
 import re
 import shlex
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -51,11 +51,10 @@ def fit(
 
         reading, test_cells = read_flags.read(file), None
         samples = column_flags.choose(reading)
-        if evaluation.test_file is not None:
-            test = read_flags.read(evaluation.test_file)
-            samples, test_cells = workflow.with_test_file(
-                samples, reading, test, evaluation.test_file.name
-            )
+        test_file = evaluation.test_file or file
+        if evaluation.test_file or evaluation.test_sheet:
+            test = _test_flags(file, evaluation, read_flags).read(test_file)
+            samples, test_cells = workflow.with_test_file(samples, reading, test, test_file.name)
         estimator = make_estimator(family, samples.task, options, seed)
         sizes = evaluation.test_size, evaluation.folds
         splitting = workflow.Splitting(samples, *sizes, evaluation.shuffle)
@@ -64,8 +63,7 @@ def fit(
     command = shlex.join(["swarmfit", "fit", str(file), *given, "--seed", str(seed)])
 
     with result_folder(out, f"{file.stem}-{folder_suffix(family, estimator)}") as folder:
-        inputs = [path for path in (file, evaluation.test_file) if path is not None]
-        check_destinations(result_files(folder), inputs, force=force)
+        check_destinations(result_files(folder), [file, test_file], force=force)
         with status("Training (a first run also compiles, which takes longer)") as progress:
             result = workflow.evaluate(
                 estimator,
@@ -80,17 +78,25 @@ def fit(
             progress("Writing the results")
             record = workflow.metrics_record(result, family)
             predictions = workflow.predictions_table(result, reading.cells, test_cells)
-            _write_results(result, record, predictions, folder)
+            report_notes = _write_results(result, record, predictions, folder)
 
     if as_json:
         print(json_text(record))
     else:
         print_summary(result)
-    print_notes(result.data.notes)
+    print_notes([*result.data.notes, *report_notes])
     print(
         f"Saved in {folder}: report.html, figures/, {', '.join(OWN_FILES)}",
         file=sys.stderr if as_json else sys.stdout,
     )
+
+
+def _test_flags(file: Path, evaluation: EvaluationFlags, flags: ReadFlags) -> ReadFlags:
+    """The test table is read like the first, but whole."""
+    sheet = evaluation.test_sheet or flags.sheet
+    if file.samefile(evaluation.test_file or file) and sheet == flags.sheet:
+        raise ValueError("The test table is the training table. Name another file or sheet.")
+    return replace(flags, sheet=sheet, rows=None)
 
 
 def _comparing(evaluation: EvaluationFlags) -> dict[str, Any]:
@@ -105,7 +111,7 @@ def _comparing(evaluation: EvaluationFlags) -> dict[str, Any]:
 
 def _write_results(
     result: "FitResult", record: dict[str, Any], predictions: "pd.DataFrame", folder: Path
-) -> None:
+) -> list[str]:
     from swarmfit.archive import save
     from swarmfit.files import replacing
     from swarmfit.report import write_report
@@ -115,7 +121,7 @@ def _write_results(
     with replacing(folder / METRICS_FILE) as temporary:
         temporary.write_text(json_text(record) + "\n", encoding="utf-8")
     write_table(predictions, folder / PREDICTIONS_FILE)
-    write_report(result, folder)
+    return write_report(result, folder)
 
 
 def result_files(folder: Path) -> list[Path]:
