@@ -22,12 +22,12 @@ _SERIAL_DAYS = (18_000, 75_000)  # 1949 to 2105
 def iso_dates(column: pd.Series) -> pd.Series | None:
     """The quick way, for a column that has one ISO spelling throughout."""
     first = column.iloc[0]
-    if not isinstance(first, str) or not _ISO.fullmatch(first):
+    if not _ISO.fullmatch(str(first)) or pd.api.types.infer_dtype(column) != "string":
         return None
     pattern = f"%Y-%m-%d{first[10:11]}%H:%M:%S"[: len(first) - 2]
     try:
         return pd.to_datetime(column, format=pattern).astype(DATETIME)
-    except (ValueError, TypeError):
+    except ValueError:
         return None
 
 

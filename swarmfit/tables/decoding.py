@@ -6,14 +6,16 @@ import chardet
 
 # Unrestricted detection mistakes short tables for rare encodings.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030", "cp1252")
+PLAIN_BYTES = 100_000
 
 
 def as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text in UTF-8, which is what the fast parser reads, and the encoding that it had."""
     if encoding is None:
-        # The whole file is examined, because its only accent may be in the last row.
+        # All of the file matters if it has accents, because the only one may be in the last row.
+        reach = PLAIN_BYTES if content.isascii() else len(content)
         encoding = chardet.detect(
-            content, include_encodings=ENCODINGS, no_match_encoding=None, max_bytes=len(content)
+            content, include_encodings=ENCODINGS, no_match_encoding=None, max_bytes=reach
         )["encoding"]
     if encoding is None:
         raise ValueError(

@@ -14,7 +14,7 @@ from swarmfit.tables.parquet import read_parquet
 from swarmfit.tables.workbooks import ZIP_SIGNATURE, read_workbook
 
 _WORKBOOK = (ZIP_SIGNATURE, b"\xd0\xcf\x11\xe0")
-_MATLAB = (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT")
+_MATLAB = (b"MATLAB 5.0 MAT", b"MATLAB 7.0 MAT", b"MATLAB 7.3 MAT")
 _COMPRESSED = (
     b"\x1f\x8b",
     b"BZh91AY",

@@ -32,6 +32,10 @@ def find_header(rows: Rows, shape: Shape, separator: str) -> int:
             not _has_gaps(names),
         )
 
+    def is_remark(row: int) -> bool:
+        # Spaces split a title into words, so only the blank line below tells it from names.
+        return is_comment(rows[row]) or (separator == " " and row + 1 not in rows)
+
     if not shape.numeric:
         widest = max(sum(map(bool, cells)) for cells in rows.values())
         return next(row for row, cells in rows.items() if 2 * sum(map(bool, cells)) > widest)
@@ -40,7 +44,7 @@ def find_header(rows: Rows, shape: Shape, separator: str) -> int:
         for row, names in above.items()
         if any(map(is_word, shape.where_numbers_belong(names)))
         and (2 * sum(map(bool, names)) > shape.filled or not names[0])
-        and not (is_comment(rows[row]) and len(names) != shape.width)
+        and (len(names) == shape.width or not is_remark(row))
     ]
     next_rows = list(islice((row for later, row in rows.items() if later > number), 2))
     is_numbered = _are_numbered_names(cells, shape, next_rows)
@@ -89,7 +93,7 @@ def _are_numbered_names(cells: list[str], shape: Shape, next_rows: list[list[str
     if all(map(evenly_spaced, next_rows)) and not are_years(numbers):
         return False
     has_word = any(map(is_word, shape.where_numbers_belong(cells)))
-    has_label = len(numbers) < sum(map(bool, cells)) or not cells[0]
+    has_label = not PLAIN_NUMBER.fullmatch(cells[0])
     is_long = len(numbers) >= (6 if has_label else 12)
     return 2 * len(numbers) > len(shape.numeric) and (has_word or is_long or are_years(numbers))
 
@@ -125,5 +129,6 @@ def merge_header_rows(
     if is_below and any(name and not gap and under for (name, _), (gap, under) in pairwise(pairs)):
         # A name with a gap after it stands over a group, whose own names are the ones below.
         pairs = [(second, name) for name, second in pairs]
-    groups = accumulate((second for _, second in pairs), lambda left, group: group or left)
-    return [name or second for name, second in pairs], list(groups)
+    seconds = [second for _, second in pairs]
+    groups: list[str] = list(accumulate(seconds, lambda left, group: group or left))
+    return [name or second for name, second in pairs], groups

@@ -43,7 +43,7 @@ class Layout:
 
     def block(self, cells: pd.DataFrame, how: list[str], footers: list[int]) -> Block:
         skipped = sorted(self.skipped + footers)
-        note = f"Skipped as titles, units, totals or notes: {named_rows(skipped)} (see --rows)."
+        note = f"Skipped as titles, units or notes: {named_rows(skipped)} (see --header, --rows)."
         return Block(
             cells,
             names=self.names + [""] * (cells.shape[1] - len(self.names)),
@@ -113,9 +113,11 @@ def _first_row(head: Rows, header_row: int, shape: Shape, *, is_named: bool) -> 
             return not is_comment(cells)
         if header_row:
             # Its numbers may all be missing, while a row of units has words in their place.
-            is_bare = not any(map(is_word, shape.where_numbers_belong(cells)))
-            is_sample = is_bare and (any(map(is_date, cells)) or "?" in cells or "NA" in cells)
-            return is_sample or shape.count_numbers(cells) > 0
+            places = shape.where_numbers_belong(cells)
+            is_known = any(is_date(cell) or cell in shape.usual_words for cell in cells)
+            has_label = is_word(cells[0]) and not shape.is_misplaced_word(cells, 0)
+            is_bare = not any(map(is_word, places)) and (is_known or (has_label and all(places)))
+            return is_bare or shape.count_numbers(cells) > 0
         is_title = is_word(cells[0]) and (is_comment(cells) or len(cells) != shape.width)
         return not is_title and (is_named or shape.count_numbers(cells) > 0)
 

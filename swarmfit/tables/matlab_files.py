@@ -17,7 +17,8 @@ _NUMERIC_CLASSES = ("double", "single", "logical", "int", "uint")
 
 def load_matrices(content: bytes) -> Matrices:
     """The real matrices and the lists of labels, by name. A struct's are called name.field."""
-    is_hdf5 = content.startswith(b"MATLAB 7.3")
+    # Early releases call version 7.3 "7.0", so the mark that follows the header decides.
+    is_hdf5 = content.startswith(b"\x89HDF", 512)
     with warnings.catch_warnings():
         # SciPy warns of variables that it cannot read, which are left out in any case.
         warnings.simplefilter("ignore")

@@ -9,6 +9,8 @@ from functools import lru_cache
 from swarmfit.tables.cells import MISSING_AMONG_VALUES
 
 PLAIN_NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.I)
+# The usual case, in which no point could be a thousands mark.
+_SURE = re.compile(r"-?[0-9]+(\.([0-9]{1,2}|[0-9]{4,}))?")
 _GROUPED = {
     decimal: re.compile(
         rf"[+-]?[1-9][0-9]{{0,2}}([{thousands} '’])[0-9]{{3}}(\1[0-9]{{3}})*([{decimal}][0-9]*)?"
@@ -24,6 +26,8 @@ _WITH_UNIT = re.compile(r"([-+−]?\d(?:[\d.,]*\d)?)(\s?(?:[^\W\d]|[°℃‰])[^
 @lru_cache(maxsize=2**14)
 def spellings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark with which it is a number."""
+    if _SURE.fullmatch(cell):
+        return {".": float(cell)} if "." in cell else dict.fromkeys(".,", float(cell))
     cell = _CURRENCY.sub(r"\1", unicodedata.normalize("NFKC", cell).replace("−", "-"))
     if negative := _ACCOUNTANTS_MINUS.fullmatch(cell):
         cell = f"-{negative[1] or negative[2]}"

@@ -17,7 +17,7 @@ _TRANSPOSE = "If each column is a sample, give --transpose."
 
 
 def should_transpose(block: Block, options: ReadOptions) -> tuple[bool, list[str]]:
-    """Whether samples lie in columns, and a note where they might."""
+    """Whether samples lie in columns, and a note where the table may be meant otherwise."""
     if options.transpose is not None or options.stack:
         return bool(options.transpose), []
     rows, columns = block.cells.shape
@@ -29,6 +29,10 @@ def should_transpose(block: Block, options: ReadOptions) -> tuple[bool, list[str
         return False, ["If the rows, read one after another, are a single series, give --stack."]
     if not any(block.names) and 1 < rows < columns / 2 and columns > 20:
         return False, [f"It has far more columns than rows. {_TRANSPOSE}"]
+    first = list(map(as_text, block.cells.iloc[0]))
+    if not any(block.names) and options.header is None and evenly_spaced(first):
+        row = block.cells.index[0]
+        return False, [f"If the evenly spaced numbers in row {row} are names, give --header {row}."]
     return False, []
 
 
@@ -62,6 +66,8 @@ def transposed(block: Block) -> Block:
     names = [""] * len(rows)
     if _starts_with_names(block.cells):
         names, rows, index = list(map(as_text, rows[:, 0])), rows[:, 1:], index[1:]
+    if index.empty:
+        raise ValueError("With --transpose, it has names and no samples. Leave that option out.")
     return replace(
         block,
         cells=pd.DataFrame(rows.T, index=index, dtype=object),

@@ -88,13 +88,14 @@ def test_unclear_variables_are_listed_and_can_be_chosen(mat):
         read_table(path, sheet="d")
 
 
-def test_version_7_3(tmp_path):
+@pytest.mark.parametrize("header", [b"MATLAB 7.3 MAT-file", b"MATLAB 7.0 MAT-file"])
+def test_version_7_3(tmp_path, header):
     path = tmp_path / "data.mat"
     with h5py.File(path, "w", userblock_size=512) as file:
         for name, matrix, kind in (("X", X, b"double"), ("y", Y, b"double"), ("t", Y, b"char")):
             file.create_dataset(name, data=matrix.T).attrs["MATLAB_class"] = np.bytes_(kind)
     with path.open("r+b") as file:
-        file.write(b"MATLAB 7.3 MAT-file")
+        file.write(header)
     assert_array_equal(read_table(path), DATA)
     path.write_bytes(path.read_bytes()[:900])
     with pytest.raises(ValueError, match="cut short"):

@@ -35,6 +35,7 @@ SAVED_OTHERWISE = {
     "commented header": "# " + CLEAN,
     "group names": "in,in,out\n" + CLEAN,
     "units": f"{HEADER}\nkg,%,MPa\n{BODY}",
+    "no units": f"{HEADER}\n-,-,-\n{BODY}",
     "footnote": CLEAN + ",,\nSource: the laboratory,,\n",
     "footnote with commas": CLEAN + "Note: dry, sieved, weighed, and mixed by hand\n",
     "footnote on two lines": CLEAN + '"Measured in March,\nand checked in April",,\n',
@@ -73,7 +74,15 @@ def test_encodings(saved, encoding, name):
     assert_frame_equal(table, TABLE.rename(columns={"mass": name}))
 
 
-@pytest.mark.parametrize("text", [BODY, "Mixes of 2024\n" + BODY, EUROPEAN.split("\n", 1)[1]])
+@pytest.mark.parametrize(
+    "text",
+    [
+        BODY,
+        "Mixes of 2024\n" + BODY,
+        "Two words\n\n" + BODY.replace(",", " "),
+        EUROPEAN.split("\n", 1)[1],
+    ],
+)
 def test_a_table_without_a_header_keeps_its_first_row(saved, text):
     expected = TABLE.set_axis(["column_1", "column_2", "column_3"], axis="columns")
     assert_frame_equal(read_table(saved(text)), expected)
@@ -83,6 +92,16 @@ def test_a_table_without_a_header_keeps_its_first_row(saved, text):
 def test_numbers_as_names(saved, header):
     table = read_table(saved(f"{header}\n5,3,8,1\n2,9,4,7\n"))
     assert (list(table), len(table)) == (header.split(","), 2)
+
+
+def test_a_first_row_that_might_be_names_is_pointed_out(saved):
+    reading = read_file(saved("group,1,2,3\na,4,9,2\nb,3,1,7\n"))
+    assert (len(reading.table), "--header 1" in reading.notes[0]) == (3, True)
+
+
+@pytest.mark.parametrize("first", ["red,,", "green,-,-", "green,?,NA"])
+def test_a_first_sample_may_lack_all_its_numbers(saved, first):
+    assert len(read_table(saved(f"k,x,y\n{first}\nblue,1,2\nred,2,5\n"))) == 3
 
 
 def test_numpy_savetxt(tmp_path):
