@@ -1,7 +1,7 @@
 """Finding the names of the columns among titles, group names and units."""
 
 import re
-from itertools import accumulate, islice, pairwise, zip_longest
+from itertools import islice, pairwise, zip_longest
 
 import numpy as np
 
@@ -129,6 +129,7 @@ def merge_header_rows(
     if is_below and any(name and not gap and under for (name, _), (gap, under) in pairwise(pairs)):
         # A name with a gap after it stands over a group, whose own names are the ones below.
         pairs = [(second, name) for name, second in pairs]
-    seconds = [second for _, second in pairs]
-    groups: list[str] = list(accumulate(seconds, lambda left, group: group or left))
-    return [name or second for name, second in pairs], groups
+    groups = [""]
+    for _, second in pairs:
+        groups.append(second or groups[-1])
+    return [name or second for name, second in pairs], groups[1:]
