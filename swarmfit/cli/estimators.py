@@ -38,6 +38,8 @@ def make_estimator(name: str, task: str, options: dict[str, Any], seed: int) -> 
     if name + SUFFIXES[task] not in entries:
         raise ValueError(f"The {name} model does no {task}. Choose another --model, or --task.")
     estimator = entries[name + SUFFIXES[task]].load()()
+    if not hasattr(estimator, "get_state"):
+        raise ValueError(f"The {name} model has no get_state, so it could not be saved.")
     known = estimator.get_params(deep=False)
     given = {key: value for key, value in options.items() if value is not None}
     if lacking := [key for key in given if key not in known]:

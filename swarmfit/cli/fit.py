@@ -64,6 +64,7 @@ def fit(
 
     with result_folder(out, f"{file.stem}-{folder_suffix(family, estimator)}") as folder:
         check_destinations(result_files(folder), [file, test_file], force=force)
+        print_notes(data.notes)
         with status("Training (a first run also compiles, which takes longer)") as progress:
             result = workflow.evaluate(
                 estimator,
@@ -84,7 +85,7 @@ def fit(
         print(json_text(record))
     else:
         print_summary(result)
-    print_notes([*result.data.notes, *report_notes])
+    print_notes(note for note in (*result.data.notes, *report_notes) if note not in data.notes)
     print(
         f"Saved in {folder}: report.html, figures/, {', '.join(OWN_FILES)}",
         file=sys.stderr if as_json else sys.stdout,

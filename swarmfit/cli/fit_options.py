@@ -83,6 +83,9 @@ class EvaluationFlags:
     test_file: Annotated[
         Path | None, Option(metavar="FILE", help="Test on this table, and train on all of FILE.")
     ] = None
+    test_sheet: Annotated[
+        str | None, Option(metavar="NAME", help="Test on this sheet, of --test-file or of FILE.")
+    ] = None
     folds: Annotated[
         int | None, Option(metavar="K", min=2, help="Cross-validate, then train on every row.")
     ] = None

@@ -7,6 +7,7 @@ from swarmfit.cli.printing import print_lines, print_table
 if TYPE_CHECKING:
     from swarmfit.workflow import Comparison, DataAccount, FitResult, Metrics, Spread
 
+MOST_NEW_ROWS = 10
 COMPARED_METRICS = "rmse", "mae", "r2", "accuracy", "balanced_accuracy", "auc"
 
 
@@ -18,7 +19,7 @@ def data_lines(data: "DataAccount", task: str, targets: list[str]) -> dict[str, 
         by_reason.setdefault(reason, []).append(name)
     lines = {
         "Table": f"{data.file}: {data.reading}",
-        "Target" if len(targets) == 1 else "Targets": listed(targets),
+        "Target" if len(targets) == 1 else "Targets": f"{listed(targets)} ({data.target_reason})",
         "Task": f"{task} ({data.task_reason})",
         "Inputs": f"{len(data.inputs):,}: {listed(data.inputs)}",
         "Left out": "\n".join(f"{listed(names)}: {why}" for why, names in by_reason.items()),
@@ -45,6 +46,22 @@ def print_summary(result: "FitResult") -> None:
         _print_by_name("Test scores", result.parts["test"].by_target)
     if result.comparison is not None:
         _print_comparison(result.comparison)
+    if not result.new_rows.empty:
+        _print_new_rows(result)
+
+
+def _print_new_rows(result: "FitResult") -> None:
+    from swarmfit.workflow import shown
+
+    predicted = result.new_rows.iloc[:, : len(result.targets)].dropna()
+    rows = [
+        [f"Row {row}", *map(str if result.classes else shown, values)]
+        for row, *values in predicted.head(MOST_NEW_ROWS).itertuples()
+    ]
+    print_table(["Predicted", *result.targets], rows, justify="right")
+    if len(predicted) > len(rows):
+        print(f"and {len(predicted) - len(rows):,} more in the file of predictions")
+    print()
 
 
 def _print_scores(result: "FitResult") -> None:

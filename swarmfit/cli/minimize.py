@@ -101,7 +101,7 @@ def minimize(
     optimum = None if maximize or bounds else getattr(objective["fun"], "optimum", None)
     record |= {"problem": problem, "method": method.lower(), "seed": seed, "optimum": optimum}
     if fitted is not None:
-        record["notes"] = fitted.notes(result.x)
+        record["notes"] = fitted.notes(result.x) + model_flags.notes_on_scores()
         print_notes(record["notes"])
     if as_json:
         print(json_text(record))

@@ -1,12 +1,14 @@
 """`swarmfit minimize --model`."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from swarmfit.cli.fit import model_file
+from swarmfit.cli.fit import METRICS_FILE, model_file
 from swarmfit.cli.groups import arguments_of
 
 if TYPE_CHECKING:
@@ -47,3 +49,13 @@ class ModelSearchFlags:
                 raise ValueError(f"--fix takes NAME=VALUE, such as age=28; not {text!r}.")
             fixed[name] = value
         return ModelObjective(load(model_file(self.model)), self.output, fixed, self.fractions)
+
+    def notes_on_scores(self) -> list[str]:
+        """The best point is worth no more than the model, whose scores a folder of fit holds."""
+        from swarmfit.workflow import METRIC_TITLES
+
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            test = json.loads(Path(str(self.model), METRICS_FILE).read_bytes())["test"]
+            metric = "r2" if "r2" in test else "balanced_accuracy"
+            return [f"The model's test score is {METRIC_TITLES[metric]} = {test[metric]:.3g}."]
+        return []

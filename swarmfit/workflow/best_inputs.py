@@ -57,7 +57,7 @@ class ModelObjective:
     def notes(self, point: Mapping[str, Any]) -> list[str]:
         """What to bear in mind about the best point."""
         encoding = self.model.encoding_
-        notes = ["This is the model's prediction, not a measurement. Confirm it by a trial."]
+        notes = ["This is a prediction, for a combination that the data may lack. Confirm it."]
         free = [each for each in encoding.columns if not isinstance(self.bounds[each.name], Choice)]
         if ends := [each.name for each in free if _is_at_end(each, point[each.name])]:
             notes.append(

@@ -63,11 +63,7 @@ def is_nameless(names: Sequence[str]) -> bool:
 
 
 def is_text(column: pd.Series) -> bool:
-    """Whether most values are words. A few words among numbers are slips, not categories."""
-    if column.dtype.kind in "biuf":
-        return False
-    values = column.dropna()
-    return bool(2 * pd.to_numeric(values, errors="coerce").notna().sum() < len(values))
+    return bool(column.dtype.kind == "O")
 
 
 def as_numbers(column: pd.Series) -> pd.Series:

@@ -80,7 +80,7 @@ class Encoding:
         """Columns of text are categories, and so are those named in `categories`."""
         return cls(
             tuple(
-                Column.learn(cells, name in categories or is_text(cells))
+                Column.learn(cells, name in categories or _is_mostly_words(cells))
                 for name, cells in inputs.items()
             )
         )
@@ -124,3 +124,9 @@ class Encoding:
     def _paired(self, X: Any) -> list[tuple[Column, pd.Series]]:
         cells = (each for _, each in self.select(X).items())
         return list(zip(self.columns, cells, strict=True))
+
+
+def _is_mostly_words(cells: pd.Series) -> bool:
+    """A few words among numbers are slips, which `as_numbers` names, and not categories."""
+    values = cells.dropna()
+    return is_text(cells) and 2 * pd.to_numeric(values, errors="coerce").count() < len(values)

@@ -23,7 +23,7 @@ from swarmfit.workflow.trials import (
     naive_baseline,
     run_trial,
 )
-from swarmfit.workflow.verdict import DECIDING_METRICS, merit
+from swarmfit.workflow.verdict import DECIDING_METRICS, merit, metric_in_words
 
 DEFAULT_RUNS = 5
 FEW_TEST_ROWS = 10
@@ -36,6 +36,7 @@ def data_account(file: str, reading: Reading, splitting: Splitting, seed: int) -
         reading=reading.summary,
         inputs=list(samples.rows.inputs),
         left_out=samples.left_out,
+        target_reason=samples.target_reason,
         task_reason=samples.task_reason,
         split=splitting.describe(seed),
         notes=[*reading.notes, *samples.notes],
@@ -114,7 +115,11 @@ def _cautions(test: Part, splitting: Splitting) -> list[str]:
     if merit(metric, test.metrics[metric]) <= merit(metric, test.naive_metrics[metric]):
         naive = NAIVE_NAMES[samples.task].lower()
         notes.append(f"On the test rows, the model is no better than always answering the {naive}.")
+    elif merit(metric, test.metrics[metric]) < merit(metric, test.baseline_metrics[metric]):
+        baseline, title = BASELINE_NAMES[samples.task].lower(), metric_in_words(metric)
+        notes.append(f"On the test rows, {baseline} regression has the better {title}.")
     if len(test.actual) < FEW_TEST_ROWS:
-        advice = " --folds 5 tests on more." * (not splitting.folds and samples.own_test is None)
+        can_fold = not splitting.folds and samples.own_test is None
+        advice = " --folds 5 tests on more, and saves a model trained on every row." * can_fold
         notes.append(f"Scores on {counted(len(test.actual), 'test row')} say little.{advice}")
     return notes

@@ -48,7 +48,9 @@ def mean_metrics(scores: Sequence[Metrics]) -> Metrics:
 def spread_of(scores: Sequence[Metrics]) -> dict[str, Spread]:
     """A metric that is undefined once has no mean: leaving that case out would flatter it."""
     table = pd.DataFrame(scores, dtype=float)
-    means, deviations = (_defined(each(skipna=False)) for each in (table.mean, table.std))
+    # From the first score, so that equal scores deviate by 0 and not by a rounding error.
+    deviations = _defined((table - table.iloc[0]).std(skipna=False))
+    means = _defined(table.mean(skipna=False))
     return {name: Spread(means[name], deviations[name]) for name in table}
 
 

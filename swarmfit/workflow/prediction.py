@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from swarmfit.tables import Reading, counted, listed, named_rows, positional_name
+from swarmfit.tables import Reading, listed, named_rows, positional_name
 from swarmfit.workflow.columns import as_numbers, is_nameless, labels_as_typed, match_columns
 from swarmfit.workflow.table_model import TableModel
 
-OUTSIDE = "outside_training_range"
+OUTSIDE, FILLED = "outside_training_range", "filled_inputs"
 
 
 def prediction_columns(predicted: pd.DataFrame, chances: pd.DataFrame | None) -> pd.DataFrame:
@@ -36,6 +36,7 @@ def predict_rows(model: Any, table: pd.DataFrame) -> tuple[pd.DataFrame, list[st
 
     They are ``predicted_<target>``, ``probability_<class>`` and, for a `TableModel`,
     ``outside_training_range``, which names the inputs whose values training never reached.
+    If any input is empty, ``filled_inputs`` names those.
     """
     is_named = hasattr(model, "feature_names_in_")
     wanted = [positional_name(position) for position in range(model.n_features_in_)]
@@ -55,21 +56,24 @@ def predict_rows(model: Any, table: pd.DataFrame) -> tuple[pd.DataFrame, list[st
     if inputs.empty:
         return pd.DataFrame(index=table.index), notes
     added = _predictions(model, inputs, inputs.index)
-    outside = model.encoding_.outside(inputs)
-    marked = outside[outside.any(axis="columns")]
-    added[OUTSIDE] = ""
-    added.loc[marked.index, OUTSIDE] = ["; ".join(marked.columns[row]) for row in marked.to_numpy()]
-    if len(marked):
-        notes.append(
-            f"Beyond what training saw in {listed(marked.columns[marked.any()])}, and so less "
-            f"sure: {named_rows(marked.index)}."
-        )
-    if (gaps := inputs.isna()).any(axis=None):
-        notes.append(
-            f"Typical training values fill {counted(gaps.sum(axis=None), 'empty cell')}, in "
-            f"{named_rows(gaps.index[gaps.any(axis='columns')])}."
-        )
+    outside, gaps = model.encoding_.outside(inputs), inputs.isna()
+    added[OUTSIDE] = _names_by_row(outside)
+    if outside.any(axis=None):
+        notes.append(f"Less sure, being beyond what training saw in {_places(outside)}.")
+    if gaps.any(axis=None):
+        added[FILLED] = _names_by_row(gaps)
+        notes.append(f"Less sure, with typical values filled in for {_places(gaps)}.")
     return with_gaps(added).reindex(table.index), notes
+
+
+def _names_by_row(marks: pd.DataFrame) -> list[str]:
+    names = marks.columns.to_numpy()
+    return ["; ".join(names[row]) for row in marks.to_numpy()]
+
+
+def _places(marks: pd.DataFrame) -> str:
+    rows = marks.index[marks.any(axis="columns")]
+    return f"{listed(marks.columns[marks.any()])}: {named_rows(rows)}"
 
 
 def _complete_numbers(column: pd.Series) -> pd.Series:

@@ -195,8 +195,8 @@ class DataAccount:
         The file's name, and a line on its layout.
     left_out
         Each column that is neither an input nor a target, with the reason.
-    task_reason, split
-        Why this is regression or classification, and how the test rows were chosen.
+    target_reason, task_reason, split
+        Why these are the targets, why this is their task, and how the test rows were chosen.
     """
 
     file: str
@@ -206,6 +206,7 @@ class DataAccount:
     task_reason: str
     split: str
     notes: list[str]
+    target_reason: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from swarmfit.tables import counted, listed, positional_name
+from swarmfit.tables import Reading, counted, listed, positional_name
 from swarmfit.workflow.columns import find_column, is_text
 
 SERIAL_NAME = re.compile(
@@ -39,7 +39,60 @@ def _named_by(table: pd.DataFrame, text: str, option: str) -> list[str]:
     )
 
 
-def reason_to_leave_out(table: pd.DataFrame, name: str) -> str | None:
+def choose_targets(reading: Reading, asked: list[str], dropped: list[str]) -> tuple[list[str], str]:
+    table = reading.table
+    filled = [name for name in table if table[name].notna().any() and name not in dropped]
+    if len(filled) < 2:
+        raise ValueError(
+            "Fitting needs an input column and a target column, but the table has values in "
+            f"{counted(len(filled), 'column')}. Check --separator, --transpose and --drop."
+        )
+    targets, reason = asked, "as --target says"
+    if not targets:
+        marked = [name for name in reading.targets if name in filled]
+        guess = "as the file marks it" if marked else "the last column with values"
+        targets, reason = marked or filled[-1:], f"{guess}; --target chooses others"
+    for name in targets:
+        if name in dropped:
+            raise ValueError(f"{name!r} is given to both --target and --drop. Choose one.")
+        if name not in filled or table[name].dtype.kind in "mM":
+            fault = "holds dates or times" if name in filled else "has no values"
+            raise ValueError(f"The target {name!r} {fault}. Choose another with --target.")
+    return targets, reason
+
+
+def leave_out(
+    table: pd.DataFrame,
+    learning: pd.DataFrame,
+    targets: list[str],
+    dropped: list[str],
+    kept: list[str],
+) -> dict[str, str]:
+    """Each column that is no input, and why. `learning` has the rows of `table` with targets."""
+    left_out, doubted = {}, {}
+    others = [name for name in table if name not in targets]
+    for name in others:
+        if name in dropped:
+            left_out[name] = "as --drop says"
+        elif learning[name].isna().all():
+            left_out[name] = "it has no values"
+        elif table[name].dtype.kind in "mM":
+            left_out[name] = "it holds dates or times"
+        elif name not in kept and (reason := _reason_to_leave_out(table, name)):
+            doubted[name] = f"{reason}; --keep uses it"
+    if len(left_out) + len(doubted) == len(others):
+        # In a table of x and y, x is the input even if it counts 1, 2, 3.
+        doubted = {name: why for name, why in doubted.items() if is_text(table[name])}
+    left_out |= doubted
+    if len(left_out) == len(others):
+        reasons = "".join(f" {name!r} is left out: {why}." for name, why in left_out.items())
+        raise ValueError(
+            f"No column is left to predict {listed(targets)} from.{reasons} Add an input column."
+        )
+    return {name: left_out[name] for name in others if name in left_out}
+
+
+def _reason_to_leave_out(table: pd.DataFrame, name: str) -> str | None:
     """Why the column would mislead a model, if it would."""
     values = table[name].dropna()
     if is_text(values):

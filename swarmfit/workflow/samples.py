@@ -9,7 +9,7 @@ import pandas as pd
 from swarmfit.tables import Reading, counted, listed, named_rows
 from swarmfit.workflow.columns import as_labels, as_numbers, is_text
 from swarmfit.workflow.results import Task
-from swarmfit.workflow.roles import named_columns, reason_to_leave_out
+from swarmfit.workflow.roles import choose_targets, leave_out, named_columns
 from swarmfit.workflow.task import as_classes, tell_task
 from swarmfit.workflow.time_order import find_time_order
 
@@ -42,6 +42,7 @@ class Samples:
     """The inputs of the rows whose target is empty."""
     own_test: Rows | None
     """The rows that the file sets aside for testing. They are not among `rows`."""
+    target_reason: str
     task: Task
     task_reason: str
     time_order: str | None
@@ -63,17 +64,18 @@ def choose_samples(
     table = reading.table
     dropped = named_columns(table, drop, "--drop")
     nominal = reading.categories
-    targets = _choose_targets(reading, named_columns(table, target, "--target"), dropped)
+    asked = named_columns(table, target, "--target")
+    targets, target_reason = choose_targets(reading, asked, dropped)
     known = table[targets].notna().all(axis="columns")
     set_aside = table.index.isin([] if reading.test_rows is None else reading.test_rows)
     learning = table[known & ~set_aside]
     if learning.empty:
         raise ValueError(f"No row has a value for all of {listed(targets)}. Change --target.")
 
-    kept = [*named_columns(table, keep, "--keep"), *nominal]
-    left_out = _leave_out(table[~set_aside], learning, targets, dropped, kept)
+    kept = [*named_columns(table, keep, "--keep"), *nominal, *reading.strays]
+    left_out = leave_out(table[~set_aside], learning, targets, dropped, kept)
     inputs = [name for name in table if name not in targets and name not in left_out]
-    refuse_strays(reading, [name for name in (*inputs, *targets) if name not in nominal])
+    refuse_strays(reading, [*inputs, *targets])
     chosen, reason = tell_task(learning[targets], bool(set(targets) & set(nominal)), task)
     text = [name for name in inputs if name in nominal or is_text(learning[name])]
     every_input = typed_inputs(table[inputs], text)
@@ -86,55 +88,8 @@ def choose_samples(
     notes = _notes(rows, table.index[~known])
     own_test = every_row.at(table.index[set_aside]) if (known & set_aside).any() else None
     unknown = every_input[~known]
-    return Samples(rows, unknown, own_test, chosen, reason, time_order, text, left_out, notes)
-
-
-def _choose_targets(reading: Reading, asked: list[str], dropped: list[str]) -> list[str]:
-    table = reading.table
-    filled = [name for name in table if table[name].notna().any() and name not in dropped]
-    if len(filled) < 2:
-        raise ValueError(
-            "Fitting needs an input column and a target column, but the table has values in "
-            f"{counted(len(filled), 'column')}. Check --separator, --transpose and --drop."
-        )
-    targets = asked or [name for name in reading.targets if name in filled] or filled[-1:]
-    for name in targets:
-        if name in dropped:
-            raise ValueError(f"{name!r} is given to both --target and --drop. Choose one.")
-        if name not in filled or table[name].dtype.kind in "mM":
-            fault = "holds dates or times" if name in filled else "has no values"
-            raise ValueError(f"The target {name!r} {fault}. Choose another with --target.")
-    return targets
-
-
-def _leave_out(
-    table: pd.DataFrame,
-    learning: pd.DataFrame,
-    targets: list[str],
-    dropped: list[str],
-    kept: list[str],
-) -> dict[str, str]:
-    left_out, doubted = {}, {}
-    others = [name for name in table if name not in targets]
-    for name in others:
-        if name in dropped:
-            left_out[name] = "as --drop says"
-        elif learning[name].isna().all():
-            left_out[name] = "it has no values"
-        elif table[name].dtype.kind in "mM":
-            left_out[name] = "it holds dates or times"
-        elif name not in kept and (reason := reason_to_leave_out(table, name)):
-            doubted[name] = f"{reason}; --keep uses it"
-    if len(left_out) + len(doubted) == len(others):
-        # In a table of x and y, x is the input even if it counts 1, 2, 3.
-        doubted = {name: why for name, why in doubted.items() if is_text(table[name])}
-    left_out |= doubted
-    if len(left_out) == len(others):
-        reasons = "".join(f" {name!r} is left out: {why}." for name, why in left_out.items())
-        raise ValueError(
-            f"No column is left to predict {listed(targets)} from.{reasons} Add an input column."
-        )
-    return {name: left_out[name] for name in others if name in left_out}
+    found = target_reason, chosen, reason, time_order, text, left_out
+    return Samples(rows, unknown, own_test, *found, notes)
 
 
 def refuse_strays(reading: Reading, names: Sequence[str]) -> None:
@@ -161,8 +116,4 @@ def _notes(rows: Rows, unknown: pd.Index) -> list[str]:
             f"The training rows' median or commonest category fills "
             f"{counted(gaps.sum(), 'empty cell')} in {listed(gaps.index[gaps > 0])}."
         )
-    for name, cells in rows.labelled().items():
-        labels = pd.Series(cells.dropna().unique())
-        if len(alike := labels[labels.str.casefold().duplicated(keep=False)]):
-            notes.append(f"In {name!r}, {listed(sorted(alike))} count as different values.")
     return notes

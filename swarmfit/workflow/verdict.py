@@ -18,6 +18,11 @@ def merit(metric: str, value: float | None) -> float:
     return float("nan") if value is None else -value if metric == "rmse" else value
 
 
+def metric_in_words(metric: str) -> str:
+    title = METRIC_TITLES[metric]
+    return title if title.isupper() else title.lower()
+
+
 def judge(
     contenders: Sequence[Contender], metric: str, overlap: float
 ) -> tuple[list[Difference], str]:
@@ -58,7 +63,7 @@ def difference(first: Contender, second: Contender, metric: str, overlap: float)
     gaps = scores[0] - scores[1]
     mean, margin = float(gaps.mean()), _margin(gaps, overlap)
     is_clear = abs(mean) > max(margin, ROUNDING * abs(scores).max())
-    title = METRIC_TITLES[metric] if metric == "rmse" else METRIC_TITLES[metric].lower()
+    title = metric_in_words(metric)
     amount = f"{title} {'higher' if mean > 0 else 'lower'} by {abs(mean):.3g}, margin {margin:.3g}"
     if is_clear:
         standing = "better" if merit(metric, mean) > 0 else "worse"

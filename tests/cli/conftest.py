@@ -14,9 +14,9 @@ def run(tmp_path, monkeypatch, capsys):
     a, b = np.random.default_rng(0).uniform(1, 2, (2, 50))
     pd.DataFrame({"a": a, "fly_ash": b, "y": a * b}).to_csv("mixes.csv", index=False)
 
-    def run(line):
+    def run(line, *more):
         with pytest.raises(SystemExit) as exit:
-            main(line.split())
+            main([*line.split(), *map(str, more)])
         printed = capsys.readouterr()
         return SimpleNamespace(status=exit.value.code, out=printed.out, err=printed.err)
 
@@ -25,4 +25,10 @@ def run(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def fit(run):
-    return lambda line: run(f"fit --hidden 3 --epochs 20 --search-iter 3 {line}")
+    return lambda line, *more: run(f"fit --hidden 3 --epochs 20 --search-iter 3 {line}", *more)
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Drawing takes most of a small fit's time."""
+    monkeypatch.setattr("swarmfit.report.write_report", lambda result, folder: [])

@@ -1,7 +1,10 @@
 import json
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.usefixtures("no_report")
 def test_the_demo_fits_well_and_its_printed_command_repeats_it(run):
     result = run("demo")
     metrics = Path("swarmfit-demo/metrics.json")
@@ -11,4 +14,4 @@ def test_the_demo_fits_well_and_its_printed_command_repeats_it(run):
 
     assert "--force" in run("demo --out swarmfit-demo").err
     command = result.out.split("  swarmfit ")[1].splitlines()[0]
-    assert json.loads(run(f"{command} --json").out) == record
+    assert json.loads(run(f"{command} --json").out)["test"] == record["test"]

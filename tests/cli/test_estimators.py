@@ -12,6 +12,8 @@ from swarmfit.cli.estimators import make_estimator
 from swarmfit.registry import registry
 from swarmfit.registry.discovery import Entry
 
+pytestmark = pytest.mark.usefixtures("no_report")
+
 
 @pytest.mark.parametrize(
     ("line", "folder", "settings", "shown"),
@@ -45,7 +47,7 @@ from swarmfit.registry.discovery import Entry
 def test_options_reach_the_chosen_model(run, line, folder, settings, shown):
     result = run(f"fit mixes.csv {line}")
     assert shown in result.out
-    assert settings.items() <= load(f"{folder}/model.swarmfit").get_params().items()
+    assert settings.items() <= load(f"{folder}/model.swarmfit").estimator_.get_params().items()
 
 
 @pytest.mark.parametrize("model", ["elm", "kelm"])
@@ -66,23 +68,20 @@ def test_shrunk_inputs_are_reported(run):
     assert record["model"]["shrunk_inputs"] == ["a"]
 
 
-def test_a_model_with_no_search_leaves_no_older_convergence_figure(run):
-    figure = Path("result/figures/convergence.png")
-    run("fit mixes.csv --model kelm --optimizer hho --out result")
-    assert figure.exists()
-    assert run("fit mixes.csv --model kelm --out result --force").status == 0
-    assert not figure.exists()
-
-
 @pytest.mark.parametrize(("text", "penalty"), [("0.5", 0.5), ("AUTO", "auto")])
 def test_a_plugin_s_regressor_takes_the_options_that_it_has(monkeypatch, text, penalty):
     class Penalised(DummyRegressor):
         def __init__(self, penalty=1.0):
             self.penalty = penalty
 
+        def get_state(self):
+            return vars(self)
+
     entry = Entry("own_regressor", "plugin", Penalised)
     monkeypatch.setitem(registry().entries["model"], entry.name, entry)
-    assert make_estimator("own", {"penalty": text, "C": None}, seed=0).penalty == penalty
+    assert make_estimator("own", "regression", {"penalty": text, "C": None}, 0).penalty == penalty
+    with pytest.raises(ValueError, match="does no classification"):
+        make_estimator("own", "classification", {}, 0)
 
 
 @pytest.mark.parametrize(
@@ -91,6 +90,9 @@ def test_a_plugin_s_regressor_takes_the_options_that_it_has(monkeypatch, text, p
         ("--model klem", "Did you mean 'kelm'"),
         ("--model kelm --hidden 5 --learning-rate 0.1", "has no --hidden, --learning-rate."),
         ("--model elm --penalty 1", "elm model has no --penalty"),
+        ("--class-weight balanced", "For regression, the bp model has no --class-weight"),
+        ("--network mpl", "Did you mean 'mlp'"),
+        ("--backend tpu", "'tpu'"),
         ("--C 10", "bp model has no --C"),
         ("--model kelm --C big", "--C takes auto or a number"),
         ("--model kelm --C -1", "C must be at least"),

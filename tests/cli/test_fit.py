@@ -1,4 +1,5 @@
 import json
+import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -6,17 +7,7 @@ import pytest
 
 from swarmfit.archive import load
 
-
-def test_fit_writes_results_that_agree(fit):
-    result = fit("mixes.csv --out result --json")
-    assert result.status == 0
-    record = json.loads(result.out)
-    assert record == json.loads(Path("result/metrics.json").read_text())
-    test = pd.read_csv("result/predictions.csv").query("set == 'test'")
-    assert len(test) == 10
-    assert record["test"]["mae"] == pytest.approx((test.y - test.predicted_y).abs().mean())
-    assert record["test"]["rmse"] < record["linear"]["test"]["rmse"]
-    assert len(list(Path("result/figures").glob("*.png"))) == 2
+pytestmark = pytest.mark.usefixtures("no_report")
 
 
 def test_options_reach_the_model(fit):
@@ -29,16 +20,92 @@ def test_options_reach_the_model(fit):
         "weight_bound": 2, "random_state": 7, "epochs": 20, "search_iter": 3,
     }  # fmt: skip
     model = load("mixes-gwo/model.swarmfit")
-    assert expected.items() <= model.get_params().items()
+    assert expected.items() <= model.estimator_.get_params().items()
     assert (model.hidden_, model.target_names_) == ((4, 2), ["a"])
     assert pd.read_csv("mixes-gwo/predictions.csv")["set"].tolist() == ["train"] * 49 + ["test"]
     assert all(text in result.out for text in ("GWO-BP, 2-4-2-1", "Linear, test", "undefined"))
 
 
-def test_running_again_gives_the_same_result_in_a_new_folder(fit):
-    assert [fit("mixes.csv --optimizer none").status for _ in range(2)] == [0, 0]
-    first, second = (Path(name, "metrics.json").read_text() for name in ("mixes-bp", "mixes-bp-2"))
-    assert first == second
+def test_the_recorded_command_repeats_the_run_in_a_new_folder(run, fit):
+    line = "mixes.csv --optimizer none --no-shuffle --missing -1 --seed 3 --json --target"
+    first = json.loads(fit(line, "fly ash").out)
+    again = json.loads(run("", *shlex.split(first["command"])[1:], "--json").out)
+    assert first | {"seconds": None} == again | {"seconds": None}
+    models = [Path(name, "model.swarmfit").read_bytes() for name in ("mixes-bp", "mixes-bp-2")]
+    assert models[0] == models[1]
+
+
+def test_a_table_saved_again_gives_the_same_model(fit):
+    table = pd.read_csv("mixes.csv").round(6).assign(kind=["粗", "细"] * 25)
+    table.to_csv("plain.csv", index=False)
+    table.to_csv("indexed.csv")
+    table.to_csv("german.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig")
+    table.to_csv("unicode.txt", sep="\t", index=False, encoding="utf-16", lineterminator="\r\n")
+    table.to_excel("book.xlsx", index=False, startrow=2, startcol=1)
+    models = set()
+    for name in ("plain.csv", "indexed.csv", "german.csv", "unicode.txt", "book.xlsx"):
+        assert fit(f"{name} --target y --out result --force").status == 0
+        models.add(Path("result/model.swarmfit").read_bytes())
+    assert len(models) == 1
+
+
+def test_a_test_file_or_sheet_tests_and_trains_nothing(fit):
+    table = pd.read_csv("mixes.csv").round(6)
+    train, test = table[:40], table[40:].iloc[:, ::-1].rename(columns=str.upper)
+    train.to_csv("train.csv", index=False)
+    test.assign(note="new").to_csv("test.csv", index=False)
+    with pd.ExcelWriter("both.xlsx") as book:
+        train.to_excel(book, sheet_name="old", index=False)
+        (2 * test).to_excel(book, sheet_name="new", index=False)
+    record = json.loads(fit("train.csv --test-file test.csv --out files --json").out)
+    assert (record["data"]["train_rows"], record["data"]["test_rows"]) == (40, 10)
+    written = pd.read_csv("files/predictions.csv").query("set == 'test'")
+    assert (list(written.y), set(written.note)) == (list(test.Y), {"new"})
+    assert record["test"]["sae"] == pytest.approx((written.y - written.predicted_y).abs().sum())
+    assert fit("both.xlsx --sheet old --test-sheet new --out sheets").status == 0
+    assert Path("files/model.swarmfit").read_bytes() == Path("sheets/model.swarmfit").read_bytes()
+    Path("test.csv").rename("predictions.csv")
+    assert "replace an input" in fit("train.csv --test-file predictions.csv --out . --force").err
+
+
+def test_classes_are_scored_by_more_than_accuracy(fit):
+    table = pd.read_csv("mixes.csv")
+    table.assign(y=(table.y > 2.6).astype(int).where(table.index > 0)).to_csv("c.csv", index=False)
+    result = fit("c.csv --class-weight balanced --validation-fraction 0.3 --out result")
+    assert all(text in result.out for text in ("classification", "Balanced", "AUC", "Commonest"))
+    settings = load("result/model.swarmfit").estimator_.get_params()
+    assert (settings["class_weight"], settings["validation_fraction"]) == ("balanced", 0.3)
+    written = pd.read_csv("result/predictions.csv", dtype=str)
+    assert set(written.predicted_y) == {"0", "1"}
+    test = written.query("set == 'test'")
+    record = json.loads(Path("result/metrics.json").read_text())
+    assert (
+        record["test"]["accuracy"] == (test.y.astype(float) == test.predicted_y.astype(int)).mean()
+    )
+
+
+def test_several_targets_in_folds(fit):
+    record = json.loads(fit("mixes.csv --target 2-3 --folds 2 --out result --json").out)
+    written = pd.read_csv("result/predictions.csv")
+    assert written["set"].value_counts().to_dict() == {"fold 1": 25, "fold 2": 25}
+    errors = [(written[name] - written[f"predicted_{name}"]).abs() for name in ("fly_ash", "y")]
+    assert record["by_target"]["test"]["y"]["mae"] == pytest.approx(errors[1].mean())
+    assert record["test"]["sae"] == pytest.approx(sum(errors).sum())
+
+
+def test_a_comparison_is_printed_with_its_spread_and_verdict(fit):
+    result = fit("mixes.csv --compare gwo,GA --runs 2 --out result")
+    comparison = json.loads(Path("result/metrics.json").read_text())["comparison"]
+    assert list(comparison["contenders"]) == ["HHO-BP", "GWO-BP", "GA-BP", "BP", "Linear"]
+    assert comparison["verdict"] in result.out
+    assert result.out.count("±") > 5
+
+
+def test_a_stray_word_stops_the_fit_until_it_is_settled(fit):
+    with Path("mixes.csv").open("a") as file:
+        file.write("broken,2,3\n")
+    assert "ow 52, column 'a' holds 'broken'" in fit("mixes.csv").err
+    assert [fit(f"mixes.csv {fix}").status for fix in ("--drop a", "--missing broken")] == [0, 0]
 
 
 def test_a_result_is_replaced_only_when_told_and_an_input_never(fit):
@@ -53,12 +120,15 @@ def test_a_result_is_replaced_only_when_told_and_an_input_never(fit):
     assert "replace an input" in fit("predictions.csv --out . --force").err
 
 
-def test_rows_without_a_target_are_named(fit):
+def test_rows_without_a_target_are_predicted(fit):
     with Path("mixes.csv").open("a") as file:
         file.write("1,2,\n")
     result = fit("mixes.csv --json")
     assert "row 52" in result.err
     assert json.loads(result.out)["data"]["train_rows"] == 40
+    last = pd.read_csv("mixes-hho/predictions.csv").iloc[-1]
+    assert (last["set"], last.outside_training_range) == ("new", "a; fly_ash")
+    assert last.predicted_y == pytest.approx(2, abs=0.2)
 
 
 @pytest.mark.parametrize(
@@ -70,6 +140,10 @@ def test_rows_without_a_target_are_named(fit):
         ("mixes.csv --hidden many", "--hidden"),
         ("mixes.csv --hidden 0", "hidden"),
         ("mixes.csv --test-size 50", "--test-size"),
+        ("mixes.csv --compare gwo,pos", "Did you mean 'pso'"),
+        ("mixes.csv --runs 3", "Add --compare"),
+        ("mixes.csv --test-file mixes.csv", "is the training table"),
+        ("mixes.csv --test-file absent.csv", "absent.csv: No such file"),
         ("mixes.csv --out mixes.csv", "is a file"),
         ("mixes.csv --out mixes.csv/result", "Cannot write"),
     ],

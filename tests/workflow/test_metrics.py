@@ -1,24 +1,76 @@
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.stats import pearsonr
 from sklearn import metrics
 
 from swarmfit.workflow import regression_metrics
+from swarmfit.workflow.scoring import score
+from swarmfit.workflow.trials import Answers
 
 
-def test_metrics_agree_with_scikit_learn():
-    actual, predicted = np.random.default_rng(0).normal(size=(2, 50))
+def test_regression_metrics_by_hand():
+    actual, predicted = [1, 2, 4, 5], [2, 2, 2, 8]
     assert regression_metrics(actual, predicted) == pytest.approx(
         {
-            "rmse": metrics.root_mean_squared_error(actual, predicted),
-            "mae": metrics.mean_absolute_error(actual, predicted),
-            "mse": metrics.mean_squared_error(actual, predicted),
-            "mape": 100 * metrics.mean_absolute_percentage_error(actual, predicted),
-            "r2": metrics.r2_score(actual, predicted),
+            "rmse": 3.5**0.5,
+            "mae": 1.5,
+            "mse": 3.5,
+            "mape": 52.5,
+            "mbe": 0.5,
+            "r": pearsonr(actual, predicted).statistic,
+            "r2": -0.4,
+            "rpd": (10 / 3 / 3.5) ** 0.5,
+            "sae": 6,
         }
     )
 
 
-@pytest.mark.parametrize(("actual", "undefined"), [([0, 1, 2], "mape"), ([0.1] * 3, "r2")])
-def test_an_undefined_metric_is_none(actual, undefined):
-    scores = regression_metrics(actual, [1, 1, 1])
-    assert [name for name, value in scores.items() if value is None] == [undefined]
+@pytest.mark.parametrize(
+    ("actual", "predicted", "undefined"),
+    [
+        ([0, 1, 2], [1, 1, 2], ["mape"]),
+        ([0.1] * 3, [1, 1, 2], ["r", "r2", "rpd"]),
+        ([1], [2], ["r", "r2", "rpd"]),
+        ([1, 2], [3, 3], ["r"]),
+        ([1, 2], [1, 2], ["rpd"]),
+    ],
+)
+def test_an_undefined_metric_is_none(actual, predicted, undefined):
+    scores = regression_metrics(actual, predicted)
+    assert [name for name, value in scores.items() if value is None] == undefined
+
+
+def class_scores(actual, chances):
+    chances = pd.DataFrame(chances)
+    answers = Answers(pd.DataFrame(actual), chances.idxmax(axis=1).to_frame(), chances, 0)
+    return score(answers, list(chances))
+
+
+@pytest.mark.parametrize(("count", "average"), [(2, "binary"), (4, "macro")])
+def test_class_metrics_agree_with_scikit_learn(count, average):
+    rng = np.random.default_rng(0)
+    actual, chances = rng.integers(count, size=80), rng.dirichlet(np.ones(count), 80)
+    pair = actual, chances.argmax(axis=1)
+    ranked = chances[:, 1] if count == 2 else chances
+    assert class_scores(actual, chances) == pytest.approx(
+        {
+            "accuracy": metrics.accuracy_score(*pair),
+            "balanced_accuracy": metrics.balanced_accuracy_score(*pair),
+            "precision": metrics.precision_score(*pair, average=average),
+            "recall": metrics.recall_score(*pair, average=average),
+            "f1": metrics.f1_score(*pair, average=average),
+            "auc": metrics.roc_auc_score(actual, ranked, multi_class="ovr"),
+        }
+    )
+
+
+def test_always_answering_no_is_shown_for_what_it_is():
+    assert class_scores([0] * 9 + [1], [[0.9, 0.1]] * 10) == {
+        "accuracy": 0.9, "balanced_accuracy": 0.5, "precision": None,
+        "recall": 0, "f1": 0, "auc": 0.5,
+    }  # fmt: skip
+
+
+def test_one_class_among_the_test_rows_has_no_auc():
+    assert class_scores([0, 0], [[0.9, 0.1], [0.2, 0.8]])["auc"] is None

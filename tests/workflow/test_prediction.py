@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from swarmfit.workflow import joined, predict_rows
+from swarmfit.workflow import TableModel, joined, predict_rows
 
 
 def model_of(*names):
@@ -37,8 +37,8 @@ def test_inputs_are_found(names, columns):
         (("a", "b"), {"a": 1, "c": 2}, "needs: 'b'. It has 'a', 'c'"),
         (("t", "T"), {"t": 1}, "needs: 'T'"),
         (("ab", "c"), {"AB": 1, "a b": 2, "c": 3}, "any of the columns 'AB', 'a b'"),
-        (("a", "b"), {"column_1": 1, "column_2": 2, "column_3": 3}, "takes 2 inputs"),
-        (("a", "b"), {"A": np.nan, "b": 2}, "Row 0, column 'A' has no value"),
+        (("a", "b"), {"column_1": 1, "column_2": 2, "column_3": 3}, "needs 2 columns"),
+        (("a", "b"), {"A": np.nan, "b": 2}, "Row 0, column 'a' has no value"),
     ],
 )
 def test_inputs_that_cannot_be_found_are_named(names, columns, message):
@@ -49,3 +49,13 @@ def test_inputs_that_cannot_be_found_are_named(names, columns, message):
 def test_an_added_column_replaces_none_of_the_users():
     result = joined(pd.DataFrame({"set": [1], "set_2": [2]}), pd.DataFrame({"set": [3]}))
     assert result.iloc[0].to_dict() == {"set": 1, "set_2": 2, "set_3": 3}
+
+
+def test_doubtful_rows_are_marked(table):
+    model = TableModel(LinearRegression()).fit(table.drop(columns="y"), table.y)
+    rows = [[0, 0, "fine"], [99, 0, "new"], [0, None, "fine"], [None, None, None]]
+    added, notes = predict_rows(model, pd.DataFrame(rows, columns=["a", "fly ash", "kind"]))
+    assert added["outside_training_range"][:3].tolist() == ["", "a; kind", ""]
+    assert added["filled_inputs"][:3].tolist() == ["", "", "Fly Ash"]
+    assert added["predicted_y"].isna().tolist() == [False, False, False, True]
+    assert [note[-6:] for note in notes] == ["row 3.", "row 1.", "row 2."]
