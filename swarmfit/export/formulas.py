@@ -94,7 +94,7 @@ class Row:
                 empty = "NA()" if fill_of(column) is None else fill
                 # Adding zero turns a stray word into an error, which SUMPRODUCT would skip.
                 formula = f'IF(TRIM({given})="",{empty},{given}+0)'
-                features.append(Cell(column.name, formula, example_of(column)))
+                features.append(Cell(f"{column.name} as used", formula, example_of(column)))
                 continue
             known = fixed("Inputs", place, CATEGORY_COLUMN, len(column.categories))
             formula = fill

@@ -91,14 +91,14 @@ def _write_formulas(sheet: Any, row: Row, count: int, styles: dict[str, Any]) ->
     for column, (cell, kind) in enumerate(cells, start=first):
         _put(sheet, 0, column, cell.heading, styles[f"{kind} heading"])
         formula = f'=IF({row.is_used},{cell.formula},"")'
-        # The stored value of a formula has no way to escape other control characters than a line break.
+        # XML has no control characters but the line break, and stored values are not escaped.
         example = cell.example if str(cell.example).replace("\n", "").isprintable() else ""
         for place in range(1, count + 1):
             here, value = formula.replace(ROW, str(place + 1)), example if place == 1 else ""
             sheet.write_formula(place, column, here, styles[kind], value)
 
 
-def _tables(network: Description) -> Iterable[tuple[str, list[str], list[list[object]]]]:
+def _tables(network: Description) -> Iterable[tuple[str, list[Any], list[list[Any]]]]:
     """The sheets that the formulas read: a name, headings and rows each."""
     inputs: list[list[object]] = []
     for column in network.inputs:

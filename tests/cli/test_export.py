@@ -9,7 +9,7 @@ import swarmfit as sf
 
 
 @pytest.fixture
-def folder(fit):
+def folder(fit, no_report):
     assert fit("mixes.csv --out fitted").status == 0
     return Path("fitted")
 

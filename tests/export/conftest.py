@@ -43,7 +43,10 @@ class Case:
 
 def numbers(seed, count):
     """Far from zero, so that an export without the scaling would be far out."""
-    return pd.DataFrame(np.random.default_rng(seed).normal(500, 20, (count, 3)))
+    rows = np.random.default_rng(seed).normal(500, 20, (count, 3))
+    if seed:
+        rows[-2:, 2] = 1e6, -1e6  # Where a careless exponential overflows.
+    return pd.DataFrame(rows)
 
 
 def awkward(seed, count):
