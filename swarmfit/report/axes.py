@@ -1,7 +1,6 @@
 """A chart's axes, ticks, legend and margins."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,11 +14,11 @@ from numpy.typing import ArrayLike
 
 from swarmfit.compiled.arrays import Matrix
 from swarmfit.report.lettering import width
-from swarmfit.report.style import HEIGHT
+from swarmfit.report.style import HEIGHT, Look
 
 MARGIN = 0.06  # Inches.
 LEGEND_LETTERS, KEY_LETTERS = 62, 7  # The room in a line of the legend, and what a key takes.
-AXIS_LETTERS = 42
+AXIS_LETTERS, MOST_SLANTED = 42, 8
 LEAST_LOG_RANGE = 10  # Over less, a log axis has hardly any ticks.
 ROUND_STEPS = (1, 2, 5, 10)
 
@@ -47,8 +46,10 @@ def name_rows(axes: Axes, labels: Sequence[str]) -> None:
 
 def name_columns(axes: Axes, labels: Sequence[str]) -> None:
     is_crowded = len(labels) * (max(map(width, labels)) + 1) > AXIS_LETTERS
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    axes.set_xticks(range(len(labels)), labels, **slant)
+    slant: Look = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    if len(labels) > MOST_SLANTED:
+        slant = {"rotation": 90}
+    axes.set_xticks(range(len(labels)), labels, **(slant if is_crowded else {}))
     axes.tick_params(axis="x", length=0)
 
 
@@ -64,7 +65,7 @@ def draw_cells(
     rows, columns = (np.arange(count + 1) - 0.5 for count in values.shape)
     axes.grid(False)
     axes.spines[:].set_visible(False)
-    look: dict[str, Any] = {"cmap": colors, "clim": limits, "ec": "white", "lw": 0.4}
+    look: Look = {"cmap": colors, "clim": limits, "ec": "white", "lw": 0.4}
     return axes.pcolormesh(columns + first_column, rows, values, **look)
 
 
@@ -93,7 +94,7 @@ def add_legend(figure: Figure, axes: Axes) -> None:
 
 def fill_figure(figure: Figure, axes: Axes) -> None:
     """Set the margins from one measurement. A layout engine would repeat it for each file."""
-    renderer = FigureCanvasAgg(figure).get_renderer()
+    renderer = FigureCanvasAgg(figure).get_renderer()  # type: ignore[no-untyped-call]
     inner, outer = axes.get_window_extent(), axes.get_tightbbox(renderer, for_layout_only=True)
     assert outer is not None
     room = figure.bbox.padded(-MARGIN * figure.dpi).get_points().copy()

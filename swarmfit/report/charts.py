@@ -56,7 +56,8 @@ def chart_files(folder: Path, names: Iterable[str]) -> list[Path]:
 
 def write_charts(charts: Iterable[Chart], folder: Path) -> Drawings:
     (folder / FOLDER).mkdir(parents=True, exist_ok=True)
-    drawn, undrawable = {}, {}
+    drawn: dict[str, bytes] = {}
+    undrawable: dict[str, str] = {}
     with styled():
         for chart in charts:
             png, svg, csv = chart_files(folder, [chart.name])
@@ -91,6 +92,7 @@ def figure_of(chart: Chart, lettering: Lettering) -> Figure:
 @contextmanager
 def styled() -> Iterator[None]:
     """Our style, whatever the user's matplotlibrc says."""
-    defaults = {key: item for key, item in matplotlib.rcParamsDefault.items() if key != "backend"}
-    with matplotlib.rc_context(defaults | SETTINGS):
+    with matplotlib.rc_context():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(SETTINGS)
         yield

@@ -14,7 +14,7 @@ from swarmfit.files import replacing
 from swarmfit.report.charts import EXTENSIONS, FOLDER, Chart, chart_files, write_charts
 
 PAGE = "report.html"
-MOST_ROWS, MOST_COLUMNS, MOST_LETTERS = 60, 24, 300
+MOST_ROWS, MOST_COLUMNS, MOST_LETTERS, MOST_DIGITS = 60, 24, 300, 7
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,8 @@ def shown(value: object, digits: int = 4) -> str:
         text = str(value)
         return text if len(text) <= MOST_LETTERS else f"{text[:MOST_LETTERS]}…"
     number = float(value)
+    while digits < MOST_DIGITS and number < 1 and round(number, digits) == 1:
+        digits += 1  # An R² of 1.000 would claim a perfect fit.
     if isinstance(value, Integral) or 10 ** (digits - 1) <= abs(number) < 1e9:
         text = f"{number:,.0f}"
     else:

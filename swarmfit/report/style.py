@@ -5,13 +5,16 @@ from typing import Any
 # From Okabe and Ito's palette, which survives colour blindness.
 BLUE, ORANGE, GREEN = "#0072B2", "#D55E00", "#009E73"
 PALETTE = (BLUE, ORANGE, GREEN, "#CC79A7", "#E69F00", "#56B4E9", "#6F4E9C", "#7F7F7F")
-INK, GREY = "#22272E", "#6B7480"
+INK, GREY, PALE = "#22272E", "#6B7480", "#B9C0C9"
 DASHES = ("-", (0, (5, 1.2)), (0, (4, 1, 1, 1)), (0, (1.2, 1)), (0, (2.5, 1.2)))
 
 WIDTH, HEIGHT = 3.5, 2.7  # Inches. A phone shows that at about its printed size.
 DOTS_PER_INCH = 400
 
-SETTINGS: dict[str, Any] = {
+Look = dict[str, Any]
+"""Keywords for an artist."""
+
+SETTINGS: dict[Any, Any] = {
     "font.family": "sans-serif",
     # Matplotlib brings the first. An SVG file names the narrower others for readers who lack it.
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
@@ -55,6 +58,6 @@ SETTINGS: dict[str, Any] = {
 }
 
 
-def line_style(place: int) -> dict[str, Any]:
+def line_style(place: int) -> Look:
     """The colour and the dashes of one of several lines."""
     return {"color": PALETTE[place % len(PALETTE)], "ls": DASHES[place % len(DASHES)]}

@@ -11,7 +11,7 @@ from swarmfit.report.fit.scores import metric_table
 from swarmfit.report.lettering import Lettering
 from swarmfit.report.page import Section
 from swarmfit.report.series import stacked, thinned
-from swarmfit.report.style import GREY, INK, ORANGE, PALETTE, line_style
+from swarmfit.report.style import GREY, HEIGHT, INK, ORANGE, PALETTE, line_style
 from swarmfit.workflow import FitResult, Part
 
 NAMES = ["confusion_test", "confusion_train", "roc", "classes_by_sample"]
@@ -39,7 +39,7 @@ def section(result: FitResult) -> Section:
 
 
 def _labels(classes: list[object], lettering: Lettering) -> list[str]:
-    return [lettering(label, f"class {n}", longest=14) for n, label in enumerate(classes, start=1)]
+    return [lettering(label, f"#{n}", longest=14) for n, label in enumerate(classes, start=1)]
 
 
 def _confusion(name: str, title: str, part: Part) -> Chart:
@@ -86,16 +86,18 @@ def _roc(part: Part) -> Chart:
     if len(drawn) < len(part.roc):
         caption += f" The first {len(drawn)} of {len(part.roc):,} classes are drawn."
 
+    height = HEIGHT + 0.1 * max(len(drawn) - 4, 0)  # For the legend.
+
     def draw(axes: Axes, lettering: Lettering) -> None:
         axes.plot([0, 1], [0, 1], color=GREY, lw=0.6)
         labels = _labels(list(drawn), lettering)
         for place, (key, roc) in enumerate(drawn.items()):
-            legend = f"AUC {roc.auc:.3f}: {labels[place]}"
+            legend = f"Class {labels[place]}, AUC {roc.auc:.3f}"
             axes.plot(*curves[key].to_numpy().T, label=legend, **line_style(place))
         axes.set(xlabel="False positive rate", ylabel="True positive rate")
         axes.margins(0.02)
 
-    return Chart("roc", "ROC curve", caption, stacked(curves, "class"), draw)
+    return Chart("roc", "ROC curve", caption, stacked(curves, "class"), draw, height)
 
 
 def _by_sample(result: FitResult) -> Chart:

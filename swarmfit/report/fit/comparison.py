@@ -14,9 +14,9 @@ from swarmfit.report.fit.samples import ACTUAL, by_sample
 from swarmfit.report.fit.scores import metric_table
 from swarmfit.report.lettering import Lettering
 from swarmfit.report.page import Section, Table
-from swarmfit.report.style import BLUE, GREY, INK, ORANGE
+from swarmfit.report.style import INK, Look, line_style
 from swarmfit.tables import counted
-from swarmfit.workflow import METRIC_TITLES, Comparison, FitResult
+from swarmfit.workflow import METRIC_TITLES, Comparison, Contender, FitResult
 
 NAMES = [
     "comparison",
@@ -24,7 +24,7 @@ NAMES = [
     "comparison_loss",
     *numbered_names(("comparison_by_sample",)),
 ]
-COLORS = {"swarm": BLUE, "plain": ORANGE, "linear": GREY}
+KINDS = ("swarm", "plain", "linear")
 
 
 def section(result: FitResult, comparison: Comparison) -> Section:
@@ -37,28 +37,28 @@ def section(result: FitResult, comparison: Comparison) -> Section:
         "The mean ± the standard deviation. Every model had the same splits.",
     )
     differences = Table(
-        f"Differences in {metric}",
-        ["Models", "Mean difference", "Margin", "Beyond the margin"],
+        f"{metric}, pair by pair",
+        ["Models", "Difference", "Margin", "Clear"],
         [
             [f"{d.first} − {d.second}", d.mean, d.margin, "yes" if d.is_clear else "no"]
             for d in comparison.differences
         ],
-        "A difference within its margin may be chance.",
+        "The mean over the seeds. A difference within its margin may be chance.",
     )
     times = [[each.name, each.train_seconds] for each in contenders]
     return Section(
         "Comparison",
-        [comparison.verdict, *(difference.sentence for difference in comparison.differences)],
+        [comparison.verdict],
         tables=[spreads, differences, Table("Time of one fit", ["Model", "Seconds"], times)],
         charts=list(_charts(result, comparison)),
     )
 
 
 def _charts(result: FitResult, comparison: Comparison) -> Iterator[Chart]:
-    yield _runs(comparison)
-    networks = [each for each in comparison.contenders if each.kind != "linear"]
-    # Swarms first, so that each has one colour in every chart.
-    networks.sort(key=lambda each: each.kind != "swarm")
+    # A chart that lacks some lacks the last ones, so each keeps its colour throughout.
+    contenders = sorted(comparison.contenders, key=lambda each: KINDS.index(each.kind))
+    networks = [each for each in contenders if each.kind != "linear"]
+    yield _runs(comparison, contenders)
     remark = " This is the first seed."
     for target, suffix in drawn_targets(result) if result.task == "regression" else ():
         series = {each.name: each.predicted[target] for each in networks}
@@ -76,8 +76,8 @@ def _charts(result: FitResult, comparison: Comparison) -> Iterator[Chart]:
         yield from training_loss("comparison_loss", remark, losses, error_name)
 
 
-def _runs(comparison: Comparison) -> Chart:
-    contenders, key = comparison.contenders, comparison.metric
+def _runs(comparison: Comparison, contenders: list[Contender]) -> Chart:
+    key = comparison.metric
     rows = [
         (each.name, seed, run[key])
         for each in contenders
@@ -90,12 +90,12 @@ def _runs(comparison: Comparison) -> Chart:
             values = np.array([run[key] for run in each.runs], float)
             # Fanned out, so that equal scores do not hide one another.
             heights = place + np.linspace(-0.16, 0.16, len(values) + 2)[1:-1]
-            axes.plot(values, heights, "o", color=COLORS[each.kind], ms=4, alpha=0.6)
+            axes.plot(values, heights, "o", color=line_style(place)["color"], ms=4, alpha=0.6)
             if (spread := each.spread[key]).mean is not None:
-                look = {"color": INK, "lw": 0.8, "marker": "|", "ms": 11, "mew": 1.3}
+                look: Look = {"color": INK, "lw": 0.8, "marker": "|", "ms": 11, "mew": 1.3}
                 axes.errorbar(spread.mean, place, xerr=spread.deviation, **look)
         name_rows(axes, [lettering(e.name, f"Model {n}", 20) for n, e in enumerate(contenders, 1)])
-        axes.set_xlabel(f"Test {METRIC_TITLES[key]}")
+        axes.set_xlabel(f"{METRIC_TITLES[key]} on the test rows")
 
     caption = "A dot is one seed. The black marks are the mean and the standard deviation."
     title = f"{METRIC_TITLES[key]} of each run"

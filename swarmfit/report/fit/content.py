@@ -8,35 +8,34 @@ from swarmfit.workflow import Column, FitResult
 
 def page_of(result: FitResult) -> Page:
     is_regression = result.task == "regression"
+    inputs_used = counted(len(result.data.inputs), "input")
+    held_out = counted(len(result.parts["test"].actual), "held-out row")
     return Page(
         title=f"{result.name} for {', '.join(result.targets[: regression.MOST_TARGETS])}"
         + ("…" if len(result.targets) > regression.MOST_TARGETS else ""),
-        subtitle=f"{result.task.capitalize()} from {counted(len(result.data.inputs), 'input')} "
-        f"in {result.data.file}",
+        subtitle=f"{result.task.capitalize()} from {inputs_used} in {result.data.file}, "
+        f"scored on {held_out}",
         headlines=scores.headlines(result),
         sections=[
             _data(result),
             scores.section(result),
-            *(regression.sections(result) if is_regression else [classes.section(result)]),
             *([comparison.section(result, result.comparison)] if result.comparison else []),
+            *(regression.sections(result) if is_regression else [classes.section(result)]),
             learning.section(result),
             inputs.section(result),
             _new_rows(result),
-            Section(
-                "Repeating the run",
-                ["In the folder where it first ran, this command gives the same model."],
-                code=result.command,
-            ),
+            _command(result),
         ],
     )
 
 
 def _data(result: FitResult) -> Section:
     data = result.data
+    targets = ": ".join(filter(None, [listed(result.targets), data.target_reason]))
     facts = [
         ("File", data.file),
         ("Read as", data.reading),
-        ("Target" if len(result.targets) == 1 else "Targets", listed(result.targets)),
+        ("Target" if len(result.targets) == 1 else "Targets", targets),
         ("Task", f"{result.task}: {data.task_reason}"),
         *([("Classes", listed(result.classes))] if result.classes else []),
         ("Inputs", listed(data.inputs)),
@@ -64,3 +63,10 @@ def _new_rows(result: FitResult) -> Section:
     rows = [list(row) for row in new.itertuples(name=None)]
     table = Table("Rows whose target was empty", ["Row", *map(str, new.columns)], rows)
     return Section("New predictions", tables=[table])
+
+
+def _command(result: FitResult) -> Section:
+    text = "In the folder where it first ran, this command gives the same model."
+    if result.comparison is None and hasattr(result.model.estimator_, "optimizer"):
+        text += " Add --compare hho,gwo to set swarms against the plain model, over several seeds."
+    return Section("Repeating the run", [text] if result.command else (), code=result.command)

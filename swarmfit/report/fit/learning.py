@@ -11,7 +11,7 @@ from swarmfit.report.charts import Chart
 from swarmfit.report.lettering import Lettering
 from swarmfit.report.page import Section, shown
 from swarmfit.report.series import stacked, thinned
-from swarmfit.report.style import line_style
+from swarmfit.report.style import Look, line_style
 from swarmfit.workflow import Curves, FitResult
 
 NAMES = ["convergence", "training_loss"]
@@ -76,7 +76,7 @@ def _falling(
     def draw(axes: Axes, lettering: Lettering) -> None:
         for place, (key, table) in enumerate(lines.items()):
             legend = lettering(key, f"Model {place + 1}") if len(lines) > 1 else None
-            look = line_style(place) | {"marker": "o", "markevery": [0], "ms": 4}
+            look: Look = line_style(place) | {"marker": "o", "markevery": [0], "ms": 4}
             axes.plot(*table.to_numpy().T, drawstyle=drawstyle, label=legend, **look)
         count_ticks(axes.xaxis)
         log_if_wide(axes, numbers.iloc[:, -1])

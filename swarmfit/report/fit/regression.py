@@ -12,11 +12,15 @@ from swarmfit.report.fit.samples import ACTUAL, by_sample
 from swarmfit.report.lettering import Lettering
 from swarmfit.report.page import Section, shown
 from swarmfit.report.series import MOST_POINTS, stacked, thinned
-from swarmfit.report.style import BLUE, GREY, ORANGE
+from swarmfit.report.style import BLUE, GREY, ORANGE, Look
 from swarmfit.workflow import FitResult
 
 MOST_TARGETS = 6
 BINS = 5, 40
+PARTS: dict[str, tuple[str, Look]] = {
+    "train": ("Training", {"marker": "o", "color": BLUE, "alpha": 0.45}),
+    "test": ("Test", {"marker": "^", "color": ORANGE, "alpha": 0.85}),
+}
 STEMS = (
     "predicted_vs_actual",
     "error_histogram",
@@ -61,7 +65,7 @@ def _charts(result: FitResult, target: str, suffix: str) -> Iterator[Chart]:
     yield _scatter(f"predicted_vs_actual{suffix}", result, target)
     if np.isfinite(errors).any():
         yield _histogram(f"error_histogram{suffix}", errors, target)
-    for key, word in (("test", "Test"), ("train", "Training")):
+    for key, (word, _) in reversed(PARTS.items()):
         part = result.parts[key]
         yield by_sample(
             f"{key}_by_sample{suffix}",
@@ -83,7 +87,7 @@ def _charts(result: FitResult, target: str, suffix: str) -> Iterator[Chart]:
 
 def _scatter(name: str, result: FitResult, target: str) -> Chart:
     points = {}
-    for key in ("train", "test"):
+    for key in PARTS:
         part = result.parts[key]
         columns = {"actual": part.actual[target], "predicted": part.predicted[target]}
         table = pd.DataFrame({title: values.to_numpy() for title, values in columns.items()})
@@ -95,10 +99,7 @@ def _scatter(name: str, result: FitResult, target: str) -> Chart:
 
     def draw(axes: Axes, lettering: Lettering) -> None:
         size = 3.8 if len(points["train"]) < 200 else 2.6
-        for key, word, look in (
-            ("train", "Training", {"marker": "o", "color": BLUE, "alpha": 0.45}),
-            ("test", "Test", {"marker": "^", "color": ORANGE, "alpha": 0.85}),
-        ):
+        for key, (word, look) in PARTS.items():
             legend = f"{word}, R² {shown(result.parts[key].by_target[target]['r2'])}"
             table = points[key]
             axes.plot(table["actual"], table["predicted"], ls="", ms=size, label=legend, **look)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from swarmfit.report.axes import count_ticks
 from swarmfit.report.charts import Chart
 from swarmfit.report.lettering import Lettering
-from swarmfit.report.style import GREY, INK, line_style
+from swarmfit.report.style import GREY, PALE, Look, line_style
 
 MOST_SAMPLES = 150  # More would merge into a band.
 MOST_MARKED = 60
@@ -41,14 +41,15 @@ def by_sample(
         x, marker = numbers["sample"], "o" if count <= MOST_MARKED else ""
         width = 1.0 if marker else 0.7
         if ACTUAL in series:
-            axes.plot(x, numbers[ACTUAL], color=INK, lw=width, marker=marker, label=ACTUAL)
+            # Broad and pale, so that it shows beneath a prediction that matches it.
+            look: Look = {"color": PALE, "lw": 2.6 * width, "marker": marker, "ms": 5.5}
+            axes.plot(x, numbers[ACTUAL], label=ACTUAL, **look)
         else:
             axes.axhline(0, color=GREY, lw=0.7)
-        others = [key for key in series if key != ACTUAL]
-        for place, key in enumerate(others):
-            style = line_style(place) | ({"ls": "--"} if ACTUAL in series and not place else {})
+        for place, key in enumerate(key for key in series if key != ACTUAL):
             legend = lettering(key, f"Model {place + 1}") if len(series) > 1 else None
-            axes.plot(x, numbers[key], lw=width, marker=marker, label=legend, **style)
+            look = line_style(place) | {"lw": width, "marker": marker, "ms": 2.6}
+            axes.plot(x, numbers[key], label=legend, **look)
         count_ticks(axes.xaxis)
         axes.set(xlabel=f"{part} sample", ylabel=label[0].format(lettering(label[1], "target")))
 

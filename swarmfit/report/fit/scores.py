@@ -13,10 +13,10 @@ Scores = Mapping[str, float | Spread | None]
 
 
 def headlines(result: FitResult) -> list[tuple[str, object, str]]:
-    test, where = result.parts["test"], "Held-out" if result.folds else "Test"
+    test = result.parts["test"]
     return [
         (
-            f"{METRIC_TITLES[key]}, {where.lower()} rows",
+            METRIC_TITLES[key],
             test.metrics[key],
             f"{result.baseline_name}: {shown(test.baseline_metrics[key])}",
         )
