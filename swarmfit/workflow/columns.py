@@ -9,6 +9,8 @@ import pandas as pd
 
 from swarmfit.tables import Reading, counted, listed, positional_name
 
+LARGEST = 1e100  # Far beyond any measurement, and its square is still a float.
+
 
 def find_column(wanted: str, names: Iterable[str]) -> str | None:
     """The name that equals `wanted` or, failing that, differs only in case and spacing."""
@@ -71,14 +73,15 @@ def as_numbers(column: pd.Series) -> pd.Series:
     if column.dtype.kind in "mM":
         raise ValueError(f"Column {column.name!r} holds dates or times, where numbers are needed.")
     numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    is_faulty = pd.notna(column.to_numpy()) & ~np.isfinite(numbers.to_numpy())
+    is_faulty = pd.notna(column.to_numpy()) & ~(np.abs(numbers.to_numpy()) <= LARGEST)
     if not is_faulty.any():
         return numbers
     faulty = column[is_faulty]
     others = f" The column has {counted(len(faulty), 'such cell')}." if len(faulty) > 1 else ""
+    fault = "not a number" if np.isnan(numbers[is_faulty].iloc[0]) else "too large to compute with"
     raise ValueError(
-        f"Row {faulty.index[0]}, column {column.name!r} holds {str(faulty.iloc[0])!r}, not a "
-        f"finite number.{others} Put a number there, or empty the cell."
+        f"Row {faulty.index[0]}, column {column.name!r} holds {str(faulty.iloc[0])!r}, which is "
+        f"{fault}.{others} Correct it, or empty the cell."
     )
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.workflow.columns import as_labels, as_numbers, is_text, match_columns
 
 
@@ -57,10 +58,6 @@ class Column:
             return as_numbers(cells).fillna(self.fill).to_numpy()
         places = pd.Index(self.categories).get_indexer(as_labels(cells))
         return np.where(places < 0, self.categories.index(str(self.fill)), places).astype(float)
-
-    def expand(self, codes: Vector) -> Matrix:
-        column = codes[:, np.newaxis]
-        return column if self.kind == "number" else 1.0 * (column == range(len(self.categories)))
 
     def is_outside(self, cells: pd.Series) -> pd.Series:
         """Whether each cell is beyond the training range, or is a new category."""
@@ -114,8 +111,19 @@ class Encoding:
         return np.column_stack([column.code(cells) for column, cells in self._paired(X)])
 
     def expand(self, codes: Matrix) -> Matrix:
-        pairs = zip(self.columns, codes.T, strict=True)
-        return np.hstack([column.expand(values) for column, values in pairs])
+        sources, places = self._layout
+        features = codes[:, sources]
+        return np.ascontiguousarray(np.where(places < 0, features, features == places))
+
+    @cached_property
+    def _layout(self) -> Indices:
+        """Each feature's column, and the place of its category, which is -1 for a number."""
+        pairs = [
+            (source, place)
+            for source, column in enumerate(self.columns)
+            for place in range(len(column.categories)) or [-1]
+        ]
+        return np.array(pairs).T
 
     def outside(self, X: Any) -> pd.DataFrame:
         """For each row and input, whether training never reached the value."""

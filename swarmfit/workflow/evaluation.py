@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from swarmfit.tables import Reading, counted
+from swarmfit.tables import Reading, counted, listed
 from swarmfit.workflow.comparison import compare, make_entrants
 from swarmfit.workflow.description import curves_of, describe, full_name, model_record
 from swarmfit.workflow.importance import input_importance
@@ -118,6 +118,12 @@ def _cautions(test: Part, splitting: Splitting) -> list[str]:
     elif merit(metric, test.metrics[metric]) < merit(metric, test.baseline_metrics[metric]):
         baseline, title = BASELINE_NAMES[samples.task].lower(), metric_in_words(metric)
         notes.append(f"On the test rows, {baseline} regression has the better {title}.")
+    if samples.task == "classification" and samples.own_test is not None:
+        labels = test.actual.iloc[:, 0]
+        if unseen := labels[~labels.isin(samples.rows.targets.iloc[:, 0])].unique().tolist():
+            notes.append(
+                f"Only test rows have these classes, so they count as errors: {listed(unseen)}."
+            )
     if len(test.actual) < FEW_TEST_ROWS:
         can_fold = not splitting.folds and samples.own_test is None
         advice = " --folds 5 tests on more, and saves a model trained on every row." * can_fold

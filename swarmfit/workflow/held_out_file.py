@@ -15,6 +15,15 @@ def with_test_file(
     """The samples with `test`'s rows as their test rows, and its cells under `reading`'s names."""
     if samples.own_test is not None:
         raise ValueError("The first file brings its own test rows. Leave out --test-file.")
+    try:
+        return _joined(samples, reading, test, file)
+    except ValueError as error:
+        raise ValueError(f"Cannot test on {file}: {error}") from error
+
+
+def _joined(
+    samples: Samples, reading: Reading, test: Reading, file: str
+) -> tuple[Samples, pd.DataFrame]:
     inputs, targets = list(samples.rows.inputs), list(samples.rows.targets)
     wanted = [name for name in reading.table if name not in samples.left_out]
     names = dict(zip(match_columns(wanted, list(test.table)), wanted, strict=True))

@@ -47,11 +47,7 @@ def choose_targets(reading: Reading, asked: list[str], dropped: list[str]) -> tu
             "Fitting needs an input column and a target column, but the table has values in "
             f"{counted(len(filled), 'column')}. Check --separator, --transpose and --drop."
         )
-    targets, reason = asked, "as --target says"
-    if not targets:
-        marked = [name for name in reading.targets if name in filled]
-        guess = "as the file marks it" if marked else "the last column with values"
-        targets, reason = marked or filled[-1:], f"{guess}; --target chooses others"
+    targets, reason = (asked, "as --target says") if asked else _guess_targets(reading, filled)
     for name in targets:
         if name in dropped:
             raise ValueError(f"{name!r} is given to both --target and --drop. Choose one.")
@@ -59,6 +55,18 @@ def choose_targets(reading: Reading, asked: list[str], dropped: list[str]) -> tu
             fault = "holds dates or times" if name in filled else "has no values"
             raise ValueError(f"The target {name!r} {fault}. Choose another with --target.")
     return targets, reason
+
+
+def _guess_targets(reading: Reading, filled: list[str]) -> tuple[list[str], str]:
+    advice = "; --target chooses others"
+    if marked := [name for name in reading.targets if name in filled]:
+        return marked, f"as the file marks it{advice}"
+    # Remarks or serial numbers at the right edge are nothing that could be predicted.
+    for name in filled[:0:-1]:
+        if name in reading.strays or not _reason_to_leave_out(reading.table, name):
+            passed = f" before {listed(filled[filled.index(name) + 1 :])}" * (name != filled[-1])
+            return [name], f"the last column with values{passed}{advice}"
+    return filled[-1:], f"the last column with values{advice}"
 
 
 def leave_out(
@@ -98,6 +106,8 @@ def _reason_to_leave_out(table: pd.DataFrame, name: str) -> str | None:
     if is_text(values):
         distinct = values.nunique()
         seldom_repeats = distinct >= FEWEST_FREE_TEXTS and 2 * distinct > len(values)
+        if distinct == 1 and len(values) == len(table):
+            return "it says the same in every row"
         if seldom_repeats or distinct > MOST_CATEGORIES:
             return f"it holds {counted(distinct, 'different text')}, too many for categories"
     elif _is_serial(table, name):

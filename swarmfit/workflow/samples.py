@@ -110,7 +110,7 @@ def typed_inputs(inputs: pd.DataFrame, categories: Sequence[str]) -> pd.DataFram
 def _notes(rows: Rows, unknown: pd.Index) -> list[str]:
     notes = []
     if len(unknown):
-        notes.append(f"Predicted and not learned from, having no target: {named_rows(unknown)}.")
+        notes.append(f"Left to predict, having no target: {named_rows(unknown)}.")
     if (gaps := rows.inputs.isna().sum()).any():
         notes.append(
             f"The training rows' median or commonest category fills "

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from swarmfit.registry import choose
-from swarmfit.tables import counted, listed
+from swarmfit.tables import listed
 from swarmfit.workflow.columns import as_labels, as_numbers, is_text
 from swarmfit.workflow.results import Task
 
@@ -45,8 +45,10 @@ def tell_task(targets: pd.DataFrame, is_nominal: bool, asked: str | None) -> tup
 
 def _task_of_numbers(values: pd.Series) -> tuple[Task, str]:
     count, low, high = values.nunique(), values.min(), values.max()
-    if count < 2 or (values % 1 != 0).any() or len(values) < ROWS_PER_CODE * count:
-        return "regression", f"the target takes {counted(count, 'different value')}"
+    if count < 2:
+        return "regression", "the target never varies"
+    if (values % 1 != 0).any() or len(values) < ROWS_PER_CODE * count:
+        return "regression", f"the target takes {count:,} different values"
     described = f"the target takes {count:,} whole values from {low:.0f} to {high:.0f}"
     are_codes = count <= MOST_CODES and low in (-1, 0, 1) and high - low == count - 1
     if count == 2 or are_codes or CLASS_NAME.fullmatch(str(values.name).strip()):

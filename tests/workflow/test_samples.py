@@ -20,6 +20,13 @@ def test_the_target_is_the_last_column_with_values(table, choose):
     assert samples.left_out == {"later": "it has no values"}
 
 
+@pytest.mark.parametrize("values", ["checked", COUNT, [f"note {n}" for n in COUNT]])
+def test_remarks_or_serial_numbers_at_the_right_are_no_target(table, choose, values):
+    samples = choose(table.assign(last=values))
+    assert (list(samples.rows.targets), list(samples.left_out)) == (["y"], ["last"])
+    assert "before 'last'" in samples.target_reason
+
+
 @pytest.mark.parametrize(
     ("texts", "targets"),
     [
@@ -131,9 +138,10 @@ def test_a_smooth_target_is_a_time_record_unless_the_table_is_sorted(table, choo
         ({}, {"target": ["kind"], "task": "regression"}, "regression needs numbers"),
         ({}, {"task": "classification"}, "too many for classes"),
         ({}, {"task": "regresion"}, "Did you mean 'regression'"),
-        ({"y": "N"}, {}, "needs two classes"),
+        ({"y": "N"}, {"target": ["y"]}, "needs two classes"),
         ({"y": pd.Timestamp("2024-01-01")}, {}, "holds dates"),
         ({"a": np.inf}, {}, "Row 2, column 'a' holds 'inf'"),
+        ({"y": 1e200}, {}, "too large to compute with"),
         ({}, {"drop": ["1-3"]}, "values in 1 column"),
     ],
 )
