@@ -69,17 +69,17 @@ def _print_scores(result: "FitResult") -> None:
 
     train, test = result.parts["train"], result.parts["test"]
     columns = {
-        f"{result.name}, train": train.metrics,
-        f"{result.name}, test": test.metrics,
-        f"{result.baseline_name}, test": test.baseline_metrics,
-        f"{result.naive_name}, test": test.naive_metrics,
+        f"{result.name}\ntrain": train.metrics,
+        f"{result.name}\ntest": test.metrics,
+        f"{result.baseline_name}\ntest": test.baseline_metrics,
+        f"{result.naive_name}\ntest": test.naive_metrics,
     }
     rows = [
         [METRIC_TITLES[metric], *(shown(scores[metric]) for scores in columns.values())]
         + ([_shown_spread(result.fold_spread[metric])] if result.folds else [])
         for metric in test.metrics
     ]
-    print_table(["", *columns, *["By fold"] * bool(result.folds)], rows, justify="right")
+    print_table(["", *columns, *["Test\nby fold"] * bool(result.folds)], rows, justify="right")
     print()
 
 

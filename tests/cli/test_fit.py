@@ -23,7 +23,7 @@ def test_options_reach_the_model(fit):
     assert expected.items() <= model.estimator_.get_params().items()
     assert (model.hidden_, model.target_names_) == ((4, 2), ["a"])
     assert pd.read_csv("mixes-gwo/predictions.csv")["set"].tolist() == ["train"] * 49 + ["test"]
-    assert all(text in result.out for text in ("GWO-BP, 2-4-2-1", "Linear, test", "undefined"))
+    assert all(text in result.out for text in ("GWO-BP, 2-4-2-1", "Linear", "undefined"))
 
 
 def test_the_recorded_command_repeats_the_run_in_a_new_folder(run, fit):
