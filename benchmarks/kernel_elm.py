@@ -6,10 +6,8 @@ splits and one thread. RMSE is the mean on the test rows, and seconds are CPU ti
 With its tails kept, kernel ELM sees the very inputs that the grid search does.
 """
 
-import os
 import sys
 from collections import defaultdict
-from pathlib import Path
 from statistics import geometric_mean
 from time import process_time
 
@@ -18,16 +16,16 @@ import isolation
 isolation.one_thread()
 
 import numpy as np  # noqa: E402
-import pandas as pd  # noqa: E402
 from sklearn.compose import TransformedTargetRegressor  # noqa: E402
 from sklearn.kernel_ridge import KernelRidge  # noqa: E402
 from sklearn.metrics import root_mean_squared_error  # noqa: E402
-from sklearn.model_selection import GridSearchCV, train_test_split  # noqa: E402
+from sklearn.model_selection import GridSearchCV  # noqa: E402
 from sklearn.pipeline import make_pipeline  # noqa: E402
 from sklearn.preprocessing import StandardScaler  # noqa: E402
 
 import swarmfit as sf  # noqa: E402
 from summary import header, row  # noqa: E402
+from tables import read, splits  # noqa: E402
 
 TABLES = "yacht", "auto_mpg", "energy", "concrete", "airfoil", "wine_quality_red"
 SPLITS = 3
@@ -45,15 +43,9 @@ def grid_search():
     return TransformedTargetRegressor(scaled, transformer=StandardScaler())
 
 
-def read(name):
-    table = pd.read_csv(Path(os.environ["SWARMFIT_DATA"], "clean", f"{name}.csv")).dropna()
-    return pd.get_dummies(table.iloc[:, :-1]).to_numpy(float), table.iloc[:, -1].to_numpy(float)
-
-
 def rmse_and_seconds(model, X, y):
     results = []
-    for seed in range(SPLITS):
-        X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2, random_state=seed)
+    for X_train, X_test, y_train, y_test in splits(X, y, SPLITS):
         started = process_time()
         model.fit(X_train, y_train)
         seconds = process_time() - started

@@ -1,7 +1,6 @@
 """The BP estimators: their settings, the scaling of their rows, and their predictions."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -28,21 +27,18 @@ from swarmfit.networks.mlp import MLP
 from swarmfit.networks.training.samples import Samples
 from swarmfit.registry import choose
 
-HYBRIDS = {"initial_weights": None}
 REGRESSION_LOSSES = {name: loss for name, loss in LOSS_ALIASES.items() if loss != "cross_entropy"}
 
 
 class BPModel(Model):
     def _fit(self, samples: Samples, output_activation: str) -> Self:
         """`samples` has raw inputs, which are overwritten, and scaled targets."""
-        choose("hybrid", self.hybrid, HYBRIDS)
         self.input_scaling_ = Scaling.none(samples.X)
         if flag("scale", self.scale):
             self.input_scaling_ = Scaling.standard(samples.X, samples.weights)
             samples.X[:] = self.input_scaling_.apply(samples.X)
         fitted = fit_network(self, samples, output_activation, generator(self.random_state))
         first = fitted.members[0]
-        self.__dict__.pop("_network", None)
         self.hidden_, self.activations_ = fitted.network.hidden, fitted.network.activations
         self.n_outputs_, self.weights_ = fitted.network.outputs, fitted.weights
         self.trainer_, self.tried_ = fitted.trainer, fitted.tried
@@ -53,14 +49,11 @@ class BPModel(Model):
         self.n_iter_ = len(self.loss_curve_) - 1
         return self
 
-    @cached_property
+    @property
     def _network(self) -> Network:
         *activations, output = self.activations_
         shape = self.n_features_in_, self.hidden_, self.n_outputs_
         return make_network(self.network, *shape, activations, output)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: item for name, item in super().__getstate__().items() if name != "_network"}
 
     def _outputs(self, X: Any) -> Matrix:
         rows = self._read_inputs(X)
@@ -103,7 +96,8 @@ class BPRegressor(RegressorMixin, BPModel):  # type: ignore[misc]
         ``"gd"``, ``"gdm"``, ``"gdx"``, ``"rprop"``, ``"lm"``, ``"br"``, ``"lbfgs"``, MATLAB's name
         for one of them, ``"auto"``, or `None` for the swarm alone.
     hybrid
-        How the swarm is joined to training.
+        What the swarm searches: all the ``"initial_weights"``, or the ``"hidden_layer"`` alone,
+        with the output layer from least squares.
     network, backend
         Registered names of a network type, and of the kernel that the swarm runs on.
     activation, output_activation
@@ -118,7 +112,7 @@ class BPRegressor(RegressorMixin, BPModel):  # type: ignore[misc]
     epochs, goal
         Training ends after these epochs, or at this mean loss of the scaled target.
     learning_rate
-        For ``"gd"``, ``"gdm"`` and ``"gdx"``.
+        For ``"gd"``, ``"gdm"`` and ``"gdx"``. ``"auto"`` is 0.01, or less if that diverges.
     validation_fraction, max_fail
         Training without a penalty holds out this share of the rows, and ends after `max_fail`
         epochs with no better loss on them.
@@ -128,7 +122,8 @@ class BPRegressor(RegressorMixin, BPModel):  # type: ignore[misc]
     Attributes
     ----------
     coefs_, intercepts_, activations_
-        The layers, which give `predict`'s values from raw inputs.
+        The layers, which give `predict`'s values from raw inputs. Where the targets lie beyond
+        the output function's range, one more layer, which is linear, undoes their scaling.
     hidden_, n_members_, trainer_, tried_
         The hidden units in all, the networks averaged, their trainer, and the candidates tried.
     search_, loss_curve_, validation_curve_, n_iter_, stop_reason_
@@ -152,7 +147,7 @@ class BPRegressor(RegressorMixin, BPModel):  # type: ignore[misc]
         weight_bound: float = 1.0,
         epochs: int | str = "auto",
         goal: float = 0.0,
-        learning_rate: float = 0.01,
+        learning_rate: float | str = "auto",
         validation_fraction: float = 0.15,
         max_fail: int | str = "auto",
         scale: bool = True,
@@ -179,11 +174,12 @@ class BPRegressor(RegressorMixin, BPModel):  # type: ignore[misc]
 
     def _raw_layers(self) -> list[Matrix]:
         layers, scaling = super()._raw_layers(), self.target_scaling_
-        if self.activations_[-1] not in ("linear", "relu") or (
-            self.activations_[-1] == "relu" and scaling.centre.any()
-        ):
-            if not scaling.centre.any() and np.all(scaling.spread == 1):
-                return layers
+        output, is_shifted = self.activations_[-1], scaling.centre.any()
+        # Scaling passes through a linear output, and stretching through a ReLU.
+        passes = output == "linear" or (
+            not is_shifted and (output == "relu" or np.all(scaling.spread == 1))
+        )
+        if not passes:
             layers.append(np.eye(self.n_outputs_ + 1, self.n_outputs_))
         layers[-1] *= scaling.stretch
         layers[-1][-1] += scaling.centre
@@ -223,7 +219,7 @@ class BPClassifier(ClassifierMixin, BPModel):  # type: ignore[misc]
         weight_bound: float = 1.0,
         epochs: int | str = "auto",
         goal: float = 0.0,
-        learning_rate: float = 0.01,
+        learning_rate: float | str = "auto",
         validation_fraction: float = 0.15,
         max_fail: int | str = "auto",
         scale: bool = True,
@@ -236,7 +232,9 @@ class BPClassifier(ClassifierMixin, BPModel):  # type: ignore[misc]
         X, codes = self._read_labels(X, y)
         weights, classes = row_weights(sample_weight, len(X)), np.arange(len(self.classes_))
         with one_blas_thread():
-            samples = Samples.merged(X, 1.0 * codes[:, np.newaxis], weights, "cross_entropy")
+            samples = Samples.merged(
+                X, codes[:, np.newaxis].astype(float), weights, "cross_entropy"
+            )
             codes = samples.y[:, 0].astype(int)
             factors = self._class_weights(np.bincount(codes, samples.weights, len(classes)))
             shares = (samples.y == (classes[1:] if len(classes) == 2 else classes)).astype(float)

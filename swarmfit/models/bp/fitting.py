@@ -12,6 +12,7 @@ from swarmfit.models.bp import planning
 from swarmfit.models.bp.averaging import average, can_average, without_stuck
 from swarmfit.models.bp.recipe import Candidate, Recipe, Trained
 from swarmfit.models.bp.selection import LEAST_OBSERVATIONS, Selection, constant_outputs
+from swarmfit.models.bp.swarm import HYBRIDS, Swarm
 from swarmfit.networks.design import hidden_sizes, make_network
 from swarmfit.networks.mlp import MLP
 from swarmfit.networks.training import TRAINER_ALIASES, TRAINERS
@@ -35,6 +36,24 @@ class Fitted(NamedTuple):
 
 def is_auto(setting: Any) -> bool:
     return isinstance(setting, str) and setting.lower() == "auto"
+
+
+def read_swarm(model: Any, network: Network, samples: Samples) -> Swarm | None:
+    hybrid = choose("hybrid", model.hybrid, HYBRIDS)
+    if model.optimizer is None:
+        return None
+    swarm = Swarm(
+        optimizer=model.optimizer,
+        hybrid=hybrid,
+        pop_size=model.pop_size,
+        search_iter=whole("search_iter", model.search_iter),
+        weight_bound=positive("weight_bound", model.weight_bound),
+        network_name=model.network,
+        backend=model.backend,
+    )
+    # A token search, so that a bad setting is refused before any candidate is trained.
+    replace(swarm, search_iter=1).search(network, samples.first(1), np.random.default_rng(0))
+    return swarm
 
 
 def read_settings(
@@ -62,16 +81,14 @@ def read_settings(
         network=model.network,
         activation=model.activation,
         output_activation=output,
-        optimizer=model.optimizer,
-        pop_size=model.pop_size,
-        search_iter=model.search_iter,
-        weight_bound=model.weight_bound,
-        backend=model.backend,
+        swarm=read_swarm(model, network, samples),
         trainer=trainer,
         epochs=epochs if is_auto(model.epochs) else whole("epochs", model.epochs, least=0),
         goal=real("goal", model.goal, least=0),
         tolerance=TOLERANCES.get(trainer, (0, 0))[hidden is None],
-        learning_rate=positive("learning_rate", model.learning_rate),
+        learning_rate=None
+        if is_auto(rate := model.learning_rate)
+        else positive("learning_rate", rate),
         validation_fraction=0 if guards_itself else fraction,
         max_fail=max_fail if is_auto(model.max_fail) else whole("max_fail", model.max_fail),
     )
@@ -82,10 +99,6 @@ def read_settings(
 def fit_network(model: Any, samples: Samples, output: str, rng: np.random.Generator) -> Fitted:
     recipe, ladders = read_settings(model, samples, output)
     ladder = ladders[0]
-    if recipe.optimizer is not None:  # So that a bad setting is refused before the ladder is run.
-        replace(recipe, search_iter=min(whole("search_iter", recipe.search_iter), 1)).search(
-            samples.first(1), ladder[0].hidden, 0, 1
-        )
     averages = is_auto(model.hidden) and can_average(recipe.network_for(samples, 1))
     team: list[Candidate | None] = [ladder[FEW_ROWS_CANDIDATE:][0]]
     tried = []

@@ -11,10 +11,9 @@ from swarmfit.compiled.arrays import Vector
 from swarmfit.compiled.threads import available_threads, share_out
 from swarmfit.engine.result import Result
 from swarmfit.kernels.contract import Network
-from swarmfit.models.base import run_swarm
+from swarmfit.models.bp.swarm import Swarm
 from swarmfit.models.scaling import whitening
 from swarmfit.networks.design import make_network
-from swarmfit.networks.fitness import NetworkFitness
 from swarmfit.networks.mlp import MLP
 from swarmfit.networks.training import TRAINERS
 from swarmfit.networks.training.monitor import Monitor
@@ -56,16 +55,12 @@ class Recipe:
     network: str
     activation: Any
     output_activation: str
-    optimizer: Any
-    pop_size: int
-    search_iter: int
-    weight_bound: float
-    backend: str
+    swarm: Swarm | None
     trainer: str | None
     epochs: int
     goal: float
     tolerance: float
-    learning_rate: float
+    learning_rate: float | None
     validation_fraction: float
     max_fail: int
     cancelled: Event = field(default_factory=Event)
@@ -76,32 +71,14 @@ class Recipe:
             self.network, inputs, hidden, outputs, self.activation, self.output_activation
         )
 
-    def search(self, samples: Samples, hidden: Any, rng: Any, threads: int) -> Result:
-        samples = samples.first(SWARM_ROWS) if self.trainer else samples
-        fitness = NetworkFitness(
-            samples.X,
-            samples.y,
-            hidden,
-            network=self.network,
-            activation=self.activation,
-            output_activation=self.output_activation,
-            loss=samples.loss,
-            sample_weight=samples.weights,
-            weight_bound=self.weight_bound,
-            dtype=samples.precision,
-            backend=self.backend,
-            threads=threads,
-        )
-        return run_swarm(
-            fitness,
-            None,
-            self.optimizer,
-            self.pop_size,
-            self.search_iter,
-            rng,
-            # Only a swarm on all rows can be slow enough to need a way out.
-            callback=None if self.trainer else lambda _: self.cancelled.is_set(),
-        )
+    def start(
+        self, network: Network, samples: Samples, rng: np.random.Generator, threads: int
+    ) -> tuple[Result | None, Vector]:
+        if self.swarm is None:
+            return None, network.initial_weights(rng)
+        if self.trainer:
+            return self.swarm.search(network, samples.first(SWARM_ROWS), rng, threads)
+        return self.swarm.search(network, samples, rng, threads, lambda _: self.cancelled.is_set())
 
     def train(
         self, samples: Samples, candidate: Candidate, rng: np.random.Generator, threads: int
@@ -118,13 +95,9 @@ class Recipe:
         if self.validation_fraction * samples.repeats.sum() >= LEAST_VALIDATION_ROWS:
             samples, held_out = samples.split(self.validation_fraction)
             validation = held_out.loss_of(network, float, threads)
-        if self.optimizer is None:
-            search = None
-            start: Vector = network.initial_weights(rng)
-            start *= PENALISED_START if candidate.penalty else 1
-        else:
-            search = self.search(samples, candidate.hidden, rng, threads)
-            start = search.x
+        search, start = self.start(network, samples, rng, threads)
+        if search is None and candidate.penalty:
+            start *= PENALISED_START
         monitor = Monitor(
             start, self.epochs, self.goal, self.tolerance, self.cancelled, validation, self.max_fail
         )

@@ -39,8 +39,8 @@ class Selection:
 
     def __init__(self, recipe: Recipe, samples: Samples, rng: np.random.Generator) -> None:
         # The start has little say in which candidate is best, so the swarm is spared.
-        optimizer = None if recipe.trainer else recipe.optimizer
-        self.recipe = replace(recipe, optimizer=optimizer, epochs=round(EFFORT * recipe.epochs))
+        swarm = None if recipe.trainer else recipe.swarm
+        self.recipe = replace(recipe, swarm=swarm, epochs=round(EFFORT * recipe.epochs))
         samples, self.rng = samples.first(MOST_ROWS), rng
         folds = min(FOLDS, -(-FOLDS * ENOUGH_HELD_OUT // len(samples)))
         self.folds = [samples.split(1 / FOLDS, fold) for fold in range(folds + folds % 2)]

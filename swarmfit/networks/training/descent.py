@@ -10,7 +10,7 @@ from swarmfit.networks.training.monitor import Monitor
 from swarmfit.networks.training.objective import Objective, Point
 
 LEAST_GRADIENT = 1e-5
-MOMENTUM = 0.9
+RATE, MOMENTUM = 0.01, 0.9
 RATE_UP, RATE_DOWN, MOST_RISE = 1.05, 0.7, 1.04
 FIRST_STEP, STEP_UP, STEP_DOWN, MOST_STEP = 0.07, 1.2, 0.5, 50.0
 
@@ -24,25 +24,28 @@ def follow(monitor: Monitor, point: Point, advance: Callable[[Point], Point]) ->
 
 
 def gradient_descent(
-    objective: Objective, monitor: Monitor, rate: float, momentum: float = 0.0
+    objective: Objective, monitor: Monitor, rate: float | None, momentum: float = 0.0
 ) -> None:
-    start = objective.measure(monitor.weights)
-    step = np.zeros(len(monitor.weights))
+    """With no `rate`, a run that diverges starts again at a third of its rate."""
+    start, step = objective.measure(monitor.weights), np.zeros(len(monitor.weights))
 
     def advance(point: Point) -> Point:
-        step[:] = momentum * step - (1 - momentum) * rate * point.gradient
+        step[:] = momentum * step - (1 - momentum) * tried * point.gradient
         return objective.measure(point.weights + step)
 
-    end = follow(monitor, start, advance)
-    if not end.total <= MOST_RISE * start.total:
-        raise ValueError(
-            f"Training diverged: the loss rose from {start.loss:.3g} to {end.loss:.3g}. "
-            f"Use a learning_rate below {rate:g}, or another trainer."
-        )
+    for tried in [rate] if rate else RATE / 3.0 ** np.arange(30):  # noqa: B007  (`advance` uses it.)
+        step[:] = 0
+        monitor.forget()
+        if (end := follow(monitor, start, advance)).total <= MOST_RISE * start.total:
+            return
+    raise ValueError(
+        f"Training diverged: the loss rose from {start.loss:.3g} to {end.loss:.3g}. "
+        f"Use a learning_rate below {tried:g}, or another trainer."
+    )
 
 
-def adaptive_descent(objective: Objective, monitor: Monitor, rate: float) -> None:
-    step = np.zeros(len(monitor.weights))
+def adaptive_descent(objective: Objective, monitor: Monitor, first_rate: float | None) -> None:
+    step, rate = np.zeros(len(monitor.weights)), first_rate or RATE
 
     def advance(point: Point) -> Point:
         nonlocal rate

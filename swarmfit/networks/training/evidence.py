@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from swarmfit.compiled.arrays import Floats, Vector
+from swarmfit.kernels.losses import HUBER_DELTA
+from swarmfit.kernels.prediction import predict
 from swarmfit.networks.training.cholesky import Cholesky
 from swarmfit.networks.training.objective import Objective, Point
 
@@ -17,6 +19,7 @@ from swarmfit.networks.training.objective import Objective, Point
 PRIOR_WEIGHTS = 2.0
 USUAL_INPUT_VARIANCE, USUAL_VARIANCE = 0.1, 1.0
 ROUNDING_MARGIN = 4
+NOISE_ROWS = 2000
 
 
 def supported_decay(objective: Objective, point: Point, curvature: Floats) -> Vector:
@@ -32,16 +35,24 @@ def supported_decay(objective: Objective, point: Point, curvature: Floats) -> Ve
     usual = np.full(len(counts), USUAL_VARIANCE)
     usual[:inputs] = variance(squares[:inputs].sum(), counts[:inputs].sum(), USUAL_INPUT_VARIANCE)
     errors = objective.samples.errors
-    match objective.samples.loss:
-        case "cross_entropy":
-            noise = 0.5 / errors
-        case "mae":
-            noise = 0.5 * point.loss / max(errors - pinned_down.sum(), 1)
-        case _:
-            noise = point.loss / max(errors - pinned_down.sum(), 1)
+    if objective.samples.loss == "cross_entropy":
+        noise = 0.5 / errors
+    else:
+        noise = noise_scale(objective, point) / max(errors - pinned_down.sum(), 1)
     decay = np.zeros(len(penalised))
     decay[penalised] = noise / variance(squares, counts, usual)[groups]
     return decay
+
+
+def noise_scale(objective: Objective, point: Point) -> float:
+    """What the mean loss is for squared errors. For the other losses, outliers must not count."""
+    if objective.samples.loss == "mse":
+        return point.loss
+    rows = objective.samples.first(NOISE_ROWS)
+    errors = abs(predict(objective.network, point.weights, rows.X) - rows.y)
+    if objective.samples.loss == "mae":
+        return float(np.median(errors)) / (2 * np.log(2))
+    return float(np.mean(np.minimum(errors, HUBER_DELTA) ** 2)) / 2
 
 
 def variance(squares: Any, count: Any, usual: Any) -> Any:

@@ -33,6 +33,10 @@ class Monitor:
     best_epoch: int = 0
     reason: str = "converged"
 
+    def forget(self) -> None:
+        self.curve, self.validation_curve, self.gains = [], [], []
+        self.best_epoch, self.reason = 0, "converged"
+
     def goes_on(self, point: Point) -> bool:
         """Take note of the start or of an epoch's end, and say whether to run another."""
         if self.cancelled.is_set():
