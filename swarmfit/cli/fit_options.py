@@ -44,7 +44,7 @@ class ModelFlags:
         str | None, Option(metavar="NUMBER", help="Penalty on the weights' size, or auto (bp).")
     ] = None
     hybrid: Annotated[
-        str | None, Option(metavar="NAME", help="How the swarm is joined to training (bp).")
+        str | None, Option(metavar="NAME", help="initial_weights or hidden_layer (bp).")
     ] = None
     epochs: Annotated[int | None, Option(help="Most epochs of training (bp).")] = None
     goal: Annotated[
