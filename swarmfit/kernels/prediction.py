@@ -1,6 +1,7 @@
 """One network's outputs for rows, in float64."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -30,17 +31,22 @@ def run_forward(plan: Forward, weights: Vector, inputs: Floats, outputs: Floats)
         call(plan.forward, weights, inputs[start:stop], outputs[start:stop], work)
 
 
+@lru_cache(maxsize=64)
+def plan_for(network: Network) -> Forward:
+    return Forward(
+        forward=forward_routine(network, packed_zeros((1, 1), np.float64), type(network).forward),
+        work_columns=network.work_columns,
+        piece=strips_per_piece(network.inputs + sum(network.hidden) + network.outputs),
+    )
+
+
 def predict(
     network: Network, weights: Vector, X: Matrix, prepare: Callable[[Matrix], Matrix] = np.asarray
 ) -> Matrix:
     """`prepare` gets the rows a cacheful at a time, on their way to the network."""
     if weights.shape != (network.size,) or X.shape[1:] != (network.inputs,):
         raise ValueError(f"The weights or the inputs do not fit {network}.")
-    plan = Forward(
-        forward=forward_routine(network, packed_zeros((1, 1), np.float64), type(network).forward),
-        work_columns=network.work_columns,
-        piece=strips_per_piece(network.inputs + sum(network.hidden) + network.outputs),
-    )
+    plan = plan_for(network)
     weights, predictions = np.array(weights, float), np.empty((len(X), network.outputs))
     for start in range(0, len(X), PREDICTED_AT_ONCE):
         rows = X[start : start + PREDICTED_AT_ONCE]

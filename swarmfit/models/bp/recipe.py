@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from threading import Event
+from threading import Event, current_thread, main_thread
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,7 +78,9 @@ class Recipe:
             return None, network.initial_weights(rng)
         if self.trainer:
             return self.swarm.search(network, samples.first(SWARM_ROWS), rng, threads)
-        return self.swarm.search(network, samples, rng, threads, lambda _: self.cancelled.is_set())
+        # On all rows it may take long, and only the main thread hears Ctrl-C.
+        is_off = None if current_thread() is main_thread() else lambda _: self.cancelled.is_set()
+        return self.swarm.search(network, samples, rng, threads, is_off)
 
     def train(
         self, samples: Samples, candidate: Candidate, rng: np.random.Generator, threads: int
