@@ -23,6 +23,7 @@ ATTRIBUTES = {
     "C": "C_",
     "hybrid": "hybrid",
     "trainer": "trainer_",
+    "start": "start_",
     "epochs": "n_iter_",
 }
 
@@ -92,6 +93,8 @@ def _training(record: dict[str, Any], evaluations: str) -> str:
         hybrid = record.get("hybrid", "initial_weights")
         found = "best weights" if hybrid == "initial_weights" else f"search, hybrid {hybrid}"
         start = f"the swarm's {found} ({evaluations})"
+        if record.get("start") == "random":
+            start = f"random weights, as training stalled from {start}"
     if record["trainer"] is None:
         return f"none; {start}"
     first = ", for the first network" if record.get("members", 1) > 1 else ""

@@ -169,6 +169,15 @@ def test_auto_keeps_up_with_ridge_on_noisy_lines(rows, inputs):
     assert ours < 1.1 * ridge
 
 
+@pytest.mark.parametrize("hidden", ["auto", 30])
+def test_a_stalled_start_is_replaced_and_that_is_recorded(table, hidden):
+    x = np.linspace(-10, 10, 400)[:, np.newaxis]
+    model = sf.BPRegressor(hidden, epochs=70, random_state=0).fit(x, np.sin(3 * x[:, 0]))
+    assert model.score(x, np.sin(3 * x[:, 0])) > 0.99
+    assert model.start_ == "random"
+    assert sf.BPRegressor(hidden, epochs=70, random_state=0).fit(*table).start_ == "swarm"
+
+
 def test_a_difference_between_correlated_inputs_is_found():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(800, 1)) + 0.05 * rng.normal(size=(800, 6))

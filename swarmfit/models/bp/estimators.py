@@ -43,7 +43,8 @@ class BPModel(Model):
         self.n_outputs_, self.weights_ = fitted.network.outputs, fitted.weights
         self.trainer_, self.tried_ = fitted.trainer, fitted.tried
         self.n_members_ = len({id(member) for member in fitted.members})
-        self.search_, self.stop_reason_ = first.search, first.monitor.reason
+        self.search_, self.start_ = fitted.search, fitted.start
+        self.stop_reason_ = first.monitor.reason
         self.loss_curve_ = np.array(first.monitor.curve)
         self.validation_curve_ = np.array(first.monitor.validation_curve)
         self.n_iter_ = len(self.loss_curve_) - 1
@@ -128,6 +129,9 @@ class BPRegressor(RegressorMixin, BPModel):  # type: ignore[misc]
         The hidden units in all, the networks averaged, their trainer, and the candidates tried.
     search_, loss_curve_, validation_curve_, n_iter_, stop_reason_
         The swarm's result and the training of the first member.
+    start_
+        ``"swarm"`` or ``"random"``. ``trainer="auto"`` starts again from random weights where
+        training from the swarm's has stalled.
     """
 
     def __init__(

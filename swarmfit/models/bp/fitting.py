@@ -7,6 +7,7 @@ import numpy as np
 
 from swarmfit.checks import positive, real, whole
 from swarmfit.compiled.arrays import Vector
+from swarmfit.engine.result import Result
 from swarmfit.kernels.contract import Network
 from swarmfit.models.bp import planning
 from swarmfit.models.bp.averaging import average, can_average, without_stuck
@@ -23,6 +24,8 @@ EPOCHS = 1000
 # Members that are averaged gain little from polishing.
 MEMBER_EPOCHS = {"br": 70, "lm": 100, "lbfgs": 400}
 TOLERANCES = {"br": (1e-4, 3e-3), "lbfgs": (1e-5, 1e-3)}  # For one network, and for a member.
+STALLED, LEAST_STALLED_LOSS, LEAST_PROBED_OBSERVATIONS = 1.5, 1e-3, 60
+LEAST_PROBED_EPOCHS = 20
 FEW_ROWS_CANDIDATE = -3  # With too few rows to validate on, this rung of the ladder is taken.
 
 
@@ -32,6 +35,8 @@ class Fitted(NamedTuple):
     trainer: str | None
     members: list[Trained]
     tried: list[dict[str, Any]]
+    search: Result | None
+    start: str
 
 
 def is_auto(setting: Any) -> bool:
@@ -96,22 +101,51 @@ def read_settings(
     return recipe, planning.ladders(samples, trainer, hidden, penalty, may_whiten)
 
 
+def stalled(
+    members: list[Trained], selection: Selection | None, samples: Samples, recipe: Recipe
+) -> bool:
+    """Whether a plain start does better on unseen rows than the swarm's did on its own rows.
+
+    The best untrained network for an oscillating target is flat, and training cannot leave it.
+    """
+    first = members[0]
+    is_good = max(each.loss for each in members) <= max(LEAST_STALLED_LOSS, recipe.goal)
+    if is_good or samples.repeats.sum() < LEAST_PROBED_OBSERVATIONS:
+        return False
+    if selection is None:
+        probe = replace(recipe, epochs=min(recipe.epochs, MEMBER_EPOCHS["br"]))
+        selection = Selection(probe, samples, np.random.default_rng(0), most_folds=1)
+        selection.climb([first.candidate])
+    return any(each.loss > STALLED * selection.losses[each.candidate] for each in members)
+
+
 def fit_network(model: Any, samples: Samples, output: str, rng: np.random.Generator) -> Fitted:
     recipe, ladders = read_settings(model, samples, output)
-    ladder = ladders[0]
     averages = is_auto(model.hidden) and can_average(recipe.network_for(samples, 1))
-    team: list[Candidate | None] = [ladder[FEW_ROWS_CANDIDATE:][0]]
-    tried = []
-    if len(ladder) > 1 and samples.repeats.sum() >= LEAST_OBSERVATIONS:
+    team: list[Candidate | None] = [ladders[0][FEW_ROWS_CANDIDATE:][0]]
+    selection = None
+    if len(ladders[0]) > 1 and samples.repeats.sum() >= LEAST_OBSERVATIONS:
         selection = Selection(recipe, samples, rng)
         for ladder in ladders:
             selection.climb(ladder)
         team = selection.team(planning.members(samples) if averages else 1)
-        tried = selection.record(team)
-    members = recipe.train_all([(samples, each) for each in team if each is not None], rng)
+    jobs = [(samples, candidate) for candidate in team if candidate is not None]
+    members = recipe.train_all(jobs, rng)
+    search, start = members[0].search, "swarm" if recipe.swarm else "random"
+    may_restart = (
+        recipe.swarm
+        and recipe.trainer
+        and recipe.epochs >= LEAST_PROBED_EPOCHS
+        and is_auto(model.trainer)
+    )
+    if may_restart and stalled(members, selection, samples, recipe):
+        again = replace(recipe, swarm=None).train_all(jobs, rng)
+        if STALLED * sum(each.loss for each in again) < sum(each.loss for each in members):
+            members, start = again, "random"
     if len(team) == 1:
         network, weights = members[0].network, members[0].monitor.weights
     else:
         members = without_stuck(members)
         network, weights = average(members, [constant_outputs(samples)] * team.count(None))
-    return Fitted(network, weights, recipe.trainer, members, tried)
+    tried = selection.record(team) if selection else []
+    return Fitted(network, weights, recipe.trainer, members, tried, search, start)

@@ -22,6 +22,7 @@ from swarmfit.networks.training.samples import Samples
 
 SWARM_ROWS = 1024  # Enough to find a start. A swarm that no trainer follows sees every row.
 LEAST_VALIDATION_ROWS = 3  # With fewer, stopping would be a matter of chance.
+INPUT_REACH = 3**0.5  # Standardised inputs reach this far, and Nguyen-Widrow's biases only to 1.
 PENALISED_START = 0.5  # A penalty would spend its first epochs shrinking a full-sized start.
 
 
@@ -75,7 +76,10 @@ class Recipe:
         self, network: Network, samples: Samples, rng: np.random.Generator, threads: int
     ) -> tuple[Result | None, Vector]:
         if self.swarm is None:
-            return None, network.initial_weights(rng)
+            weights = network.initial_weights(rng)
+            if isinstance(network, MLP):
+                network.layers(weights)[0][-1] *= INPUT_REACH
+            return None, weights
         if self.trainer:
             return self.swarm.search(network, samples.first(SWARM_ROWS), rng, threads)
         # On all rows it may take long, and only the main thread hears Ctrl-C.

@@ -37,13 +37,17 @@ def constant_outputs(samples: Samples) -> Vector:
 class Selection:
     """Candidates' outputs for rows that they were not trained on."""
 
-    def __init__(self, recipe: Recipe, samples: Samples, rng: np.random.Generator) -> None:
+    def __init__(
+        self, recipe: Recipe, samples: Samples, rng: np.random.Generator, most_folds: int = FOLDS
+    ) -> None:
         # The start has little say in which candidate is best, so the swarm is spared.
         swarm = None if recipe.trainer else recipe.swarm
         self.recipe = replace(recipe, swarm=swarm, epochs=round(EFFORT * recipe.epochs))
         samples, self.rng = samples.first(MOST_ROWS), rng
         folds = min(FOLDS, -(-FOLDS * ENOUGH_HELD_OUT // len(samples)))
-        self.folds = [samples.split(1 / FOLDS, fold) for fold in range(folds + folds % 2)]
+        self.folds = [
+            samples.split(1 / FOLDS, fold) for fold in range(min(folds + folds % 2, most_folds))
+        ]
         self.outputs: dict[Candidate | None, Matrix] = {}
         self.outputs[None] = np.concatenate(
             [np.tile(constant_outputs(train), (len(held), 1)) for train, held in self.folds]

@@ -18,7 +18,8 @@ FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING, DAMPING_STEP = 2e-3, 2e-20, 2e10, 10
 LEAST_GRADIENT = 1e-7
 # With a decay, smaller changes of the damping waste fewer trials.
 BAYESIAN_DAMPING_STEP = 3.5
-EVIDENCE_EVERY = 2  # Epochs.
+# In epochs. Too early, the evidence takes all that is not yet learned for noise.
+FIRST_EVIDENCE, EVIDENCE_EVERY = 8, 2
 FURTHER_STEPS = 4
 ROWS_PER_WEIGHT, LEAST_ROWS = 5, 800
 
@@ -29,7 +30,8 @@ def levenberg_marquardt(objective: Objective, monitor: Monitor, bayesian: bool =
     rows = max(ROWS_PER_WEIGHT * len(point.weights), LEAST_ROWS)
     while monitor.goes_on(point) and np.linalg.norm(point.gradient) > LEAST_GRADIENT:
         curvature = objective.loss.curvature(point.weights, rows)
-        if bayesian and len(monitor.curve) % EVIDENCE_EVERY == 0:
+        epoch = len(monitor.curve)
+        if bayesian and epoch >= FIRST_EVIDENCE and epoch % EVIDENCE_EVERY == 0:
             objective.decay = supported_decay(objective, point, curvature)
             point = objective.measure(point.weights)
             monitor.last_total = point.total
