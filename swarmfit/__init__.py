@@ -27,6 +27,8 @@ _NAMES_BY_MODULE = {
     "models.tuning.search_cv": "SwarmSearchCV",
     "models.tuning.selector": "SwarmFeatureSelector",
     "models.elm": "ELMClassifier ELMRegressor KELMClassifier KELMRegressor",
+    "forecast": "AutoForecaster GreyBPForecaster GreyForecaster LagForecaster NaiveForecaster "
+    "accumulate backtest inverse_accumulate",
     "workflow.table_model": "TableModel",
     "tables": "read_table",
     "export": "export",

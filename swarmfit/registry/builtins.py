@@ -32,7 +32,12 @@ def swarmfit_problems() -> Offers:
 @hookimpl
 def swarmfit_suites() -> Offers:
     classic = tuple(f"f{number}" for number in range(1, len(CLASSIC) + 1))
-    return {"classic": classic, "engineering": ENGINEERING}
+    return {
+        "classic": classic,
+        "shifted": "swarmfit.problems.shifted:shifted_suite",
+        "engineering": ENGINEERING,
+        "networks": "swarmfit.study.networks:networks_suite",
+    }
 
 
 @hookimpl
@@ -49,6 +54,11 @@ def swarmfit_models() -> Offers:
         "elm_classifier": "swarmfit.models.elm:ELMClassifier",
         "kelm_regressor": "swarmfit.models.elm:KELMRegressor",
         "kelm_classifier": "swarmfit.models.elm:KELMClassifier",
+        "auto_forecaster": "swarmfit.forecast:AutoForecaster",
+        "grey_forecaster": "swarmfit.forecast:GreyForecaster",
+        "grey_bp_forecaster": "swarmfit.forecast:GreyBPForecaster",
+        "lag_forecaster": "swarmfit.forecast:LagForecaster",
+        "naive_forecaster": "swarmfit.forecast:NaiveForecaster",
         "table": "swarmfit.workflow.table_model:TableModel",
     }
 

@@ -1,0 +1,118 @@
+"""Rolling-origin backtests: forecasts from earlier moments, set against what then happened."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from swarmfit.checks import whole
+from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.forecast.base import LONGEST_HORIZON, Forecaster
+from swarmfit.forecast.drivers import complete_drivers
+from swarmfit.forecast.past import Past
+
+FEWEST_BEFORE = 4
+MOST_ORIGINS, USUAL_ORIGINS = 120, 24
+RELEARN_GROWTH = 1.3
+
+
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    """Row i starts from the first ``origins[i]`` values, and column j is j + 1 steps ahead.
+
+    `actual` is NaN at gaps and beyond the end of the series.
+    """
+
+    origins: Indices
+    actual: Matrix
+    predicted: Matrix
+
+    @property
+    def errors(self) -> Matrix:
+        return self.predicted - self.actual
+
+    def scores(self) -> dict[str, float | None]:
+        """MAE, RMSE, and MAPE and sMAPE in percent. An undefined one is None."""
+        is_known = ~np.isnan(self.errors)
+        if not is_known.any():
+            return dict.fromkeys(("mae", "rmse", "mape", "smape"))
+        actual, errors = np.abs(self.actual[is_known]), np.abs(self.errors[is_known])
+        sizes = actual + np.abs(self.predicted[is_known])
+        return {
+            "mae": float(errors.mean()),
+            "rmse": float(np.sqrt(np.mean(errors**2))),
+            "mape": float(100 * np.mean(errors / actual)) if actual.all() else None,
+            "smape": float(200 * np.mean(errors / np.where(sizes > 0, sizes, 1))),
+        }
+
+
+def backtest(
+    forecaster: Forecaster,
+    y: Any,
+    X: Any = None,
+    *,
+    horizon: int,
+    origins: Any = None,
+    known_ahead: Any = None,
+) -> Backtest:
+    """Forecast from each origin with a copy that knows only the values before it.
+
+    `origins` counts those values; by default they cover the later part of the series.
+    `known_ahead` is the number of steps for which the drivers, or each driver, will be known in
+    advance; beyond it they are forecast too. By default they are all known.
+    """
+    past, horizon = forecaster.read(y, X), whole("horizon", horizon, most=LONGEST_HORIZON)
+    if origins is None:
+        return replay(forecaster, past, choose_origins(past, horizon), horizon, known_ahead)
+    starts = np.unique([whole("An origin", each, most=len(past) - 1) for each in origins])
+    return replay(forecaster, past, starts, horizon, known_ahead)
+
+
+def choose_origins(past: Past, horizon: int) -> Indices:
+    """Within the later half, or in a long series the last fifth, a whole stride from the end."""
+    count = len(past)
+    span = max(min(count // 2, max(USUAL_ORIGINS, 3 * horizon)), count // 5)
+    span = min(span, count - FEWEST_BEFORE, MOST_ORIGINS * horizon)
+    stride = min(horizon, -(-span // USUAL_ORIGINS)) if span > 0 else 1
+    return count - np.arange(stride, span + 1, stride)[::-1]
+
+
+def moments(
+    past: Past, origins: Indices, horizon: int, known_ahead: Any
+) -> Iterator[tuple[Past, Matrix]]:
+    """What is known at each origin: the past, and drivers for the steps that can be checked."""
+    known = np.full(past.width, horizon) if known_ahead is None else np.asarray(known_ahead)
+    if (known.dtype.kind not in "iu" and known.size) or known.shape not in ((), (past.width,)):
+        raise ValueError("known_ahead must be a number of steps, or one for each driver.")
+    for origin in origins:
+        before, future = past.until(origin), past.observed_drivers[origin : origin + horizon]
+        is_known = np.arange(len(future))[:, np.newaxis] < known
+        yield before, complete_drivers(before, np.where(is_known, future, np.nan))
+
+
+def windows(values: Vector, origins: Indices, horizon: int) -> Matrix:
+    padded = np.append(values, np.full(horizon, np.nan))
+    return padded[origins[:, np.newaxis] + np.arange(horizon)]
+
+
+def replay(
+    forecaster: Forecaster, past: Past, origins: Indices, horizon: int, known_ahead: Any
+) -> Backtest:
+    """Origins at which the forecaster cannot be fitted are NaN; if all are, the reason is raised."""
+    model, learned_from = clone(forecaster), 0
+    predicted, failure = np.full((len(origins), horizon), np.nan), None
+    for row, (before, future) in enumerate(moments(past, origins, horizon, known_ahead)):
+        try:
+            if len(before) >= RELEARN_GROWTH * learned_from:
+                model.learn(before)
+                learned_from = len(before)
+            else:
+                model.follow(before)
+            predicted[row, : len(future)] = model.ahead(future)
+        except ValueError as error:
+            failure = error
+    if failure and np.isnan(predicted).all():
+        raise failure
+    return Backtest(origins, windows(past.observed, origins, horizon), predicted)

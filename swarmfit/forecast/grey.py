@@ -1,0 +1,157 @@
+"""`GreyForecaster`: a grey model, with the checks that its users expect."""
+
+import numpy as np
+
+from swarmfit.checks import flag, positive, real, whole
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.forecast import grey_models as models
+from swarmfit.forecast.base import Forecaster, need_values
+from swarmfit.forecast.grey_checks import (
+    Grades,
+    LevelRatios,
+    level_ratio_test,
+    posterior_variance_test,
+)
+from swarmfit.forecast.past import Past
+from swarmfit.registry import choose
+
+WORST_CONDITION = 1e5
+# Beyond these sizes of a: GM(1,1) suits only short horizons; GMC's integration is inaccurate.
+LARGEST_A = {"gm11": 0.3, "gmc": 0.5}
+
+
+class GreyForecaster(Forecaster):
+    """A grey model of a short, positive series.
+
+    >>> GreyForecaster().fit([2.874, 3.278, 3.337, 3.390, 3.679]).predict(2).round(3)
+    array([3.751, 3.893])
+
+    Parameters
+    ----------
+    kind
+        ``"gm11"``, ``"dgm"`` or ``"verhulst"``; with drivers, ``"gm1n"`` or ``"gmc"``.
+    variant
+        For Verhulst, ``"levels"`` (the data are the S-curve) or ``"accumulated"``. For GM(1,N),
+        ``"recursion"`` or ``"response"``. For GMC, ``"trapezoid"`` or ``"midpoint"``.
+    window
+        Fit only this many of the latest values.
+    rolling
+        Fit again after each step, with its forecast in place of the oldest value.
+    damping
+        Below 1, the k-th change of the forecast is cut to ``damping**k`` of itself.
+    shift
+        Added before the fit and taken off afterwards, to pass the level-ratio test.
+
+    Attributes
+    ----------
+    coefficients_
+        By name: ``a`` and ``b``, with ``u`` for GMC; ``beta1`` and ``beta2`` for DGM.
+    fitted_values_, residuals_
+        For the values that were fitted.
+    level_ratios_, grades_
+        The results of `level_ratio_test` and `posterior_variance_test`.
+    """
+
+    _records = (*Forecaster._records, Grades, LevelRatios)
+
+    def __init__(
+        self,
+        kind: str = "gm11",
+        *,
+        variant: str | None = None,
+        window: int | None = None,
+        rolling: bool = False,
+        damping: float = 1.0,
+        shift: float = 0.0,
+    ) -> None:
+        self.kind, self.variant, self.window = kind, variant, window
+        self.rolling, self.damping, self.shift = rolling, damping, shift
+
+    def _learn(self, past: Past) -> None:
+        variants = choose("grey model", self.kind, models.VARIANTS)
+        self.kind_ = kind = self.kind.lower()
+        named = {name: name for name in variants}
+        self.variant_ = choose(f"variant of {kind}", self.variant or variants[0], named)
+        flag("rolling", self.rolling)
+        positive("damping", self.damping, most=1)
+        title = models.TITLES[kind]
+        count = len(past) if self.window is None else min(whole("window", self.window), len(past))
+        need_values(count, models.fewest_values(kind, past.width), title)
+        check_grey_series(past, count, title, kind in models.DRIVEN, real("shift", self.shift))
+        y, X = past.observed[-count:] + self.shift, past.observed_drivers[-count:]
+        self.solution_, self.condition_ = models.fit_equation(kind, self.variant_, y, X)
+        fitted = self._curve(self.solution_, y, X)
+        if not np.isfinite(fitted).all():
+            raise ValueError(f"{title} has no finite curve for this series. Choose another model.")
+        self.fitted_values_, self.residuals_ = fitted - self.shift, y - fitted
+        self.level_ratios_ = level_ratio_test(y)
+        self.grades_ = posterior_variance_test(y - self.shift, self.fitted_values_)
+        self.notes_ = self._doubts(past, title)
+
+    @property
+    def coefficients_(self) -> dict[str, float | Vector]:
+        a, b = map(float, self.solution_[:2])
+        if self.kind_ == "dgm":
+            return {"beta1": a, "beta2": b}
+        if self.kind_ == "gmc":
+            return {"a": a, "b": self.solution_[1:-1], "u": float(self.solution_[-1])}
+        return {"a": a, "b": self.solution_[1:] if self.kind_ == "gm1n" else b}
+
+    def _doubts(self, past: Past, title: str) -> list[str]:
+        notes, ratios, a = [], self.level_ratios_, self.solution_[0]
+        if self.kind_ == "gm11" and not ratios.passed:
+            notes.append(
+                f"The series fails the level-ratio test: not every ratio of neighbours lies "
+                f"between {ratios.low:.3f} and {ratios.high:.3f}. A shift above "
+                f"{ratios.shift + self.shift:.6g} would pass it."
+            )
+        if abs(a) > (limit := LARGEST_A.get(self.kind_, np.inf)):
+            notes.append(f"{title} has a = {a:.3g}, and is inaccurate for |a| above {limit}.")
+        if past.width and self.condition_ > WORST_CONDITION:
+            notes.append(
+                f"{title} is ill-conditioned (condition number {self.condition_:.2g}): the "
+                "accumulated series are nearly collinear, so its coefficients mean little. "
+                "Drop drivers that resemble others."
+            )
+        return notes
+
+    def _curve(self, solution: Vector, y: Vector, X: Matrix) -> Vector:
+        with np.errstate(all="ignore"):
+            return models.curve(self.kind_, self.variant_, solution, y[0], X)
+
+    def _ahead(self, past: Past, future: Matrix) -> Vector:
+        count = len(self.fitted_values_)
+        y = past.observed[-count:] + self.shift
+        X = np.vstack([past.observed_drivers[-count:], future])
+        values = self._curve(self.solution_, y, X)
+        for step in range(1, len(future)) if self.rolling else ():
+            y = np.append(y[1:], values[count + step - 1])
+            if not np.isfinite(y[-1] ** 2):
+                return np.r_[values[count : count + step], np.full(len(future) - step, np.inf)]
+            rows = X[step : step + count + 1]
+            solution, _ = models.fit_equation(self.kind_, self.variant_, y, rows[:-1])
+            values[count + step] = self._curve(solution, y, rows)[-1]
+        return models.damped(values[count - 1], values[count:], self.damping) - self.shift
+
+
+def check_grey_series(past: Past, count: int, title: str, is_driven: bool, shift: float) -> None:
+    """Refuse what a grey model cannot fit in the last `count` rows."""
+    if is_driven and not past.width:
+        raise ValueError(f"{title} needs drivers. Give some, or choose gm11.")
+    if past.width and not is_driven:
+        raise ValueError(f"{title} takes no drivers. Leave them out, or choose gm1n or gmc.")
+    start = len(past) - count
+    table = np.column_stack([past.observed, past.observed_drivers])[start:]
+    if np.isnan(table).any():
+        row, column = np.argwhere(np.isnan(table))[0]
+        name = past.driver_name(column - 1) if column else repr(past.name or "y")
+        raise ValueError(
+            f"{name} is empty at {past.place(start + row)}, and {title} needs every value. "
+            "Fill it in, or choose the auto or lag model, which fill gaps."
+        )
+    if (lowest := table[:, 0].min()) + shift < 0:
+        raise ValueError(
+            f"{title} needs values of 0 or more, but the series is {lowest:g} at "
+            f"{past.place(start + table[:, 0].argmin())}. Give a shift of {-lowest:g} or more, or "
+            "choose another model."
+        )

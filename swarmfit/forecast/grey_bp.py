@@ -1,0 +1,146 @@
+"""`GreyBPForecaster`: three ways to join a grey model and a network."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.engine.search import generator
+from swarmfit.forecast import gnnm
+from swarmfit.forecast.base import Forecaster, need_values, seeded
+from swarmfit.forecast.grey import GreyForecaster, check_grey_series
+from swarmfit.forecast.grey_checks import Grades, posterior_variance_test
+from swarmfit.forecast.grey_models import DRIVEN, fewest_values
+from swarmfit.forecast.lag import LagForecaster
+from swarmfit.forecast.networks import network_for
+from swarmfit.forecast.past import Past, read_past
+from swarmfit.models.base import run_swarm
+from swarmfit.registry import choose
+
+FORMS = {name: name for name in ("input", "residual", "gnnm")}
+
+
+class GreyBPForecaster(Forecaster):
+    """A grey neural network.
+
+    Parameters
+    ----------
+    form
+        ``"input"``: a network maps the grey models' values, and any drivers, to the series.
+        ``"residual"``: a network forecasts the grey model's errors from its earlier ones.
+        ``"gnnm"``: the GNNM(1,N) network, which needs drivers.
+    grey
+        A grey model's name or a `GreyForecaster`; for ``"input"`` also a list of them. By default
+        GM(1,1), or GM(1,N) where ``"residual"`` has drivers.
+    estimator
+        Any regressor; by default a small BP network.
+    lags
+        The earlier errors that ``"residual"`` looks at.
+    optimizer
+        Searches GNNM's parameters, or the default network's first weights.
+    pop_size, search_iter
+        The size of GNNM's search.
+
+    Attributes
+    ----------
+    greys_, estimator_
+        The grey models and the network of the first two forms.
+    coefficients_, search_
+        GNNM's ``a`` and ``b`` for the scaled series, and the search that found them.
+    fitted_values_, grades_
+        As in `GreyForecaster`.
+    """
+
+    _records = (*Forecaster._records, Grades)
+
+    def __init__(
+        self,
+        form: str = "input",
+        *,
+        grey: Any = None,
+        estimator: Any = None,
+        lags: Any = 3,
+        optimizer: str | None = "hho",
+        pop_size: int = 30,
+        search_iter: int = 500,
+        random_state: Any = None,
+    ) -> None:
+        self._store(locals())
+
+    def _learn(self, past: Past) -> None:
+        self.form_, rng = choose("form", self.form, FORMS), generator(self.random_state)
+        if self.form_ == "gnnm":
+            self.fitted_values_ = self._learn_gnnm(past, rng)
+        else:
+            self.greys_ = [_learned(grey, past) for grey in self._greys(past)]
+            self.notes_ = [note for grey in self.greys_ for note in grey.notes_]
+            learn = self._learn_input if self.form_ == "input" else self._learn_residual
+            self.fitted_values_ = learn(past, rng)
+        fitted = self.fitted_values_
+        self.grades_ = posterior_variance_test(past.observed[-len(fitted) :], fitted)
+
+    def _greys(self, past: Past) -> list[GreyForecaster]:
+        is_residual = self.form_ == "residual"
+        given = self.grey or ("gm1n" if is_residual and past.width else "gm11")
+        greys = given if isinstance(given, list | tuple) else [given]
+        if is_residual and len(greys) > 1:
+            raise ValueError("The residual form corrects one grey model. Give grey just one.")
+        return [GreyForecaster(each) if isinstance(each, str) else clone(each) for each in greys]
+
+    def _learn_input(self, past: Past, rng: np.random.Generator) -> Vector:
+        count = min(len(grey.fitted_values_) for grey in self.greys_)
+        columns = [grey.fitted_values_[-count:] for grey in self.greys_]
+        # A grey model copies the first value, which would teach the network nothing true.
+        inputs = np.column_stack([*columns, past.drivers[-count:]])[1:]
+        y = past.values[-count:]
+        network = self.estimator
+        if network is None:
+            network = network_for(*inputs.shape, self.optimizer)
+        self.estimator_ = seeded(network, rng).fit(inputs, y[1:])
+        return np.r_[y[0], np.ravel(self.estimator_.predict(inputs))]
+
+    def _learn_residual(self, past: Past, rng: np.random.Generator) -> Vector:
+        grey = self.greys_[0]
+        settings = {"trend": False, "optimizer": self.optimizer, "random_state": rng}
+        corrector = LagForecaster(self.estimator, self.lags, **settings)
+        self.estimator_ = corrector.learn(read_past(grey.residuals_[1:], None, season=None))
+        return grey.fitted_values_ + np.r_[0, np.nan_to_num(corrector.fitted_values_)]
+
+    def _learn_gnnm(self, past: Past, rng: np.random.Generator) -> Vector:
+        need_values(len(past), fewest_values("gm1n", past.width), "GNNM")
+        check_grey_series(past, len(past), "GNNM", True, 0)
+        if self.optimizer is None:
+            raise ValueError("GNNM's parameters are found by a search. Name an optimizer.")
+        table = np.column_stack([past.values, past.drivers])
+        self.sizes_ = np.where(table.any(axis=0), np.abs(table).max(axis=0), 1)
+        table = table / self.sizes_
+        self.search_ = run_swarm(
+            gnnm.gnnm_errors,
+            gnnm.gnnm_bounds(past.width),
+            self.optimizer,
+            self.pop_size,
+            self.search_iter,
+            rng,
+            args=(table[:, 0], table[:, 1:]),
+            vectorized=True,
+        )
+        a, weights = float(self.search_.x[0]), self.search_.x[1:]
+        self.coefficients_ = {"a": a, "b": a * weights / 2}
+        return self._gnnm_curve(past, past.drivers)
+
+    def _gnnm_curve(self, past: Past, X: Matrix) -> Vector:
+        size, point = self.sizes_[0], self.search_.x[np.newaxis]
+        return size * gnnm.gnnm_curves(point, past.values[0] / size, X / self.sizes_[1:])[:, 0]
+
+    def _ahead(self, past: Past, future: Matrix) -> Vector:
+        if self.form_ == "gnnm":
+            return self._gnnm_curve(past, np.vstack([past.drivers, future]))[len(past) :]
+        columns = [grey.ahead(future[:, : grey.past_.width]) for grey in self.greys_]
+        if self.form_ == "residual":
+            return columns[0] + self.estimator_.ahead(future[:, :0])
+        return np.ravel(self.estimator_.predict(np.column_stack([*columns, future])))
+
+
+def _learned(grey: GreyForecaster, past: Past) -> GreyForecaster:
+    return grey.learn(past if str(grey.kind).lower() in DRIVEN else past.without_drivers())

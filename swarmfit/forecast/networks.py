@@ -1,0 +1,20 @@
+"""The BP network that a forecaster uses unless it is given a regressor."""
+
+from swarmfit.models.bp import BPRegressor
+
+MANY_ROWS = 2000
+ROWS_A_WEIGHT = 5
+
+
+def network_for(rows: int, inputs: int, optimizer: str | None) -> BPRegressor:
+    """Its size follows from the rows: cross-validating on neighbours in time would flatter it."""
+    if rows >= MANY_ROWS:
+        return BPRegressor(32, optimizer=optimizer, trainer="lbfgs", penalty=2.0, epochs=500)
+    hidden = min(max(2, rows // (ROWS_A_WEIGHT * (inputs + 2))), 8)
+    return BPRegressor(
+        hidden, optimizer=optimizer, trainer="br", epochs=40, pop_size=15, search_iter=15
+    )
+
+
+def networks_to_average(rows: int) -> int:
+    return 3 if rows >= MANY_ROWS else 1
