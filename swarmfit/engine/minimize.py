@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, suppress
 from time import monotonic
@@ -49,6 +49,7 @@ def minimize(
     workers: int | Executor | None = None,
     _maximize: bool = False,
     _reraise_interrupt: bool = False,
+    _watchers: Sequence[Watcher] = (),
 ) -> Result:
     """Search for the point at which `fun` is least.
 
@@ -95,8 +96,8 @@ def minimize(
     checkpoint
         A file to keep the run in. The same call resumes from it.
     workers
-        A number of processes (threads, for a compiled objective), -1 for all cores, or an
-        executor. Worth it when an evaluation takes over a millisecond.
+        A number of processes (threads, for a compiled objective), -1 for all cores, an
+        executor or a Dask client. Worth it when an evaluation takes over a millisecond.
     """
     objective = make_objective(fun, bounds, args, vectorized, constraints, equality_tolerance)
     has_equalities = any(constraint.is_equality for constraint in objective.constraints)
@@ -120,7 +121,7 @@ def minimize(
         with ExitStack() as closing:
             loop = choose_loop(search, objective, workers, stepwise=callback is not None)
             closing.callback(loop.close)
-            watchers: list[Watcher] = []
+            watchers = list(_watchers)
             if checkpoint is not None:
                 from swarmfit.engine.checkpoint import Checkpoint
 
@@ -183,19 +184,22 @@ def make_objective(
     return kind(fun, args, space, parse_constraints(constraints, space, vectorized, tolerance))
 
 
+def worker_count(workers: Any) -> int:
+    if not np.isscalar(workers):
+        raise TypeError(
+            "workers must be a count or a concurrent.futures.Executor or a Dask client, "
+            f"not {workers!r}."
+        )
+    return available_threads() if workers == -1 else whole("workers", workers, 1, MOST_WORKERS)
+
+
 def choose_loop(search: Search, objective: Objective, workers: Any, stepwise: bool) -> Loop:
     problem: Any = objective.function
     evaluate = None
     if isinstance(objective, ProblemObjective) and not objective.constraints:
         evaluate = problem.routine(len(search.run.batch.points))
     if workers is not None and not hasattr(workers, "submit"):
-        if not np.isscalar(workers):
-            raise TypeError(
-                f"workers must be a count or a concurrent.futures.Executor, not {workers!r}."
-            )
-        workers = (
-            available_threads() if workers == -1 else whole("workers", workers, 1, MOST_WORKERS)
-        )
+        workers = worker_count(workers)
     if workers not in (None, 1):
         from swarmfit.engine.workers import PoolLoop
 

@@ -5,6 +5,7 @@ import pickle
 import signal
 import threading
 import time
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -29,10 +30,10 @@ def end_with(parent: int) -> None:
 
 
 @cache
-def objective() -> Any:
+def cargo() -> Any:
     """Unpickled within a task, so that an error in doing so reaches the caller."""
     return pickle.loads(received[0])
 
 
-def price(numbers: Any) -> Any:
-    return objective().outcomes(numbers)
+def call_with_cargo(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(cargo(), *arguments)

@@ -2,10 +2,12 @@
 
 import math
 import os
+import sys
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
@@ -23,14 +25,26 @@ from swarmfit.engine.scores import unscored
 from swarmfit.engine.search import Search
 
 
-def start_processes(objective: Objective, count: int) -> Any:
+def is_dask_client(workers: object) -> bool:
+    """Whoever has a client has imported Dask, so there is no need to import it here."""
+    return isinstance(workers, getattr(sys.modules.get("distributed"), "Client", ()))
+
+
+def packed(cargo: object, what: str, advice: str) -> bytes:
     try:
-        pickled = cloudpickle.dumps(objective)
+        return bytes(cloudpickle.dumps(cargo))
     except Exception as error:
-        raise TypeError(
-            f"The objective cannot be sent to other processes ({error}). "
-            f"To use threads, pass workers=concurrent.futures.ThreadPoolExecutor({count})."
-        ) from error
+        message = f"{what} cannot be sent to other processes ({error}). {advice}"
+        raise TypeError(message) from error
+
+
+def packed_objective(objective: Objective, threads: object = "") -> bytes:
+    advice = f"To use threads, pass workers=concurrent.futures.ThreadPoolExecutor({threads})."
+    return packed(objective, "The objective", advice)
+
+
+def start_processes(pickled: bytes, count: int) -> Any:
+    """Processes in which `worker.call_with_cargo` finds what was pickled."""
     # Each worker's libraries would otherwise start a thread for every core.
     share = str(max(1, (os.cpu_count() or 1) // count))
     names = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"
@@ -48,16 +62,24 @@ class PoolLoop(Loop):
     ) -> None:
         self.search, self.objective, self.quota = search, objective, Quota(search)
         self.tasks: deque[tuple[Matrix, Future[Matrix]]] = deque()
-        self.price: Callable[[Matrix], Matrix] = objective.outcomes
+        self.price: Callable[..., Matrix] = objective.outcomes
+        self.executor: Any
         self.shut_down: dict[str, bool] | None = None  # How, if the executor is ours.
-        if not isinstance(workers, int):
+        if is_dask_client(workers):
+            from swarmfit.engine.cluster import Cluster
+
+            self.executor = Cluster(workers, packed_objective(objective))
+            self.price, self.parts = type(objective).outcomes, self.executor.threads()
+            self.shut_down = {"wait": False}
+        elif not isinstance(workers, int):
             self.executor, self.parts = workers, os.cpu_count() or 1
         elif is_compiled:
             self.executor, self.parts = ThreadPoolExecutor(workers), 4 * workers
             self.shut_down = {"wait": False, "cancel_futures": True}
         else:
-            self.executor, self.parts = start_processes(objective, workers), workers
-            self.price, self.shut_down = worker.price, {"kill_workers": True}
+            self.executor = start_processes(packed_objective(objective, workers), workers)
+            self.price = partial(worker.call_with_cargo, type(objective).outcomes)
+            self.parts, self.shut_down = workers, {"kill_workers": True}
 
     def advance(self, deadline: float) -> None:
         if not self.tasks:
