@@ -26,7 +26,10 @@ def swarmfit_problems() -> Offers:
 
 @hookspec
 def swarmfit_suites() -> Offers:
-    """Sequences of problem names."""
+    """Lists of problems, or functions of ``dim`` that return one.
+
+    A problem is a registered name or a `Problem`. A dict in place of the list names each one.
+    """
 
 
 @hookspec
