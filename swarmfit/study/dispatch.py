@@ -1,0 +1,122 @@
+"""Handing out the runs that a store lacks, a few at a time, and storing what comes back."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import product
+from queue import Empty, SimpleQueue
+from time import monotonic
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmfit.study import bias
+from swarmfit.study.pools import Outcome, Pool
+from swarmfit.study.store import Store
+from swarmfit.study.work import Batch, Record, Work
+
+SAVE_SECONDS = 0.25
+MOST_IN_BATCH = 500
+
+
+def missing_runs(work: Work, runs: int, store: Store) -> NDArray[np.bool_]:
+    """By case, entrant and run, whether it is wanted and has no result yet."""
+    counts = np.array([bias.RUNS if case.is_probe else runs for case in work.cases])
+    wanted = np.arange(counts.max()) < counts[:, np.newaxis, np.newaxis]
+    missing = np.repeat(wanted, len(work.entrants), axis=1)
+    cases = {case.name: place for place, case in enumerate(work.cases)}
+    entrants = {entrant.name: place for place, entrant in enumerate(work.entrants)}
+    query = "SELECT problem, optimizer, run FROM runs WHERE failure IS NULL AND run < ?"
+    for problem, optimizer, run in store.rows(query, missing.shape[2]):
+        if problem in cases and optimizer in entrants:
+            missing[cases[problem], entrants[optimizer], run] = False
+    return missing
+
+
+class Dispatcher:
+    """It holds only the batches under way, so its memory does not grow with the study."""
+
+    def __init__(
+        self, work: Work, pool: Pool, store: Store, advance: Callable[[int], None]
+    ) -> None:
+        self.work, self.pool, self.store, self.advance = work, pool, store, advance
+        self.under_way: dict[Outcome, Batch] = {}
+        self.finished: SimpleQueue[Outcome] = SimpleQueue()
+        self.suspects: deque[Batch] = deque()  # Runs that were under way when a worker died.
+        self.unsaved: list[Record] = []
+        self.pace: dict[tuple[int, int], float] = {}  # Seconds a run, by case and entrant.
+        self.save_at = 0.0
+
+    def run(self, missing: NDArray[np.bool_]) -> None:
+        try:
+            self.pool.refresh()
+            for batch in self.batches(missing):
+                self.submit(batch)
+                self.wait_until_fewer(self.pool.room)
+                self.try_suspects()
+            self.wait_until_fewer(1)
+            self.try_suspects()
+        finally:
+            for outcome in self.under_way:
+                outcome.cancel()
+            self.save()
+
+    def batches(self, missing: NDArray[np.bool_]) -> Iterator[Batch]:
+        """One run of every pair comes first, and its time sizes the pair's later batches."""
+        pairs = list(product(*map(range, missing.shape[:2])))
+        for case, entrant in pairs:
+            if first := np.flatnonzero(missing[case, entrant])[:1].tolist():
+                yield Batch(entrant, case, tuple(first))
+        for case, entrant in pairs:
+            rest = np.flatnonzero(missing[case, entrant])[1:]
+            while len(rest):
+                pace = self.pace.get((case, entrant), self.pool.seconds)
+                size = int(np.clip(self.pool.seconds / max(pace, 1e-6), 1, MOST_IN_BATCH))
+                yield Batch(entrant, case, tuple(rest[:size].tolist()))
+                rest = rest[size:]
+
+    def submit(self, batch: Batch) -> None:
+        outcome = self.pool.submit(batch)
+        self.under_way[outcome] = batch
+        outcome.add_done_callback(self.finished.put)
+
+    def try_suspects(self) -> None:
+        """Alone, the run that kills its worker can be told from those that it took with it."""
+        while self.suspects:
+            self.wait_until_fewer(1)
+            self.submit(self.suspects.popleft())
+            self.wait_until_fewer(1, is_alone=True)
+
+    def wait_until_fewer(self, count: int, is_alone: bool = False) -> None:
+        while len(self.under_way) >= count:
+            with suppress(Empty):
+                self.collect(self.finished.get(timeout=SAVE_SECONDS), is_alone)
+            # With one worker, the next chance to save comes only after the next batch.
+            if monotonic() >= self.save_at or self.pool.room == 1:
+                self.save()
+            self.pool.refresh()
+
+    def collect(self, outcome: Outcome, is_alone: bool) -> None:
+        batch = self.under_way.pop(outcome)
+        if outcome.cancelled():
+            raise ConnectionError(
+                "The workers dropped the study. Repeat it; the runs in its store are kept."
+            )
+        if (error := outcome.exception()) is None:
+            records = outcome.result()
+            if seconds := sum(record.seconds for record in records):
+                self.pace[batch.case, batch.entrant] = seconds / len(records)
+        elif not isinstance(error, Exception):
+            raise error
+        elif self.pool.breaks_as_one and not is_alone:
+            self.suspects.extend(batch._replace(runs=(run,)) for run in batch.runs)
+            return
+        else:
+            records = [self.work.failed(batch, run, error) for run in batch.runs]
+        self.unsaved += records
+        self.advance(len(records))
+
+    def save(self) -> None:
+        if self.unsaved:
+            self.store.add(self.unsaved)
+            self.unsaved, self.save_at = [], monotonic() + SAVE_SECONDS

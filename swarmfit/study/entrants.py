@@ -1,0 +1,98 @@
+"""The optimizers of a study, each under a name of its own."""
+
+import hashlib
+import inspect
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from numba.extending import is_jitted
+
+from swarmfit.engine.contract import Optimizer
+from swarmfit.engine.space import blaming
+from swarmfit.registry import registry
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    method: str | None  # The registered name, if it has one.
+    optimizer: Optimizer
+    options: Mapping[str, Any]
+
+    @property
+    def is_compiled(self) -> bool:
+        return is_jitted(self.optimizer.ask) and is_jitted(self.optimizer.tell)
+
+    def description(self) -> dict[str, Any]:
+        """All that must be the same for stored runs to be this entrant's."""
+        options = asdict(self.optimizer.configure(self.options))
+        described = {f"option {name}": plain(value) for name, value in options.items()}
+        return {"method": self.method, **described, "code": self.code_digest()}
+
+    def code_digest(self) -> str | None:
+        steps = self.optimizer.init, self.optimizer.ask, self.optimizer.tell
+        try:
+            source = "".join(inspect.getsource(getattr(step, "py_func", step)) for step in steps)
+        except (OSError, TypeError):  # It was typed at a prompt.
+            return None
+        return hashlib.sha256(source.encode()).hexdigest()[:16]
+
+
+def plain(value: Any) -> Any:
+    """What of an option JSON can hold, and is the same in every process."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, str | int | float | None):
+        return value
+    return str(getattr(value, "__qualname__", value))
+
+
+def labelled(given: Any, what: str) -> list[tuple[str | None, Any]]:
+    """The members of a list, or of a dict with their names. Anything else is one member."""
+    if isinstance(given, Mapping):
+        if not all(isinstance(name, str) and name for name in given):
+            raise TypeError(f"The names of the {what}s must be text, not {list(given)!r}.")
+        members: list[tuple[str | None, Any]] = list(given.items())
+    elif isinstance(given, Iterable) and not isinstance(given, str):
+        members = [(None, member) for member in given]
+    else:
+        members = [(None, given)]
+    if not members:
+        raise ValueError(f"A study needs at least one {what}.")
+    return members
+
+
+def refuse_repeats(names: list[str], what: str) -> None:
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            raise ValueError(
+                f"Two {what}s are called {name!r}. Leave one out, or name them in a dict."
+            )
+        seen.add(name)
+
+
+def choose_entrants(given: Any, common: Mapping[str, Any] | None) -> list[Entrant]:
+    if not isinstance(common, Mapping | None):
+        raise TypeError(f"options must be a dict such as {{'pop_size': 30}}, not {common!r}.")
+    entrants = [as_entrant(*member, common or {}) for member in labelled(given, "optimizer")]
+    refuse_repeats([entrant.name for entrant in entrants], "optimizer")
+    return entrants
+
+
+def as_entrant(name: str | None, member: Any, common: Mapping[str, Any]) -> Entrant:
+    options: Mapping[str, Any] = {}
+    if isinstance(member, tuple | list) and len(member) == 2 and isinstance(member[1], Mapping):
+        member, options = member
+    if isinstance(member, Optimizer):
+        if name is None:
+            raise ValueError("An Optimizer object needs a name: pass a dict, {'mine': optimizer}.")
+        method, optimizer = None, member
+    else:
+        optimizer = registry().load("optimizer", member)
+        method = member.lower()
+    settings = (f"{key}={str(value).removesuffix('.0')}" for key, value in options.items())
+    name = name or ":".join([str(method), *settings])
+    with blaming(name):
+        optimizer.configure({**common, **options})
+    return Entrant(name, method, optimizer, {**common, **options})

@@ -1,0 +1,120 @@
+"""The one call that compares optimizers."""
+
+import os
+import shutil
+import tempfile
+import warnings
+import weakref
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from swarmfit.checks import flag, real, whole
+from swarmfit.engine.problem import DEFAULT_DIM, MOST_DIMENSIONS
+from swarmfit.study.bias import probe_cases
+from swarmfit.study.cases import choose_cases
+from swarmfit.study.dispatch import Dispatcher, missing_runs
+from swarmfit.study.entrants import choose_entrants
+from swarmfit.study.pools import checked_workers, open_pool
+from swarmfit.study.store import Store
+from swarmfit.study.study import TOLERANCE, Study
+from swarmfit.study.work import Work, curve_evals
+
+MOST_RUNS, MOST_EVALS = 10**6, 10**15
+SOME_FAILED = "Some runs of the study failed"
+
+
+def run_study(
+    optimizers: Any,
+    problems: Any = "shifted",
+    *,
+    dim: int = DEFAULT_DIM,
+    runs: int = 30,
+    max_evals: int = 15_000,
+    seed: int = 0,
+    options: Mapping[str, Any] | None = None,
+    shift: int | None = None,
+    bias: bool = True,
+    tolerance: float = TOLERANCE,
+    store: str | os.PathLike[str] | None = None,
+    workers: Any = None,
+    progress: bool = False,
+) -> Study:
+    """Run every optimizer on every problem, `runs` times, at equal evaluations.
+
+    A run that raises is recorded in ``study.failures``, with a warning, and the rest go on.
+
+    Parameters
+    ----------
+    optimizers
+        A list of names and ``(name, options)`` pairs. A dict gives each a name of your own, and
+        may also hold `Optimizer` objects.
+    problems
+        A suite's name, or a list of problems: names, `Problem` objects, ``(function, bounds)``
+        pairs, or dicts of `minimize`'s arguments with an ``optimum``. A dict names each one.
+    dim, shift
+        As for `get_problem`. Problems of a fixed size keep it.
+    seed
+        With a problem's name and a run's number, it gives that run's seed.
+    options
+        Settings for every optimizer, such as ``{"pop_size": 30}``.
+    bias
+        Also make the 50 runs for each optimizer that measure its centre bias.
+    tolerance
+        In the statistics, runs that end this close to the optimum are tied.
+    store
+        A SQLite file. The runs that it already holds are not made again.
+    workers
+        A count, an executor or a Dask client. By default, all the cores of this machine.
+    progress
+        Show a progress bar on standard error.
+    """
+    runs, seed = whole("runs", runs, most=MOST_RUNS), whole("seed", seed, least=0)
+    max_evals, workers = whole("max_evals", max_evals, most=MOST_EVALS), checked_workers(workers)
+    tolerance, progress = real("tolerance", tolerance, least=0), flag("progress", progress)
+    entrants = choose_entrants(optimizers, options)
+    shift = None if shift is None else whole("shift", shift, least=0)
+    cases = choose_cases(problems, whole("dim", dim, most=MOST_DIMENSIONS), shift)
+    work = Work(entrants, cases + (probe_cases() if flag("bias", bias) else []), max_evals, seed)
+
+    kept = temporary_store() if store is None else Store(Path(store).absolute())
+    kept.path.parent.mkdir(parents=True, exist_ok=True)
+    settings = {"seed": seed, "max_evals": max_evals, "evals": curve_evals(max_evals).tolist()}
+    kept.admit(
+        settings={"study": settings},
+        optimizers={entrant.name: entrant.description() for entrant in entrants},
+        problems={case.name: case.description() | {"probe": case.is_probe} for case in work.cases},
+    )
+    if (missing := missing_runs(work, runs, kept)).any():
+        with closing(open_pool(work, workers)) as pool, bar(missing.sum(), progress) as advance:
+            Dispatcher(work, pool, kept, advance).run(missing)
+
+    names = [entrant.name for entrant in entrants], [case.name for case in work.cases]
+    study = Study(kept, *names, runs, tolerance)
+    if len(study.failures):
+        warnings.warn(f"{SOME_FAILED}: {study.failure_note}", RuntimeWarning, stacklevel=2)
+    return study
+
+
+def temporary_store() -> Store:
+    """On disk, so that a study without a store of its own needs no more memory than one with."""
+    folder = tempfile.mkdtemp(prefix="swarmfit-")
+    store = Store(Path(folder, "study.sqlite"))
+    weakref.finalize(store, shutil.rmtree, folder, ignore_errors=True)
+    return store
+
+
+@contextmanager
+def bar(total: int, is_shown: bool) -> Iterator[Callable[[int], None]]:
+    if not is_shown:
+        yield lambda count: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=4) as shown:
+        task = shown.add_task("Runs", total=int(total))
+        yield lambda count: shown.advance(task, count)

@@ -1,0 +1,135 @@
+"""Which optimizer is better: tests on each problem, and across the problems."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from swarmfit.compiled.arrays import Matrix, Vector
+
+ALPHA = 0.05
+RANK_SUM_COLUMNS = ["first", "second", "problem", "a12", "p", "p_holm", "outcome"]
+PAIR_COLUMNS = ["first", "second", "wins", "ties", "losses", "a12", "p"]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Every test is two-sided, and `ALPHA` applies to the corrected p-values.
+
+    Attributes
+    ----------
+    rank_sum
+        For each pair of optimizers and each problem: ``a12``, the chance that a run of the first
+        beats one of the second, with ties as halves; the p-value; that value after Holm's
+        correction over the pair's problems; and the outcome for the first.
+    pairs
+        For each pair: those outcomes counted, the mean ``a12``, and the signed-rank test across
+        the problems, with Holm's correction over the pairs.
+    ranks
+        Each optimizer's rank on each problem, by its median run. 1 is best.
+    friedman_statistic, friedman_p
+        Of those ranks. NaN with fewer than three optimizers or two problems.
+    can_tell_apart
+        There are enough runs for a clean sweep on one problem to be a win.
+    """
+
+    rank_sum: pd.DataFrame
+    pairs: pd.DataFrame
+    ranks: pd.DataFrame
+    friedman_statistic: float
+    friedman_p: float
+    can_tell_apart: bool
+
+    @property
+    def mean_ranks(self) -> pd.Series:
+        """From the best."""
+        return self.ranks.mean().sort_values(kind="stable")
+
+    @property
+    def tallies(self) -> pd.DataFrame:
+        """Each optimizer's wins, ties and losses against all the others."""
+        counts = ["wins", "ties", "losses"]
+        as_second = self.pairs.set_index("second")[counts[::-1]].set_axis(counts, axis="columns")
+        both = pd.concat([self.pairs.set_index("first")[counts], as_second]).astype(int)
+        return both.groupby(level=0).sum().reindex(self.ranks.columns, fill_value=0)
+
+
+def holm(p_values: ArrayLike) -> Vector:
+    p = np.asarray(p_values, float)
+    order, adjusted = np.argsort(p), np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1.0)
+
+
+def merits(runs: pd.DataFrame, tolerance: float) -> Matrix:
+    """A row for each run, to be compared in order: its violation, then its value."""
+    violation = runs["violation"].fillna(np.inf).to_numpy()  # A failed run has none.
+    value = runs["error"].mask(runs["error"].abs() <= tolerance, 0.0).fillna(runs["fun"])
+    return np.column_stack([violation, np.where(violation < np.inf, value, np.inf)])
+
+
+def standings(rows: Matrix) -> Vector:
+    """One number for each row of merits, in the same order and with the same ties."""
+    return np.unique(rows, axis=0, return_inverse=True)[1].ravel().astype(float)
+
+
+def median_merit(rows: Matrix) -> Vector:
+    ordered = rows[np.argsort(standings(rows))]
+    return ordered[(len(rows) - 1) // 2] / 2 + ordered[len(rows) // 2] / 2
+
+
+def rank_sum(first: Matrix, second: Matrix) -> tuple[float, float]:
+    """The first's lead, which is its A12 less a half, and the p-value."""
+    places = standings(np.vstack([first, second]))
+    if not places.any():
+        return 0.0, 1.0
+    test = stats.mannwhitneyu(places[: len(first)], places[len(first) :])
+    meetings = len(first) * len(second)
+    return (meetings / 2 - test.statistic) / meetings, test.pvalue
+
+
+def signed_rank(leads: Vector) -> float:
+    """On leads, because differences of values would weigh the problems by their units."""
+    return float(stats.wilcoxon(leads, zero_method="zsplit").pvalue) if leads.any() else 1.0
+
+
+def friedman(ranks: pd.DataFrame) -> tuple[float, float]:
+    if len(ranks) < 2 or len(ranks.columns) < 3:
+        return math.nan, math.nan
+    if not np.ptp(ranks.to_numpy()):
+        return 0.0, 1.0
+    test = stats.friedmanchisquare(*ranks.to_numpy().T)
+    return float(test.statistic), float(test.pvalue)
+
+
+def compare(results: pd.DataFrame, optimizers: list[str], tolerance: float) -> Comparison:
+    """`results` must have runs of every optimizer on each of its problems."""
+    problems = list(results["problem"].unique())
+    groups = results.groupby(["problem", "optimizer"])
+    merit = {key: merits(runs, tolerance) for key, runs in groups}
+    medians = [[median_merit(merit[problem, name]) for name in optimizers] for problem in problems]
+    ranks = pd.DataFrame(
+        [stats.rankdata(standings(np.array(row))) for row in medians],
+        pd.Index(problems, name="problem"),
+        optimizers,
+    )
+    tests, pairs = [], []
+    for pair in combinations(optimizers, 2):
+        found = [rank_sum(*(merit[problem, name] for name in pair)) for problem in problems]
+        leads, p = np.array(found).T
+        adjusted = holm(p)
+        outcomes = np.select([adjusted >= ALPHA, leads > 0], ["tie", "win"], "loss").tolist()
+        rows = zip(problems, leads + 0.5, p, adjusted, outcomes, strict=True)
+        tests += [(*pair, *row) for row in rows]
+        counts = (outcomes.count(outcome) for outcome in ("win", "tie", "loss"))
+        pairs.append((*pair, *counts, leads.mean() + 0.5, signed_rank(leads)))
+    paired = pd.DataFrame(pairs, columns=PAIR_COLUMNS)
+    paired["p_holm"] = holm(paired["p"])
+    runs = np.arange(groups.size().min())
+    sweep = stats.mannwhitneyu(runs, runs + len(runs)).pvalue * len(problems)
+    tested = pd.DataFrame(tests, columns=RANK_SUM_COLUMNS)
+    return Comparison(tested, paired, ranks, *friedman(ranks), bool(sweep < ALPHA))

@@ -1,0 +1,171 @@
+"""A study's results, and the statistics that follow from them."""
+
+import json
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from swarmfit.checks import real
+from swarmfit.compiled.arrays import Matrix
+from swarmfit.study import bias, convergence
+from swarmfit.study.store import Store
+
+if TYPE_CHECKING:
+    from swarmfit.study.statistics import Comparison
+
+TOLERANCE = 1e-8  # As in the CEC competitions and BBOB.
+COLUMNS = {
+    "optimizer": str,
+    "problem": str,
+    "run": int,
+    "fun": float,
+    "nfev": int,
+    "seconds": float,
+    "violation": float,
+    "seed": int,
+    "failure": object,
+}
+
+
+class Study:
+    """What `run_study` and `load_study` return. Each statistic is worked out on first use.
+
+    Attributes
+    ----------
+    results
+        One run a row. ``error`` is ``fun`` less the optimum, and NaN where that is unknown or
+        the run is infeasible. ``failure`` is the exception of a run that raised.
+    failures
+        The rows of the runs that raised, those of the bias probe included.
+    optimizers, problems
+        What is stored about each, by name and in order.
+    evals
+        The evaluations at which the curves are sampled.
+    """
+
+    def __init__(
+        self, store: Store, optimizers: list[str], problems: list[str], runs: int, tolerance: float
+    ) -> None:
+        self.store, self.runs, self.tolerance = store, runs, tolerance
+        stored = store.descriptions()
+        settings = stored["settings"]["study"]
+        self.seed, self.max_evals = settings["seed"], settings["max_evals"]
+        self.evals = np.array(settings["evals"])
+        self.optimizers = {name: stored["optimizers"][name] for name in optimizers}
+        described = {name: stored["problems"][name] for name in problems}
+        self.problems = {name: each for name, each in described.items() if not each["probe"]}
+        every = pd.concat([self._read(*item) for item in described.items()], ignore_index=True)
+        is_ranked = every["problem"].isin(list(self.problems))
+        self.results, self.probes = every[is_ranked].reset_index(drop=True), every[~is_ranked]
+        self.failures = every[every["failure"].notna()]
+
+    def _read(self, problem: str, description: dict[str, Any]) -> pd.DataFrame:
+        places = {name: place for place, name in enumerate(self.optimizers)}
+        query = f"SELECT {', '.join(COLUMNS)} FROM runs WHERE problem = ? AND run < ? ORDER BY run"
+        stored = self.store.rows(query, problem, bias.RUNS if description["probe"] else self.runs)
+        rows = sorted((row for row in stored if row[0] in places), key=lambda row: places[row[0]])
+        cells = np.array(rows, object).reshape(-1, len(COLUMNS)).T
+        table = pd.DataFrame(
+            {name: pd.Series(cells[at], dtype=COLUMNS[name]) for at, name in enumerate(COLUMNS)}
+        )
+        optimum = np.nan if description["optimum"] is None else description["optimum"]
+        table.insert(4, "error", np.where(table["violation"] == 0, table["fun"] - optimum, np.nan))
+        return table
+
+    def __repr__(self) -> str:
+        counts = len(self.optimizers), len(self.problems), len(self.results)
+        return "<Study of {} optimizers on {} problems, {:,} runs>".format(*counts)
+
+    @property
+    def failure_note(self) -> str:
+        first = self.failures.iloc[0]
+        return (
+            f"{len(self.failures):,} in all. The first was {first['optimizer']} on "
+            f"{first['problem']}, run {first['run']}: {first['failure']}"
+        )
+
+    @property
+    def software(self) -> list[dict[str, str]]:
+        """Each set of versions that made runs in the store."""
+        return [json.loads(row[0]) for row in self.store.rows("SELECT DISTINCT software FROM runs")]
+
+    def curves(self, optimizer: str, problem: str) -> Matrix:
+        """A row for each run: its best feasible value by each of `evals`, or else infinity."""
+        return self._arrays("curve", optimizer, problem, np.full(len(self.evals), np.inf))
+
+    def points(self, optimizer: str, problem: str) -> Matrix:
+        """A row for each run: its best point. NaN if it failed, or if the bounds are a dict."""
+        dim = self.problems.get(problem, {}).get("dim", 0)
+        return self._arrays("x", optimizer, problem, np.full(dim, np.nan))
+
+    def _arrays(self, column: str, optimizer: str, problem: str, blank: Matrix) -> Matrix:
+        for name, names in ((optimizer, self.optimizers), (problem, self.problems)):
+            if name not in names:
+                raise ValueError(f"{name!r} is not in the study. Choose from: {', '.join(names)}.")
+        query = f"SELECT {column} FROM runs WHERE problem = ? AND optimizer = ? AND run < ?"
+        rows = self.store.rows(f"{query} ORDER BY run", problem, optimizer, self.runs)
+        arrays = [blank if blob is None else np.frombuffer(blob, "<f8") for (blob,) in rows]
+        return np.array(arrays).reshape(-1, len(blank))
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """By problem and optimizer: the counts of runs, and the values of the feasible ones."""
+        values = self.results["fun"].where(self.results["violation"] == 0)
+        groups = values.groupby([self.results["problem"], self.results["optimizer"]], sort=False)
+        named = {"runs": "size", "feasible": "count", "best": "min", "worst": "max"}
+        return groups.agg(**named, median="median", mean="mean", std="std")
+
+    @cached_property
+    def complete(self) -> list[str]:
+        """The problems that every optimizer has runs on. Only these are compared."""
+        entrants = self.results.groupby("problem")["optimizer"].nunique()
+        return [name for name in self.problems if entrants.get(name) == len(self.optimizers)]
+
+    @cached_property
+    def comparison(self) -> "Comparison":
+        """The rank-sum tests, the Friedman ranks and the signed-rank tests."""
+        # SciPy's statistics take longer to import than many a study takes to run.
+        from swarmfit.study.statistics import compare
+
+        return compare(self._compared(), list(self.optimizers), self.tolerance)
+
+    @cached_property
+    def convergence(self) -> convergence.Convergence:
+        """The bands of the curves, the areas under them, and the target ECDFs."""
+        best = self._compared().query("violation == 0").groupby("problem")["fun"].min()
+        problems = (
+            (
+                problem,
+                best.get(problem, 0.0) if (known := each["optimum"]) is None else known,
+                {optimizer: self.curves(optimizer, problem) for optimizer in self.optimizers},
+            )
+            for problem, each in self.problems.items()
+            if problem in self.complete
+        )
+        return convergence.measure(problems, self.evals, self.tolerance)
+
+    @cached_property
+    def bias(self) -> pd.DataFrame:
+        """By optimizer: its errors with the optimum centred and moved, their ratio, and a flag."""
+        return bias.centre_bias(self.probes, list(self.optimizers))
+
+    def _compared(self) -> pd.DataFrame:
+        if not self.complete:
+            raise ValueError("No problem has runs of every optimizer yet. Resume the study.")
+        return self.results[self.results["problem"].isin(self.complete)]
+
+
+def load_study(store: str | os.PathLike[str], tolerance: float = TOLERANCE) -> Study:
+    """Everything in a store, whether or not the study has finished."""
+    kept = Store(Path(store).absolute())
+    kept.path.stat()  # A missing file gets the usual error.
+    stored = kept.descriptions()
+    lengths = dict(kept.rows("SELECT problem, MAX(run) + 1 FROM runs GROUP BY problem"))
+    ranked = [name for name in lengths if not stored["problems"][name]["probe"]]
+    runs = max((lengths[name] for name in ranked), default=0)
+    names = list(stored["optimizers"]), list(stored["problems"])
+    return Study(kept, *names, runs, real("tolerance", tolerance, least=0))

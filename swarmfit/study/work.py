@@ -1,0 +1,164 @@
+"""Making runs. This is the part that workers execute."""
+
+import hashlib
+import json
+import math
+import platform
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from threading import Event
+from time import perf_counter
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import scipy
+
+from swarmfit import __version__
+from swarmfit.compiled.arrays import Indices, Vector
+from swarmfit.engine.minimize import minimize
+from swarmfit.engine.problem import get_problem
+from swarmfit.engine.result import Result
+from swarmfit.study import bias
+from swarmfit.study.cases import Case
+from swarmfit.study.entrants import Entrant
+
+EVEN_POINTS, EARLY_POINTS = 60, 40
+MOST_LETTERS = 1000
+
+
+class Batch(NamedTuple):
+    """Some runs of one optimizer on one problem, each given by its place in the `Work`."""
+
+    entrant: int
+    case: int
+    runs: tuple[int, ...]
+
+
+class Record(NamedTuple):
+    """A row of the store's table of runs."""
+
+    optimizer: str
+    problem: str
+    run: int
+    seed: int
+    software: str
+    seconds: float = 0.0
+    failure: str | None = None
+    fun: float | None = None
+    violation: float | None = None
+    nfev: int = 0
+    x: bytes | None = None
+    curve: bytes | None = None
+
+
+class Halted(BaseException):
+    """Not an `Exception`, so that it is never recorded as a run's failure."""
+
+
+class Halt(Event):
+    """Watches the runs on threads, which Ctrl-C does not reach."""
+
+    due = math.inf
+
+    def update(self) -> None:
+        if self.is_set():
+            raise Halted
+
+    def close(self) -> None:
+        pass
+
+
+def run_seed(study_seed: int, problem: str, run: int) -> int:
+    digest = hashlib.sha256(f"{study_seed}/{problem}/{run}".encode()).digest()
+    return int.from_bytes(digest[:6])  # Few enough digits for JSON and for a spreadsheet.
+
+
+def curve_evals(max_evals: int) -> Indices:
+    """Where a curve is sampled: evenly, and more closely at the start."""
+    even = np.linspace(0, max_evals, EVEN_POINTS + 1)[1:]
+    early = np.geomspace(1, max_evals, EARLY_POINTS)
+    return np.unique(np.concatenate([even, early]).round().clip(1).astype(np.int64))
+
+
+def sampled_curve(result: Result, evals: Indices) -> Vector:
+    """The best feasible value by each of `evals`, and infinity before there is one."""
+    if result.violation:
+        return np.full(len(evals), np.inf)
+    steps = np.searchsorted(result.history.evals, evals, side="right")
+    return np.append(np.inf, result.history.best)[steps]
+
+
+@cache
+def software() -> str:
+    versions = {"swarmfit": __version__, "python": platform.python_version()}
+    versions |= {module.__name__: module.__version__ for module in (np, scipy, numba)}
+    return json.dumps(versions | {"machine": platform.machine()})
+
+
+@dataclass
+class Work:
+    """All that a worker needs for any run of the study."""
+
+    entrants: list[Entrant]
+    cases: list[Case]
+    max_evals: int
+    seed: int
+    warm: set[int] = field(default_factory=set)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Work, (self.entrants, self.cases, self.max_evals, self.seed)
+
+    @cached_property
+    def evals(self) -> Indices:
+        return curve_evals(self.max_evals)
+
+    def warm_up(self, place: int) -> None:
+        """Compile an optimizer or load it, which is no part of a run's time."""
+        entrant = self.entrants[place]
+        if place not in self.warm and entrant.is_compiled:
+            with suppress(Exception):  # Its runs will record the error.
+                sphere = get_problem("sphere", dim=2)
+                minimize(sphere, None, entrant.optimizer, max_evals=1, _reraise_interrupt=True)
+        self.warm.add(place)
+
+    def perform(self, batch: Batch, halt: Halt | None = None) -> list[Record]:
+        self.warm_up(batch.entrant)
+        return [self.run(batch, run, halt) for run in batch.runs]
+
+    def blank(self, batch: Batch, run: int) -> Record:
+        problem = self.cases[batch.case].name
+        seed = run_seed(self.seed, problem, run)
+        return Record(self.entrants[batch.entrant].name, problem, run, seed, software())
+
+    def failed(self, batch: Batch, run: int, error: BaseException) -> Record:
+        text = f"{type(error).__name__}: {error}"[:MOST_LETTERS]
+        return self.blank(batch, run)._replace(failure=text.encode(errors="replace").decode())
+
+    def run(self, batch: Batch, run: int, halt: Halt | None) -> Record:
+        entrant, case = self.entrants[batch.entrant], self.cases[batch.case]
+        record = self.blank(batch, run)
+        try:
+            keywords, began = case.keywords, perf_counter()
+            result = minimize(
+                **keywords,
+                method=entrant.optimizer,
+                options=entrant.options,
+                max_evals=bias.EVALS if case.is_probe else self.max_evals,
+                seed=record.seed,
+                _reraise_interrupt=True,
+                _watchers=[halt] if halt else [],
+            )
+        except (Exception, SystemExit) as error:
+            return self.failed(batch, run, error)
+        return record._replace(
+            seconds=perf_counter() - began,
+            fun=result.fun,
+            violation=result.violation,
+            nfev=result.nfev,
+            x=None if isinstance(result.x, dict) else result.x.astype("<f8").tobytes(),
+            curve=None
+            if case.is_probe
+            else sampled_curve(result, self.evals).astype("<f8").tobytes(),
+        )

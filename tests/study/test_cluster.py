@@ -1,0 +1,100 @@
+import os
+import signal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import swarmfit as sf
+from swarmfit.cli import main
+
+SMALL = {"dim": 5, "runs": 4, "max_evals": 600, "bias": False}
+
+
+def assert_same(one, other):
+    pd.testing.assert_frame_equal(
+        *(study.results.drop(columns="seconds") for study in (one, other)), check_exact=True
+    )
+    for problem in one.problems:
+        assert np.array_equal(one.curves("gwo", problem), other.curves("gwo", problem))
+
+
+def deliveries(client):
+    def names(dask_scheduler):
+        return [name for name in dask_scheduler.worker_plugins if name.startswith("swarmfit")]
+
+    return client.run_on_scheduler(names)
+
+
+def test_a_cluster_gives_the_results_of_one_worker(cluster):
+    there = sf.run_study(["hho", "gwo"], "shifted", workers=cluster.client, **SMALL)
+    assert_same(there, sf.run_study(["hho", "gwo"], "shifted", workers=1, **SMALL))
+    assert not deliveries(cluster.client)
+
+
+def test_the_command_runs_on_a_scheduler(cluster, tmp_path):
+    line = "bench --optimizers gwo --problems f7,spring --dim 5 --runs 4 --max-evals 600 --no-bias"
+    with pytest.raises(SystemExit) as exit:
+        main([*line.split(), "--no-report", "--scheduler", cluster.address, "--out", str(tmp_path)])
+    assert exit.value.code == 0
+    here = sf.run_study(["gwo"], ["f7", "spring"], workers=1, **SMALL)
+    assert_same(sf.load_study(tmp_path / "study.sqlite"), here)
+
+
+def test_minimize_sends_its_objective_to_each_worker_once(cluster, tmp_path):
+    class Large:
+        def __init__(self):
+            self.table, self.log = np.linspace(0, 1, 10**6), tmp_path / "arrivals"
+
+        def __setstate__(self, state):
+            vars(self).update(state)
+            with self.log.open("a") as file:
+                print(os.getpid(), file=file)
+
+        def __call__(self, x):
+            return np.sum((x - self.table[-1]) ** 2)
+
+    settings = {"bounds": [(-5, 5)] * 3, "method": "gwo", "max_evals": 120, "seed": 0}
+    result = sf.minimize(Large(), workers=cluster.client, **settings)
+    assert np.array_equal(result.x, sf.minimize(Large(), **settings).x)
+    arrivals = (tmp_path / "arrivals").read_text().split()
+    assert len(arrivals) == len(set(arrivals)) == 2
+    assert not deliveries(cluster.client)
+
+
+def test_an_objectives_error_reaches_the_caller(cluster):
+    with pytest.raises(ZeroDivisionError):
+        sf.minimize(lambda x: 1 / 0, [(0, 1)], "gwo", workers=cluster.client)
+
+
+def test_what_a_lost_client_left_is_removed(cluster, wait_for):
+    from distributed import Client
+
+    from swarmfit.engine.cluster import Cluster
+
+    with Client(cluster.address, set_as_default=False) as lost:
+        Cluster(lost, b"")
+    assert deliveries(cluster.client)
+    with pytest.raises(ValueError, match="client is closed"):
+        sf.run_study(["gwo"], ["f1"], workers=lost, **SMALL)
+
+    def is_removed():
+        Cluster(cluster.client, b"").shutdown(wait=False)
+        return not deliveries(cluster.client)
+
+    wait_for(is_removed)
+
+
+# Last, because it leaves the cluster with one worker.
+def test_a_killed_worker_changes_nothing(cluster):
+    victim = cluster.client.submit(os.getpid).result()
+
+    def cost(x):
+        if os.getpid() == victim:
+            os.kill(victim, getattr(signal, "SIGKILL", signal.SIGTERM))
+        return x @ x
+
+    problems = {"f1": "f1", **{f"cost_{dim}": (cost, [(-5, 5)] * dim) for dim in (2, 3, 4)}}
+    there = sf.run_study(["gwo"], problems, workers=cluster.client, **SMALL)
+    assert len(cluster.client.nthreads()) == 1
+    assert_same(there, sf.run_study(["gwo"], problems, workers=1, **SMALL))
