@@ -30,7 +30,9 @@ _NAMES_BY_MODULE = {
     "forecast": "AutoForecaster GreyBPForecaster GreyForecaster LagForecaster NaiveForecaster "
     "accumulate backtest inverse_accumulate",
     "workflow.table_model": "TableModel",
+    "study": "Study load_study run_study",
     "tables": "read_table",
+    "report.study": "write_study_report",
     "export": "export",
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}

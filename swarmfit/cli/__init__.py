@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from swarmfit import __version__
+from swarmfit.cli.bench import bench
 from swarmfit.cli.demo import demo
 from swarmfit.cli.export import export
 from swarmfit.cli.fit import fit
@@ -36,6 +37,7 @@ app.command()(with_groups(fit))
 app.command()(with_groups(predict))
 app.command()(export)
 app.command()(with_groups(minimize))
+app.command()(with_groups(bench))
 app.command("list")(list_registered)
 
 

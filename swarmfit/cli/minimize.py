@@ -62,7 +62,7 @@ def minimize(
     from swarmfit.engine import minimize as engine
     from swarmfit.engine.search import INTERRUPTED
 
-    options = dict(map(_parse_option, option or []))
+    options = dict(map(parse_option, option or []))
     if pop_size is not None:
         options["pop_size"] = pop_size
     fitted = model_flags.objective(
@@ -74,7 +74,7 @@ def minimize(
             max_evals = MODEL_EVALS
     elif problem is None:
         raise ValueError("Name a problem, such as rastrigin or file.py:function, or give --model.")
-    with _output_diverted() if as_json else nullcontext(), warnings.catch_warnings():
+    with output_diverted() if as_json else nullcontext(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", INTERRUPTED)
         if fitted is None:
             objective, source = load_objective(problem, bounds, dim, shift)
@@ -97,7 +97,7 @@ def minimize(
                 progress=sys.stderr.isatty(),
             )
     fields = "x", "fun", "violation", "success", "message", "nfev", "nit"
-    record = {name: _plain(getattr(result, name)) for name in fields}
+    record = {name: plain(getattr(result, name)) for name in fields}
     optimum = None if maximize or bounds else getattr(objective["fun"], "optimum", None)
     record |= {"problem": problem, "method": method.lower(), "seed": seed, "optimum": optimum}
     if fitted is not None:
@@ -112,7 +112,7 @@ def minimize(
 
 
 @contextmanager
-def _output_diverted() -> Iterator[None]:
+def output_diverted() -> Iterator[None]:
     """Keep out of the JSON what the user's code prints, in workers and subprocesses too."""
     kept = os.dup(1)
     os.dup2(2, 1)
@@ -124,7 +124,7 @@ def _output_diverted() -> Iterator[None]:
         os.close(kept)
 
 
-def _parse_option(text: str) -> tuple[str, Any]:
+def parse_option(text: str) -> tuple[str, Any]:
     name, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise ValueError(f"--option takes NAME=VALUE, such as pop_size=50; not {text!r}.")
@@ -135,13 +135,13 @@ def _parse_option(text: str) -> tuple[str, Any]:
     return name, value
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """What JSON can hold. A `Choice` may be any object, which then stands as its text."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, dict):
-        return {str(name): _plain(item) for name, item in value.items()}
+        return {str(name): plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     return value if isinstance(value, str | int | None) else repr(value)

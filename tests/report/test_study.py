@@ -1,0 +1,82 @@
+import base64
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import swarmfit as sf
+from swarmfit.report.page import Table
+from swarmfit.report.study import exports, write_study_tables
+from swarmfit.report.study.overview import alike_groups
+
+ODD = r"=<b>&a|b$_%\input{x}"
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    def broken(x):
+        raise ValueError("<script>alert(1)</script>")
+
+    folder = tmp_path_factory.mktemp("study")
+    (folder / "figures").mkdir()
+    for name in ("box_09_earlier.png", "box_mine.png"):
+        (folder / "figures" / name).touch()
+    problems = {f"../{ODD}": "f9", "broken": (broken, [(0, 1)])}
+    optimizers = {ODD: "hho", "_gwo": "gwo", "evals": "pso"}
+    with pytest.warns(RuntimeWarning):
+        study = sf.run_study(optimizers, problems, dim=3, runs=4, max_evals=300, workers=1)
+    sf.write_study_report(study, folder)
+    return study, folder
+
+
+def test_the_page_has_every_figure_and_keeps_text_as_text(written):
+    _, folder = written
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    names = re.findall(r'<figure id="([^"]+)"', page)
+    kinds = ["rank", "ecdf", "convergence", "convergence", "box", "box"]
+    assert [name.split("_")[0] for name in names] == kinds
+    assert {path.stem for path in (folder / "figures").iterdir()} == {*names, "box_mine"}
+    assert "<script" not in page
+    assert "<b>" not in page
+    assert "Some runs failed" in page
+    assert "drawn to the centre" in page
+    for image in re.findall(r"base64,([^\"]+)", page):
+        assert "_gwo" in base64.b64decode(image).decode()
+
+
+def test_the_three_formats_hold_the_same_tables(written):
+    study, folder = written
+    for path in (folder / "tables").glob("*.csv"):
+        rows = len(pd.read_csv(path))
+        assert path.with_suffix(".md").read_text(encoding="utf-8").count("\n| ") == rows + 2
+        assert path.with_suffix(".tex").read_text(encoding="utf-8").count("\\\\\n") == rows + 1
+    means = pd.read_csv(folder / "tables" / "mean.csv", float_precision="round_trip")
+    assert means.loc[0, f"'{ODD} mean"] == study.summary["mean"].iloc[0]
+    assert means.loc[0, "_gwo std"] == study.summary["std"].iloc[1]
+
+
+def test_tables_of_an_earlier_study_are_removed(written, tmp_path):
+    write_study_tables(written[0], tmp_path)
+    assert (tmp_path / "tables" / "failures.md").exists()
+    write_study_tables(sf.run_study("gwo", "f1", runs=1, max_evals=1, bias=False), tmp_path)
+    assert not (tmp_path / "tables" / "failures.md").exists()
+
+
+def test_markdown_and_latex_escape_text_and_set_numbers():
+    table = Table("T", ["f1_shifted", "b", "c"], [[f"[{ODD}\n", (-1.5e-12, 2000.0), np.nan]])
+    assert exports.as_markdown(table).splitlines()[2:] == [
+        "| f1_shifted | b | c |",
+        "| --- | ---: | ---: |",
+        r"| \[=\<b\>\&a\|b\$\_%\\input{x} | −1.500e−12 ± 2,000 | undefined |",
+    ]
+    assert exports.as_latex(table).splitlines()[5] == (
+        r"{[}=\textless{}b\textgreater{}\&a\textbar{}b\$\_\%\textbackslash{}input\{x\}"
+        r" & $-1.500\times10^{-12} \pm 2{,}000$ & -- \\"
+    )
+
+
+def test_bars_join_only_optimizers_that_do_not_differ():
+    rows = [("c", "a", 0.01), ("a", "d", 0.01), ("b", "d", 0.01), ("c", "d", 0.01), ("a", "b", 0.2)]
+    pairs = pd.DataFrame(rows, columns=["first", "second", "p_holm"])
+    assert alike_groups(list("abcd"), pairs) == [(0, 1), (1, 2)]
