@@ -15,6 +15,7 @@ from swarmfit.cli.bench import bench
 from swarmfit.cli.demo import demo
 from swarmfit.cli.export import export
 from swarmfit.cli.fit import fit
+from swarmfit.cli.forecast import forecast
 from swarmfit.cli.groups import with_groups
 from swarmfit.cli.inspection import inspect
 from swarmfit.cli.listing import list_registered
@@ -35,6 +36,7 @@ app.command()(demo)
 app.command()(with_groups(inspect))
 app.command()(with_groups(fit))
 app.command()(with_groups(predict))
+app.command()(with_groups(forecast))
 app.command()(export)
 app.command()(with_groups(minimize))
 app.command()(with_groups(bench))

@@ -1,6 +1,7 @@
 """`AutoForecaster`: naive, grey and network forecasts, weighted by their backtests."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -70,19 +71,23 @@ class AutoForecaster(Forecaster):
         columns = {"forecast": forecast, "lower": lower, "upper": upper}
         return pd.DataFrame(columns, self._future_index(len(forecast)))
 
+    def horizon_for(self, past: Past) -> int:
+        if self.horizon is None:
+            return max(past.season, USUAL_HORIZON)
+        return whole("horizon", self.horizon, most=LONGEST_HORIZON)
+
     def _learn(self, past: Past) -> None:
         need_values(len(past), 2, "A forecast")
-        horizon = max(past.season, USUAL_HORIZON) if self.horizon is None else self.horizon
-        horizon = min(whole("horizon", horizon, most=LONGEST_HORIZON), len(past))
+        horizon = min(self.horizon_for(past), len(past))
         origins = backtests.choose_origins(past, horizon)
         seed = int(generator(self.random_state).integers(2**32))
         learners = learners_for(past, origins, self.optimizer, seed)
         tried = self._try_rules(past, origins, horizon)
-        self.learners_ = {}
+        self.learners_, calm = {}, _calm(past)
         for name, learner in learners.items():
             with suppress(ValueError):  # A model that does not suit the series is no member.
-                test = backtests.replay(learner, past, origins, horizon, self.known_ahead)
-                self.learners_[name] = learner.learn(past)
+                test = backtests.replay(learner, calm, origins, horizon, self.known_ahead)
+                self.learners_[name] = learner.learn(calm)
                 tried[name] = test.predicted
         forecasts = np.array(list(tried.values()))
         # A member that had no forecast at an origin is scored as the last value.
@@ -123,7 +128,7 @@ class AutoForecaster(Forecaster):
     def _follow(self, past: Past) -> None:
         for learner in self.learners_.values():
             with suppress(ValueError):  # `_ahead` passes over a member that was left behind.
-                learner.follow(past)
+                learner.follow(_calm(past))
 
     def _ahead(self, past: Past, future: Matrix) -> Vector:
         forecasts = _rules(past, len(future))
@@ -134,6 +139,11 @@ class AutoForecaster(Forecaster):
         names = [name for name in self.weights_ if name in forecasts]
         weights = np.array([self.weights_[name] for name in names])
         return blend(np.array([forecasts[name] for name in names]), weights, past.values)
+
+
+def _calm(past: Past) -> Past:
+    """Where there are drivers, they may explain the spikes."""
+    return replace(past, drops_spikes=not past.width)
 
 
 def _rules(past: Past, horizon: int) -> dict[str, Vector]:

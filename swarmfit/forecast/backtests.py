@@ -100,7 +100,7 @@ def windows(values: Vector, origins: Indices, horizon: int) -> Matrix:
 def replay(
     forecaster: Forecaster, past: Past, origins: Indices, horizon: int, known_ahead: Any
 ) -> Backtest:
-    """Origins at which the forecaster cannot be fitted are NaN; if all are, the reason is raised."""
+    """An origin that the forecaster cannot fit gives NaN. If all do, the reason is raised."""
     model, learned_from = clone(forecaster), 0
     predicted, failure = np.full((len(origins), horizon), np.nan), None
     for row, (before, future) in enumerate(moments(past, origins, horizon, known_ahead)):

@@ -9,7 +9,10 @@ ROWS_A_WEIGHT = 5
 def network_for(rows: int, inputs: int, optimizer: str | None) -> BPRegressor:
     """Its size follows from the rows: cross-validating on neighbours in time would flatter it."""
     if rows >= MANY_ROWS:
-        return BPRegressor(32, optimizer=optimizer, trainer="lbfgs", penalty=2.0, epochs=500)
+        # The absolute error lets a few strange days pass.
+        return BPRegressor(
+            48, optimizer=optimizer, trainer="lbfgs", loss="mae", penalty=4.0, epochs=800
+        )
     hidden = min(max(2, rows // (ROWS_A_WEIGHT * (inputs + 2))), 8)
     return BPRegressor(
         hidden, optimizer=optimizer, trainer="br", epochs=40, pop_size=15, search_iter=15

@@ -9,7 +9,7 @@ import pandas as pd
 
 from swarmfit.checks import whole
 from swarmfit.compiled.arrays import Matrix, Vector
-from swarmfit.forecast.cleaning import filled
+from swarmfit.forecast.cleaning import filled, without_spikes
 from swarmfit.forecast.patterns import find_season
 from swarmfit.forecast.timeline import Timeline, find_timeline
 
@@ -31,6 +31,7 @@ class Past:
     name: str | None = None
     is_indexed: bool = False
     stated_season: int | None = None
+    drops_spikes: bool = False
 
     def __len__(self) -> int:
         return len(self.observed)
@@ -61,7 +62,8 @@ class Past:
 
     @cached_property
     def values(self) -> Vector:
-        return filled(self.observed, self.season)
+        values = filled(self.observed, self.season)
+        return without_spikes(values, self.season) if self.drops_spikes else values
 
     @cached_property
     def drivers(self) -> Matrix:

@@ -14,7 +14,7 @@ PRIORS = {
     "damped GM(1,1)": 1.0,
     "last season": 1.0,
 }
-LEARNER_PRIOR = 0.5
+LEARNER_PRIOR = 1.0
 POWER_A_WINDOW, MOST_POWER = 1.0, 8.0
 TRIM = 0.15
 

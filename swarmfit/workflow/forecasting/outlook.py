@@ -1,0 +1,141 @@
+"""Fitting a forecaster to a table's series, backtesting it, and forecasting with intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.forecast import AutoForecaster, Backtest, Forecaster, NaiveForecaster
+from swarmfit.forecast.backtests import choose_origins, replay
+from swarmfit.forecast.cleaning import find_spikes
+from swarmfit.forecast.drivers import complete_drivers
+from swarmfit.forecast.intervals import check_level, interval
+from swarmfit.forecast.past import Past
+from swarmfit.tables import counted, listed
+from swarmfit.workflow.forecasting.description import describe
+from swarmfit.workflow.forecasting.rows import spans
+from swarmfit.workflow.forecasting.series import TableSeries
+
+FEW_ORIGINS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """`backtests` has the model's under `title`, and then the naive ones over the same values.
+
+    `drivers` are those of the forecast, and `guessed` names the ones that were forecast.
+    """
+
+    series: TableSeries
+    title: str
+    model: Forecaster
+    forecast: Vector
+    lower: Vector
+    upper: Vector
+    level: float
+    drivers: Matrix
+    guessed: list[str]
+    backtests: dict[str, Backtest]
+    description: dict[str, str]
+    notes: list[str]
+
+    @property
+    def times(self) -> list[str]:
+        past = self.series.past
+        return past.timeline.labels(len(past) + np.arange(len(self.forecast)))
+
+    @property
+    def backtest(self) -> Backtest:
+        return self.backtests[self.title]
+
+    @property
+    def verdict(self) -> str:
+        errors = {name: test.scores()["mae"] or 0.0 for name, test in self.backtests.items()}
+        own, origins = errors.pop(self.title), len(self.backtest.origins)
+        if not origins:
+            return "The series is too short for a backtest."
+        rival = min(errors, key=errors.__getitem__)
+        start = f"In forecasts from {counted(origins, 'earlier time')}, the mean absolute error was"
+        if np.isclose(own, errors[rival], rtol=0.005, atol=1e-9 * np.abs(self.forecast).max()):
+            return f"{start} the same as that of the {rival.lower()}."
+        if own < errors[rival]:
+            return f"{start} {1 - own / errors[rival]:.0%} below that of the {rival.lower()}."
+        return (
+            f"{start} higher than that of the {rival.lower()}, so expect no gain over repeating it."
+        )
+
+
+def look_ahead(
+    series: TableSeries, model: Forecaster, title: str, horizon: int | None, level: float = 80
+) -> Outlook:
+    """Without a `horizon`: the table's future rows, or else the default of `AutoForecaster`."""
+    past, level = series.past, check_level(level)
+    horizon = horizon or len(series.future) or AutoForecaster().horizon_for(past)
+    given = past.future_drivers(series.future, horizon)
+    # The backtest must know no more of the drivers than this forecast does.
+    known = np.isfinite(given).cumprod(axis=0).sum(axis=0)
+    if isinstance(model, AutoForecaster):
+        model.set_params(horizon=horizon, known_ahead=known.tolist()).learn(past)
+        test = model.backtest_
+    else:
+        test = _backtest(model.learn(past), past, min(horizon, len(past)), known)
+    drivers = complete_drivers(past, given)
+    forecast = model.ahead(drivers)
+    lower, upper = interval(test, past, forecast, level)
+    guessed = [name for name, steps in zip(series.drivers, known, strict=True) if steps < horizon]
+    notes = [*model.notes_, *_notes(series, model, test, guessed, horizon)]
+    if np.isnan(lower).any():
+        notes.append("There are no intervals, as the series is too short for a backtest.")
+    backtests = {title: test} | _naive_backtests(past, test)
+    limits = lower, upper, level
+    return Outlook(
+        series, title, model, forecast, *limits, drivers, guessed, backtests, describe(model), notes
+    )
+
+
+def _backtest(model: Forecaster, past: Past, horizon: int, known: np.ndarray) -> Backtest:
+    """Only the origins from which the model could forecast, which may be none."""
+    try:
+        test = replay(model, past, choose_origins(past, horizon), horizon, known)
+    except ValueError:  # The whole series could be fitted, so its start was too short.
+        return Backtest(np.empty(0, np.int64), np.empty((0, horizon)), np.empty((0, horizon)))
+    made = np.isfinite(test.predicted[:, 0])
+    return Backtest(test.origins[made], test.actual[made], test.predicted[made])
+
+
+def _naive_backtests(past: Past, test: Backtest) -> dict[str, Backtest]:
+    kinds = {"Last value": "last"} | ({"Last season": "seasonal"} if past.season > 1 else {})
+    alone, horizon = past.without_drivers(), test.actual.shape[1]
+    return {
+        name: replay(NaiveForecaster(kind), alone, test.origins, horizon, None)
+        for name, kind in kinds.items()
+    }
+
+
+def _notes(
+    series: TableSeries, model: Forecaster, test: Backtest, guessed: list[str], horizon: int
+) -> list[str]:
+    past, notes = series.past, []
+    if guessed:
+        notes.append(
+            f"The table lacks future values of {listed(guessed)}, so they were forecast, in the "
+            f"backtest too. To state them, add rows with the drivers and no {series.target!r}; to "
+            "do without, give --drivers none."
+        )
+    if len(series.future) > horizon:
+        notes.append(
+            f"Only {horizon} of the table's {len(series.future)} future rows are forecast."
+        )
+    is_spike = find_spikes(past.values, past.season) & np.isfinite(past.observed)
+    if is_spike.any() and not past.width:
+        done = "passed over" if isinstance(model, AutoForecaster) else "fitted as they are"
+        notes.append(f"Values far from their neighbours were {done}: {spans(past, is_spike)}.")
+    reached = int(np.isfinite(test.errors).any(axis=0).sum())
+    if 0 < reached < horizon:
+        notes.append(
+            f"The backtest reaches {counted(reached, 'step')} ahead. Later intervals extend its "
+            "errors, and later forecasts are untested."
+        )
+    if 0 < len(test.origins) < FEW_ORIGINS:
+        notes.append("The backtest has so few forecasts that its scores and intervals are rough.")
+    return notes
