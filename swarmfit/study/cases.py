@@ -66,14 +66,15 @@ class Case:
         is_plain_problem = isinstance(objective, ProblemObjective) and not objective.constraints
         return is_plain_problem and objective.function.routine(1) is not None
 
-    def description(self) -> dict[str, Any]:
+    def description(self, is_sampled: bool) -> dict[str, Any]:
         """All that must be the same for stored runs to be on this problem."""
         space = self.objective.space
         return {
             "dim": space.dim,
             "bounds": [space.low.tolist(), space.high.tolist(), space.scales.tolist()],
             "optimum": self.optimum,
-            "values": self.sample_values(),
+            "probe": self.is_probe,
+            "values": self.sample_values() if is_sampled else None,
         }
 
     def sample_values(self) -> list[float] | None:
@@ -89,13 +90,13 @@ class Case:
 def choose_cases(given: Any, dim: int, shift: int | None) -> list[Case]:
     if isinstance(given, str):
         given = suite_members(given, dim)
-    cases = []
-    for name, member in labelled(given, "problem"):
+    members, cases = labelled(given, "problem"), []
+    if shift is not None and not any(isinstance(member, str) for _, member in members):
+        raise ValueError("shift moves problems that are given by name, and here there are none.")
+    for name, member in members:
         cases.append(case := as_case(name, member, dim, shift))
         with blaming(case.name):
             case.objective  # noqa: B018  (A mistake is refused now, not in each run.)
-    if shift is not None and not any(isinstance(m, str) for _, m in labelled(given, "problem")):
-        raise ValueError("shift moves problems that are given by name, and here there are none.")
     refuse_repeats([case.name for case in cases], "problem")
     return cases
 

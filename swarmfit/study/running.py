@@ -84,7 +84,7 @@ def run_study(
     kept.admit(
         settings={"study": settings},
         optimizers={entrant.name: entrant.description() for entrant in entrants},
-        problems={case.name: case.description() | {"probe": case.is_probe} for case in work.cases},
+        problems={case.name: case.description(store is not None) for case in work.cases},
     )
     if (missing := missing_runs(work, runs, kept)).any():
         with closing(open_pool(work, workers)) as pool, bar(missing.sum(), progress) as advance:

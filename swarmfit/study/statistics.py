@@ -12,6 +12,7 @@ from scipy import stats
 from swarmfit.compiled.arrays import Matrix, Vector
 
 ALPHA = 0.05
+MOST_ENUMERATED = 13
 RANK_SUM_COLUMNS = ["first", "second", "problem", "a12", "p", "p_holm", "outcome"]
 PAIR_COLUMNS = ["first", "second", "wins", "ties", "losses", "a12", "p"]
 
@@ -94,7 +95,14 @@ def rank_sum(first: Matrix, second: Matrix) -> tuple[float, float]:
 
 def signed_rank(leads: Vector) -> float:
     """On leads, because differences of values would weigh the problems by their units."""
-    return float(stats.wilcoxon(leads, zero_method="zsplit").pvalue) if leads.any() else 1.0
+    if len(leads) < 2 or not leads.any():
+        return 1.0
+    if len(leads) > MOST_ENUMERATED:
+        return float(stats.wilcoxon(leads, zero_method="zsplit").pvalue)
+    # What `wilcoxon` gives here too, but with ties it takes seconds to rank every change of signs.
+    signed = np.sign(leads) * stats.rankdata(abs(leads))
+    test = stats.permutation_test([signed], np.sum, permutation_type="samples", vectorized=True)
+    return float(test.pvalue)
 
 
 def friedman(ranks: pd.DataFrame) -> tuple[float, float]:

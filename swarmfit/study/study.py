@@ -93,6 +93,13 @@ class Study:
         """Each set of versions that made runs in the store."""
         return [json.loads(row[0]) for row in self.store.rows("SELECT DISTINCT software FROM runs")]
 
+    @property
+    def left_out(self) -> int:
+        """How many runs the store holds for other optimizers, problems or run numbers."""
+        query = "SELECT COUNT(*) FROM runs WHERE problem NOT LIKE ?"
+        [(stored,)] = self.store.rows(query, bias.probe_name("%", "%"))
+        return int(stored) - len(self.results)
+
     def curves(self, optimizer: str, problem: str) -> Matrix:
         """A row for each run: its best feasible value by each of `evals`, or else infinity."""
         return self._arrays("curve", optimizer, problem, np.full(len(self.evals), np.inf))

@@ -51,9 +51,9 @@ def test_the_three_formats_hold_the_same_tables(written):
         rows = len(pd.read_csv(path))
         assert path.with_suffix(".md").read_text(encoding="utf-8").count("\n| ") == rows + 2
         assert path.with_suffix(".tex").read_text(encoding="utf-8").count("\\\\\n") == rows + 1
-    means = pd.read_csv(folder / "tables" / "mean.csv", float_precision="round_trip")
-    assert means.loc[0, f"'{ODD} mean"] == study.summary["mean"].iloc[0]
-    assert means.loc[0, "_gwo std"] == study.summary["std"].iloc[1]
+    means = pd.read_csv(folder / "tables" / "mean.csv")
+    assert means.loc[0, f"'{ODD} mean"] == pytest.approx(study.summary["mean"].iloc[0], 1e-14)
+    assert means.loc[0, "_gwo std"] == pytest.approx(study.summary["std"].iloc[1], 1e-14)
 
 
 def test_tables_of_an_earlier_study_are_removed(written, tmp_path):

@@ -61,6 +61,12 @@ def test_threads_processes_and_executors_agree_with_one_worker():
         assert_same(outcome(study_of(problems=mixed, workers=pool)), expected)
 
 
+def test_every_optimizer_gets_the_same_evaluations():
+    calls = []
+    study_of(["hho", "ga"], [(lambda x: calls.append(x) or x @ x, BOX)], max_evals=77)
+    assert len(calls) == 2 * 3 * 77
+
+
 def test_one_optimizer_under_several_option_sets():
     study = study_of(["pso", ("PSO", {"topology": "ring"})], ["f1"], options={"pop_size": 10})
     assert list(study.optimizers) == ["pso", "pso:topology=ring"]

@@ -11,7 +11,7 @@ import pytest
 
 import swarmfit as sf
 from swarmfit.study import convergence
-from swarmfit.study.statistics import compare, holm
+from swarmfit.study.statistics import compare, holm, signed_rank
 
 NAMES, PROBLEMS, RUNS = ["a", "b", "c"], [f"p{number}" for number in range(7)], 12
 
@@ -107,6 +107,13 @@ def test_signed_rank_tests(samples, comparison):
     ]
     assert comparison.pairs["p"].tolist() == pytest.approx(p)
     assert comparison.pairs["p_holm"].tolist() == pytest.approx(holm_by_definition(p))
+
+
+def test_the_signed_rank_test_on_many_problems():
+    leads = [0, 0, 0.5, 0.5, 0.5, -0.5, 0.1, -0.1, 0.2, 0.3, 0.3, -0.25, 0.4, 0.45, 0.5, 0.05]
+    ranks = np.array(midranks([abs(lead) for lead in leads]))
+    z = np.sign(leads) @ ranks / math.sqrt(ranks @ ranks)
+    assert signed_rank(np.array(leads)) == pytest.approx(math.erfc(z / math.sqrt(2)))
 
 
 def test_holm_with_equal_values():

@@ -37,6 +37,7 @@ def test_a_study_is_extended_without_repeating_a_run(study_of, store):
     assert second.results["seconds"][:3].tolist() == first.results["seconds"].tolist()
     assert_same(second, study_of(**wider, store=None))
     assert_same(study_of(), first)
+    assert (second.left_out, study_of(bias=True).left_out) == (0, 17)
     assert_same(sf.load_study(store), second)
     assert second.software[0]["swarmfit"] == sf.__version__
     assert list(store.parent.iterdir()) == [store]

@@ -39,6 +39,8 @@ def cautions(study: Study) -> list[str]:
             f"With {counted(study.runs, 'run')} and {counted(count, 'problem')}, a rank-sum test "
             "can hardly be significant, so a tie says little. Make more runs."
         )
+    if study.left_out:
+        notes.append(f"The store holds {counted(study.left_out, 'more run')}, not asked for here.")
     if len(study.software) > 1:
         notes.append("The stored runs were made with different versions or kinds of machine.")
     return notes
