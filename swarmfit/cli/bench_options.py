@@ -1,5 +1,6 @@
 """What `swarmfit bench` compares, on what, and where."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -127,10 +128,14 @@ class WorkerFlags:
             return
         if self.workers is not None:
             raise ValueError("With --scheduler the cluster has the workers. Leave out --workers.")
+        if not re.search(r":\d+$", self.scheduler):
+            raise ValueError(f"--scheduler takes tcp://HOST:PORT, not {self.scheduler!r}.")
         try:
             from distributed import Client
         except ImportError:
             raise ValueError("--scheduler needs Dask: pip install 'swarmfit[dask]'") from None
+        # It logs tracebacks for a lost connection, which also reaches us as an error.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         try:
             client = Client(self.scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -100,7 +100,8 @@ class Dispatcher:
         batch = self.under_way.pop(outcome)
         if outcome.cancelled():
             raise ConnectionError(
-                "The workers dropped the study. Repeat it; the runs in its store are kept."
+                "The connection to the workers was lost, or their tasks were cancelled. "
+                "Repeat the study; the runs in its store are kept."
             )
         if (error := outcome.exception()) is None:
             records = outcome.result()

@@ -34,7 +34,7 @@ class Comparison:
         Each optimizer's rank on each problem, by its median run. 1 is best.
     friedman_statistic, friedman_p
         Of those ranks. NaN with fewer than three optimizers or two problems.
-    can_tell_apart
+    has_enough_runs
         There are enough runs for a clean sweep on one problem to be a win.
     """
 
@@ -43,12 +43,17 @@ class Comparison:
     ranks: pd.DataFrame
     friedman_statistic: float
     friedman_p: float
-    can_tell_apart: bool
+    has_enough_runs: bool
 
     @property
     def mean_ranks(self) -> pd.Series:
         """From the best."""
         return self.ranks.mean().sort_values(kind="stable")
+
+    @property
+    def has_enough_problems(self) -> bool:
+        """Whether a pair would differ if one of the two led on every problem."""
+        return bool(len(self.pairs) * 2.0 ** (1 - len(self.ranks)) < ALPHA)
 
     @property
     def tallies(self) -> pd.DataFrame:

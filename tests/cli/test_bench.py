@@ -73,6 +73,10 @@ def test_a_mistake_is_one_message(run, line, message):
     assert not list(Path().glob("study-*"))
 
 
+def test_a_schedulers_address_needs_a_port(run):
+    assert "takes tcp://HOST:PORT" in run("bench --scheduler tcp://").err
+
+
 def test_a_scheduler_that_does_not_answer(run, monkeypatch):
     pytest.importorskip("distributed")
     monkeypatch.setattr("swarmfit.cli.bench_options.CONNECT_SECONDS", 0.2)

@@ -116,6 +116,18 @@ def test_the_signed_rank_test_on_many_problems():
     assert signed_rank(np.array(leads)) == pytest.approx(math.erfc(z / math.sqrt(2)))
 
 
+@pytest.mark.parametrize(("problems", "runs"), [(5, 5), (6, 5), (7, 5), (13, 6)])
+def test_it_is_known_when_a_clean_sweep_cannot_be_significant(problems, runs):
+    sweep = {
+        (problem, name): [(0, 100 * place + run) for run in range(runs)]
+        for problem in range(problems)
+        for place, name in enumerate("ab")
+    }
+    found = compare(results_of(sweep), ["a", "b"], 0)
+    assert found.has_enough_runs == (found.pairs["wins"][0] > 0) == (problems != 7)
+    assert found.has_enough_problems == (found.pairs["p_holm"][0] < 0.05) == (problems > 5)
+
+
 def test_holm_with_equal_values():
     assert holm([0.04, 0.01, 0.01, 0.6]) == pytest.approx([0.08, 0.04, 0.04, 0.6])
 

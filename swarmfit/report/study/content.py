@@ -34,10 +34,15 @@ def cautions(study: Study) -> list[str]:
             f"Drawn to the centre of the box: {listed(flagged)}. A problem whose optimum lies "
             "there, as in most of the classic suite, flatters them."
         )
-    if len(study.optimizers) > 1 and not study.comparison.can_tell_apart:
+    if len(study.optimizers) > 1 and not study.comparison.has_enough_runs:
         notes.append(
             f"With {counted(study.runs, 'run')} and {counted(count, 'problem')}, a rank-sum test "
             "can hardly be significant, so a tie says little. Make more runs."
+        )
+    if count > 1 and not study.comparison.has_enough_problems:
+        notes.append(
+            f"With {counted(count, 'problem')}, the signed-rank tests cannot tell any of these "
+            "optimizers apart. Read the wins and losses, or add problems."
         )
     if study.left_out:
         notes.append(f"The store holds {counted(study.left_out, 'more run')}, not asked for here.")

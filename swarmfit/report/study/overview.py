@@ -1,26 +1,39 @@
 """The figures that cover all of a study's problems."""
 
+import math
 from itertools import combinations
 
 import pandas as pd
 from matplotlib.axes import Axes
 
-from swarmfit.report.axes import count_ticks, name_rows
+from swarmfit.report.axes import KEY_LETTERS, LEGEND_LETTERS, count_ticks, name_rows
 from swarmfit.report.charts import Chart
-from swarmfit.report.lettering import Lettering
-from swarmfit.report.style import INK, PALE, line_style
+from swarmfit.report.lettering import Lettering, width
+from swarmfit.report.style import HEIGHT, INK, PALE, line_style
 from swarmfit.study import Study
 from swarmfit.study.convergence import TARGETS
 from swarmfit.study.statistics import ALPHA
 
 NAMES = ("rank_diagram", "ecdf")
+LONGEST_LABEL = LEGEND_LETTERS // 2 - KEY_LETTERS  # So that a legend has two columns or more.
+LINE_HEIGHT = 0.145  # Inches.
+
+
+def label_width(study: Study) -> int:
+    return min(LONGEST_LABEL, max(map(width, study.optimizers)))
+
+
+def height_with_legend(study: Study) -> float:
+    """A long legend must not squeeze the curves."""
+    columns = LEGEND_LETTERS // (KEY_LETTERS + label_width(study))
+    return HEIGHT + LINE_HEIGHT * (math.ceil(len(study.optimizers) / columns) - 1)
 
 
 def optimizer_labels(study: Study, lettering: Lettering) -> dict[str, str]:
     names = enumerate(study.optimizers, start=1)
     # Matplotlib keeps a label that starts with an underscore out of the legend.
     return {
-        name: lettering(name, f"optimizer {number}").replace("_", " _", name.startswith("_"))
+        name: " " * name.startswith("_") + lettering(name, f"optimizer {number}", LONGEST_LABEL)
         for number, name in names
     }
 
@@ -86,7 +99,8 @@ def ecdf_chart(study: Study) -> Chart:
         f"The share of {len(TARGETS)} targets, from an error of {TARGETS[0]:g} down to "
         f"{TARGETS[-1]:g}, that the runs have reached, over all the problems."
     )
-    return Chart("ecdf", "Target ECDF", caption, shares.reset_index(allow_duplicates=True), draw)
+    numbers = shares.reset_index(allow_duplicates=True)
+    return Chart("ecdf", "Target ECDF", caption, numbers, draw, height_with_legend(study))
 
 
 def evaluations_axis(axes: Axes, study: Study) -> None:

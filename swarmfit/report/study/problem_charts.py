@@ -12,11 +12,17 @@ from swarmfit.compiled.arrays import Vector
 from swarmfit.report.axes import log_if_wide, name_columns
 from swarmfit.report.charts import FOLDER, Chart
 from swarmfit.report.lettering import Lettering
-from swarmfit.report.study.overview import evaluations_axis, optimizer_labels
-from swarmfit.report.style import GREY, INK, line_style
+from swarmfit.report.study.overview import (
+    evaluations_axis,
+    height_with_legend,
+    label_width,
+    optimizer_labels,
+)
+from swarmfit.report.style import GREY, HEIGHT, INK, line_style
 from swarmfit.study import Study
 
 KINDS = ("convergence", "box")
+LETTER_WIDTH, SHORT_LABEL = 0.05, 8  # Longer labels are turned, and take inches of height.
 LEAST_DRAWN, MOST_DRAWN = 1e-100, 1e100  # Matplotlib's log axes overflow on wider ranges.
 
 
@@ -67,7 +73,8 @@ class ProblemCharts:
             self.value_axis(axes, self.heights(bands))
 
         title, caption = f"{self.problem}: convergence", "The median run and the middle half."
-        return Chart(self.name("convergence"), title, caption, bands.reset_index(), draw)
+        height = height_with_legend(self.study)
+        return Chart(self.name("convergence"), title, caption, bands.reset_index(), draw, height)
 
     def box_plot(self) -> Chart:
         results = self.study.results
@@ -86,7 +93,8 @@ class ProblemCharts:
         title = f"{self.problem}: final values"
         caption = "The feasible runs' median, quartiles and extremes."
         numbers = runs[["optimizer", "run", "fun", "error"]]
-        return Chart(self.name("box"), title, caption, numbers, draw)
+        height = HEIGHT + LETTER_WIDTH * max(0, label_width(self.study) - SHORT_LABEL)
+        return Chart(self.name("box"), title, caption, numbers, draw, height)
 
 
 def draw_box(axes: Axes, place: int, heights: Vector) -> None:
