@@ -80,13 +80,14 @@ class AutoForecaster(Forecaster):
         need_values(len(past), 2, "A forecast")
         horizon = min(self.horizon_for(past), len(past))
         origins = backtests.choose_origins(past, horizon)
+        known = backtests.steps_known(past, horizon, self.known_ahead)
         seed = int(generator(self.random_state).integers(2**32))
         learners = learners_for(past, origins, self.optimizer, seed)
         tried = self._try_rules(past, origins, horizon)
         self.learners_, calm = {}, _calm(past)
         for name, learner in learners.items():
             with suppress(ValueError):  # A model that does not suit the series is no member.
-                test = backtests.replay(learner, calm, origins, horizon, self.known_ahead)
+                test = backtests.replay(learner, calm, origins, horizon, known)
                 self.learners_[name] = learner.learn(calm)
                 tried[name] = test.predicted
         forecasts = np.array(list(tried.values()))

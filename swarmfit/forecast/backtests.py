@@ -1,5 +1,6 @@
 """Rolling-origin backtests: forecasts from earlier moments, set against what then happened."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +12,13 @@ from swarmfit.checks import whole
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.forecast.base import LONGEST_HORIZON, Forecaster
 from swarmfit.forecast.drivers import complete_drivers
+from swarmfit.forecast.networks import MANY_ROWS
 from swarmfit.forecast.past import Past
 
 FEWEST_BEFORE = 4
 MOST_ORIGINS, USUAL_ORIGINS = 120, 24
-RELEARN_GROWTH = 1.3
+# A network is trained again once the past has grown by this factor; less often on many rows.
+RELEARN_GROWTH, RELEARN_GROWTH_OF_MANY = 1.3, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,21 +74,31 @@ def backtest(
 
 
 def choose_origins(past: Past, horizon: int) -> Indices:
-    """Within the later half, or in a long series the last fifth, a whole stride from the end."""
+    """Within the later half, each a whole number of strides from the end.
+
+    They span a year if they can, as some months are harder to forecast than others.
+    """
     count = len(past)
-    span = max(min(count // 2, max(USUAL_ORIGINS, 3 * horizon)), count // 5)
-    span = min(span, count - FEWEST_BEFORE, MOST_ORIGINS * horizon)
-    stride = min(horizon, -(-span // USUAL_ORIGINS)) if span > 0 else 1
+    wanted = max(USUAL_ORIGINS, 3 * horizon, count // 5, int(past.timeline.steps_a_year))
+    span = min(wanted, count // 2, count - FEWEST_BEFORE)
+    stride = max(1, math.ceil(span / USUAL_ORIGINS))
+    if stride > horizon:  # Whole horizons, so that a day ahead always starts at the same hour.
+        stride = horizon * math.ceil(span / MOST_ORIGINS / horizon)
     return count - np.arange(stride, span + 1, stride)[::-1]
+
+
+def steps_known(past: Past, horizon: int, known_ahead: Any) -> Indices:
+    known = np.ravel(horizon if known_ahead is None else known_ahead)
+    if len(known) not in (1, past.width):
+        raise ValueError("known_ahead must be a number of steps, or one for each driver.")
+    return np.array([whole("known_ahead", steps, least=0) for steps in known.tolist()], np.int64)
 
 
 def moments(
     past: Past, origins: Indices, horizon: int, known_ahead: Any
 ) -> Iterator[tuple[Past, Matrix]]:
     """What is known at each origin: the past, and drivers for the steps that can be checked."""
-    known = np.full(past.width, horizon) if known_ahead is None else np.asarray(known_ahead)
-    if (known.dtype.kind not in "iu" and known.size) or known.shape not in ((), (past.width,)):
-        raise ValueError("known_ahead must be a number of steps, or one for each driver.")
+    known = steps_known(past, horizon, known_ahead)
     for origin in origins:
         before, future = past.until(origin), past.observed_drivers[origin : origin + horizon]
         is_known = np.arange(len(future))[:, np.newaxis] < known
@@ -105,7 +118,8 @@ def replay(
     predicted, failure = np.full((len(origins), horizon), np.nan), None
     for row, (before, future) in enumerate(moments(past, origins, horizon, known_ahead)):
         try:
-            if len(before) >= RELEARN_GROWTH * learned_from:
+            growth = RELEARN_GROWTH if learned_from < MANY_ROWS else RELEARN_GROWTH_OF_MANY
+            if len(before) >= growth * learned_from:
                 model.learn(before)
                 learned_from = len(before)
             else:

@@ -107,6 +107,8 @@ class GreyForecaster(Forecaster):
             )
         if abs(a) > (limit := LARGEST_A.get(self.kind_, np.inf)):
             notes.append(f"{title} has a = {a:.3g}, and is inaccurate for |a| above {limit}.")
+        if self.kind_ == "gm1n" and a < 0:
+            notes.append(f"{title} has a = {a:.3g}. Below 0 its errors grow at each step; try gmc.")
         if past.width and self.condition_ > WORST_CONDITION:
             notes.append(
                 f"{title} is ill-conditioned (condition number {self.condition_:.2g}): the "
@@ -152,6 +154,6 @@ def check_grey_series(past: Past, count: int, title: str, is_driven: bool, shift
     if (lowest := table[:, 0].min()) + shift < 0:
         raise ValueError(
             f"{title} needs values of 0 or more, but the series is {lowest:g} at "
-            f"{past.place(start + table[:, 0].argmin())}. Give a shift of {-lowest:g} or more, or "
+            f"{past.place(start + int(table[:, 0].argmin()))}. Give a shift of {-lowest:g} or more, or "
             "choose another model."
         )

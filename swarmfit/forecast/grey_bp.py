@@ -96,7 +96,7 @@ class GreyBPForecaster(Forecaster):
         y = past.values[-count:]
         network = self.estimator
         if network is None:
-            network = network_for(*inputs.shape, self.optimizer)
+            network = network_for(inputs, self.optimizer)
         self.estimator_ = seeded(network, rng).fit(inputs, y[1:])
         return np.r_[y[0], np.ravel(self.estimator_.predict(inputs))]
 

@@ -65,7 +65,9 @@ class LagForecaster(Forecaster):
         lags = stated_lags(self.lags)
         need_values(len(past), FEWEST_ROWS + 1, "A lag network")
         self.trend_ = has_trend(past.values) if self.trend == "auto" else flag("trend", self.trend)
-        self.logarithm_ = self.trend_ and is_proportional(past.values)
+        # A user's own regressor gets a steady series as it is.
+        may_log = self.trend_ or self.estimator is None
+        self.logarithm_ = may_log and is_proportional(past.values, past.season)
         values = self._scaled(past)
         design = make_design(past, values, lags, self.trend_, flag("calendar", self.calendar))
         self.design_, self.lags_ = design, design.lags
@@ -79,7 +81,7 @@ class LagForecaster(Forecaster):
         target = values[rows] - design.anchors(values, rows)
         rng, models = generator(self.random_state), [self.estimator]
         if self.estimator is None:
-            models = [network_for(*inputs.shape, self.optimizer)] * networks_to_average(len(rows))
+            models = [network_for(inputs, self.optimizer)] * networks_to_average(len(rows))
         self.estimators_ = [seeded(model, rng).fit(inputs, target) for model in models]
         errors = target - self._outputs(inputs)
         self.carry_ = _carry(errors) if design.nearest > 1 else np.empty(0)

@@ -15,7 +15,7 @@ from swarmfit.forecast.timeline import DAY
 
 DENSE_SEASON = 24  # From this many steps a season on, neighbours are nearly copies.
 MOST_LAGS, ROWS_A_LAG = 12, 8
-YEAR_END_DAYS = 7
+YEAR_END = 357, 3  # Days of the year: 23 December to 3 January.
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +101,7 @@ def _order(values: Vector) -> int:
         return 1
     rows = np.arange(most, len(values))
     design = np.column_stack([np.ones(len(rows)), *(values[rows - 1 - k] for k in range(most))])
-    triangle = np.linalg.qr(np.column_stack([design, values[rows]]), mode="r")
+    triangle: Any = np.linalg.qr(np.column_stack([design, values[rows]]), mode="r")
     left = np.cumsum(triangle[::-1, -1] ** 2)[::-1][2:] + 1e-12 * values.var() + 1e-300
     return int(np.argmin(len(rows) * np.log(left) + np.arange(most) * np.log(len(rows)))) + 1
 
@@ -111,10 +111,9 @@ def _calendar_parts(past: Past) -> list[str]:
     line, parts = past.timeline, []
     if past.season > 1 and len(past) >= 3 * past.season:
         parts.append("season")
-    days = len(past) * {"second": line.step / DAY, "weekday": 1.4}.get(line.unit, 0)
-    if days >= 21 and days <= 1.4 * len(past):
+    if line.steps_a_year > 200 and len(past) >= 3 * line.steps_a_year / 52:
         parts.append("weekday")
-    if days >= 540:
+    if line.steps_a_year > 12 and len(past) >= 1.5 * line.steps_a_year:
         parts.append("year")
     return parts
 
@@ -128,14 +127,14 @@ def _calendar(part: str, past: Past, season: int, rows: Indices) -> Matrix:
         is_day = season * past.timeline.step == DAY
         return _waves(seconds / DAY if is_day else rows / season, 3)
     if part == "weekday":
-        return np.eye(7)[dates.dayofweek]
-    days = dates.dayofyear.to_numpy()
+        return np.eye(7)[dates.day_of_week]
+    days = dates.day_of_year.to_numpy()
     return np.column_stack([_waves(days / 365.25, 2), _is_year_end(days)])
 
 
 def _is_year_end(days: Indices) -> Vector:
     """Work slows around the new year, too briefly for a yearly wave to show."""
-    return 1.0 * ((days + YEAR_END_DAYS + 1) % 365 <= YEAR_END_DAYS + 4)
+    return ((days >= YEAR_END[0]) | (days <= YEAR_END[1])).astype(float)
 
 
 def _waves(turns: Vector, count: int) -> Matrix:

@@ -67,9 +67,10 @@ def has_trend(values: Vector) -> bool:
     return bool(np.sum(centred.cumsum() ** 2) > KPSS_LIMIT * count**2 * long_run)
 
 
-def is_proportional(values: Vector) -> bool:
+def is_proportional(values: Vector, season: int) -> bool:
     """Whether changes are steadier as ratios than as differences, by Box and Cox's likelihood."""
-    if values.min() <= 0 or len(values) < 3:
+    if values.min() <= 0:
         return False
-    logs = np.log(values)
-    return bool(np.diff(logs).std() * np.exp(logs[1:].mean()) < np.diff(values).std())
+    logs, lag = np.log(values), season if len(values) >= 3 * season else 1
+    ratios, changes = (each[lag:] - each[:-lag] for each in (logs, values))
+    return bool(ratios.std() * np.exp(logs[lag:].mean()) < changes.std())

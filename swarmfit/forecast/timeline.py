@@ -49,6 +49,11 @@ class Timeline:
         return self.unit == "second" and self.step < DAY
 
     @property
+    def steps_a_year(self) -> float:
+        """0 where there are no dates."""
+        return {"month": 12, "weekday": 261, "second": 365 * DAY}.get(self.unit, 0) / self.step
+
+    @property
     def frequency(self) -> str:
         unit, step = self.unit, self.step
         if name := NAMES.get((unit, step)):  # type: ignore[arg-type]
@@ -74,7 +79,7 @@ class Timeline:
         if self.unit == "second":
             times = pd.DatetimeIndex(np.rint(counts * 1e6).astype("M8[us]"))
         elif self.unit == "weekday":
-            times = pd.DatetimeIndex(np.busday_offset("1970-01-01", counts.astype(int)))
+            times = pd.DatetimeIndex(np.busday_offset(EPOCH.date(), counts.astype(int)))
         else:
             months = counts.astype(int).astype("M8[M]")
             last = (months + np.timedelta64(1, "M")).astype("M8[D]") - np.timedelta64(1, "D")
@@ -153,7 +158,7 @@ def _count_dates(index: pd.Index) -> tuple[Timeline, Vector]:
     if usual >= SHORTEST_MONTH * DAY and np.diff(months).all() and not is_in_weeks:
         day = LAST_DAY if local.is_month_end.all() else int(local.day.to_series().mode().iloc[0])
         return replace(line, unit="month", day=day), months
-    if usual == DAY and len(local) >= FEWEST_WEEKDAYS and (local.dayofweek < 5).all():
-        days = np.busday_count("1970-01-01", local.to_numpy().astype("M8[D]"))
+    if usual == DAY and len(local) >= FEWEST_WEEKDAYS and (local.day_of_week < 5).all():
+        days = np.busday_count(EPOCH.date(), local.to_numpy().astype("M8[D]"))
         return replace(line, unit="weekday"), days.astype(float)
     return line, seconds

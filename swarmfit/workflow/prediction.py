@@ -19,6 +19,11 @@ def prediction_columns(predicted: pd.DataFrame, chances: pd.DataFrame | None) ->
 
 def predict_table(model: Any, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
     """`predict_rows` for a file, which must give something to predict from."""
+    if hasattr(model, "past_"):
+        raise ValueError(
+            "This model is a forecaster, and predicts no rows. Run swarmfit forecast on the "
+            "table, or in Python call swarmfit.load(path).predict(horizon)."
+        )
     table = reading.table.copy()
     if isinstance(model, TableModel):
         found = match_columns(model.encoding_.names, list(table))

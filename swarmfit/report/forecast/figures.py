@@ -29,10 +29,11 @@ def forecast_charts(outlook: Outlook) -> list[Chart]:
 
     def draw(axes: Axes, lettering: Lettering) -> None:
         _draw_series(axes, lettering, outlook, before)
-        # Both start at the last value, so that even one step makes a line and a band.
-        times = _times(outlook, np.r_[before[-1], after])
-        line, lower, upper = (np.r_[past.observed[-1], each] for each in ahead.values())
-        marks = _marks(before) | {"markevery": slice(1, None)}
+        # Joined to the last value, even one step makes a line and a band.
+        start = before[-1:] if horizon == 1 or _marks(before) else before[:0]
+        times = _times(outlook, np.r_[start, after])
+        line, lower, upper = (np.r_[past.observed[start], each] for each in ahead.values())
+        marks: Look = _marks(before) | {"markevery": slice(len(start), None)}
         axes.plot(times, line, color=BLUE, label="Forecast", **marks)
         if np.isfinite(lower).all():
             label = f"{outlook.level:g}% interval"
@@ -44,12 +45,10 @@ def forecast_charts(outlook: Outlook) -> list[Chart]:
 
 def backtest_chart(outlook: Outlook) -> Chart:
     test, past = outlook.backtest, outlook.series.past
-    horizon, rows = test.actual.shape[1], [0]
-    shown = _recent(outlook)
+    horizon = test.actual.shape[1]
     # Paths that overlap would hide each other.
-    rows = [row for row, origin in enumerate(test.origins) if origin > shown[0]] or rows
-    apart = [rows[0]]
-    for row in rows:
+    apart = [0]
+    for row in range(len(test.origins)):
         if test.origins[row] >= test.origins[apart[-1]] + horizon:
             apart.append(row)
     apart = apart[-MOST_PATHS:]

@@ -26,7 +26,8 @@ def describe(model: Forecaster) -> dict[str, str]:
     if isinstance(model, LagForecaster):
         lines["Lags"] = listed(model.lags_) or "none"
         change = "ratios" if model.logarithm_ else "differences"
-        lines["Learns"] = f"{change} between values" if model.trend_ else "the values themselves"
+        level = "the values' logarithms" if model.logarithm_ else "the values themselves"
+        lines["Learns"] = f"{change} between values" if model.trend_ else level
     if isinstance(model, GreyForecaster):
         lines |= _grey_lines(model)
     if isinstance(model, GreyBPForecaster) and model.form_ == "gnnm":

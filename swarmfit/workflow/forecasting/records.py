@@ -14,7 +14,8 @@ def forecast_table(outlook: Outlook) -> pd.DataFrame:
     """The times, the forecast and its limits, and the drivers that it rests on."""
     own = {"forecast": outlook.forecast, "lower": outlook.lower, "upper": outlook.upper}
     table = pd.DataFrame({outlook.series.time_name: outlook.times} | own)
-    return table.join(pd.DataFrame(outlook.drivers, columns=outlook.series.drivers), rsuffix="_2")
+    names = [f"{name}_2" if name in table else name for name in outlook.series.drivers]
+    return table.join(pd.DataFrame(outlook.drivers, columns=names))
 
 
 def backtest_table(outlook: Outlook) -> pd.DataFrame:

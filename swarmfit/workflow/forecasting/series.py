@@ -161,7 +161,7 @@ def _gap_notes(past: Past) -> list[str]:
             f"{past.name!r} has no value at {counted(int(is_gap.sum()), 'time')}: "
             f"{spans(past, is_gap)}. Gaps are interpolated for fitting, and are not scored."
         )
-    is_empty = np.isnan(past.observed_drivers[~is_gap]).any(axis=0)
+    is_empty = [np.isnan(column).any() for column in past.observed_drivers[~is_gap].T]
     if names := [
         name for name, empty in zip(past.driver_names or (), is_empty, strict=True) if empty
     ]:
