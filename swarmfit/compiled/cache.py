@@ -66,7 +66,8 @@ def plugin_digest(source: Path) -> str:
     if any(source.is_relative_to(package) for package in CORE):
         return ""
     packages = [folder for folder in source.parents if (folder / "__init__.py").exists()]
-    return sources_digest(packages[-1].rglob("*.py") if packages else source.parent.glob("*.py"))
+    around = packages[-1].rglob("*.py") if packages else source.parent.glob("*.py")
+    return sources_digest({source, *around})  # A script's name need not end in .py.
 
 
 def cache_for(function: Callable[..., Any]) -> caching.NullCache:

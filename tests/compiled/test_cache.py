@@ -67,6 +67,13 @@ def test_a_plugin_follows_its_own_files_and_the_cores(run_python, core_copy, tmp
     assert run_python(code, SWARMFIT_CACHE_DIR=cache) == "True -60"
 
 
+def test_an_edit_is_seen_in_a_script_with_no_extension(run_python, tmp_path):
+    for number in "1", "2":
+        source = f"import swarmfit as sf\n@sf.kernel\ndef f(): return {number}\nprint(f())"
+        (tmp_path / "tool").write_text(source)
+        assert run_python("import runpy; runpy.run_path('tool')") == number
+
+
 def test_writes_nothing_into_the_install_and_needs_no_cache(run_python, core_copy, tmp_path):
     # Unlike a permission, a file in place of the folder stops the superuser too.
     (tmp_path / "blocked").touch()
