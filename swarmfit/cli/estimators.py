@@ -25,7 +25,7 @@ AUTO_OR_NUMBERS: dict[str, tuple[Callable[[str], Any], str]] = {
 
 def make_estimator(name: str, task: str, options: dict[str, Any], seed: int) -> Any:
     """The registered ``<name>_regressor`` or ``<name>_classifier``. None keeps a default."""
-    from swarmfit.registry import choose, registry
+    from swarmfit.registry import registry
 
     entries = registry().entries["model"]
     families = {
@@ -34,10 +34,10 @@ def make_estimator(name: str, task: str, options: dict[str, Any], seed: int) -> 
         for end in SUFFIXES.values()
         if key.endswith(end)
     }
-    choose("model", name, families)
+    registry().pick("model", name, families)
     if name + SUFFIXES[task] not in entries:
         raise ValueError(f"The {name} model does no {task}. Choose another --model, or --task.")
-    estimator = entries[name + SUFFIXES[task]].load()()
+    estimator = registry().load("model", name + SUFFIXES[task])()
     if not hasattr(estimator, "get_state"):
         raise ValueError(f"The {name} model has no get_state, so it could not be saved.")
     known = estimator.get_params(deep=False)

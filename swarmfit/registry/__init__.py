@@ -2,11 +2,11 @@
 
 from functools import cache
 
-from swarmfit.registry.discovery import KINDS, Entry, Kind, Registry
+from swarmfit.registry.discovery import KINDS, Entry, Kind, PluginError, Registry
 from swarmfit.registry.hookspecs import hookimpl
 from swarmfit.registry.names import choose
 
-__all__ = ["KINDS", "Entry", "Kind", "Registry", "choose", "hookimpl", "registry"]
+__all__ = ["KINDS", "Entry", "Kind", "PluginError", "Registry", "choose", "hookimpl", "registry"]
 
 
 @cache

@@ -1,5 +1,7 @@
 """Finding the installed plugins and what each one offers."""
 
+import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
@@ -8,10 +10,16 @@ from typing import Any, Literal, get_args
 import pluggy
 
 from swarmfit.registry import builtins, hookspecs
-from swarmfit.registry.names import choose
+from swarmfit.registry.names import T, choose
 
 Kind = Literal["optimizer", "problem", "suite", "network", "model", "kernel"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
+# A script that was made into a plugin may still call `sys.exit`.
+FAILURES = Exception, SystemExit
+
+
+class PluginError(ValueError):
+    """Something needs a plugin that is missing or broken."""
 
 
 @dataclass(frozen=True)
@@ -27,9 +35,10 @@ class Entry:
             return self.target
         try:
             return resolve_name(self.target)
-        except (ImportError, AttributeError) as error:
-            raise ValueError(
-                f"{self.name!r} of the plugin {self.provider} cannot be loaded: {error}"
+        except FAILURES as error:
+            raise PluginError(
+                f"{self.name!r} of the plugin {self.provider} cannot be loaded: {error!r}. "
+                "Repair or reinstall that plugin."
             ) from error
 
 
@@ -42,13 +51,17 @@ class Registry:
     def __init__(self) -> None:
         self.entries: dict[Kind, dict[str, Entry]] = {kind: {} for kind in KINDS}
         self.faults: list[str] = []
+        self.broken: dict[str, str] = {}  # Each plugin that failed, and its sentence.
+        self.has_warned = False
         self.register(builtins, "swarmfit")
         for point in sorted(entry_points(group="swarmfit"), key=lambda point: point.name):
             provider = point.dist.name if point.dist else point.name
             try:
                 self.register(point.load(), provider)
-            except Exception as error:  # One broken plugin must not take the others with it.
-                self.faults.append(f"The plugin {provider} failed to load: {error!r}")
+            except FAILURES as error:  # One broken plugin must not take the others with it.
+                fault = f"The plugin {provider} failed to load: {error!r}. Repair or uninstall it."
+                self.broken[provider] = fault
+                self.faults.append(fault)
 
     def register(self, plugin: object, provider: str) -> None:
         """Add what the hooks of `plugin`, a module or an object, return."""
@@ -71,6 +84,46 @@ class Registry:
                     f"{owner.provider} already has that name."
                 )
 
+    def pick(self, what: str, name: object, choices: Mapping[str, T]) -> T:
+        """`choose`, adding that an unknown name may belong to a plugin that failed."""
+        try:
+            return choose(what, name, choices)
+        except ValueError as error:
+            raise ValueError(" ".join([str(error), *self.broken.values()])) from None
+
     def load(self, kind: Kind, name: object) -> Any:
         """Return the object registered under `name`, importing it if need be."""
-        return choose(kind, name, self.entries[kind]).load()
+        entry = self.pick(kind, name, self.entries[kind])
+        if not self.has_warned:
+            self.has_warned = True
+            for fault in self.faults:
+                # Logged, since a filter could turn a warning into an error in unrelated work.
+                logging.getLogger("swarmfit").warning(fault)
+        return entry.load()
+
+    def require(self, kind: Kind, name: str, provider: str) -> None:
+        """Refuse to go on without `name`, which a stored file says that `provider` had."""
+        if name not in self.entries[kind]:
+            advice = self.broken.get(provider, f"Install {provider}, or upgrade it.")
+            raise PluginError(f"It needs the {kind} {name!r} of the plugin {provider}. {advice}")
+        self.entries[kind][name].load()
+
+    def offers_of(self, provider: str) -> list[tuple[Kind, Entry]]:
+        return [
+            (kind, entry)
+            for kind, entries in self.entries.items()
+            for entry in entries.values()
+            if entry.provider == provider
+        ]
+
+    def import_faults(self) -> list[str]:
+        """Import all that plugins have named but not yet loaded, and say what fails."""
+        faults = []
+        for entries in self.entries.values():
+            for entry in entries.values():
+                try:
+                    if entry.provider != "swarmfit":
+                        entry.load()
+                except PluginError as error:
+                    faults.append(str(error))
+        return faults

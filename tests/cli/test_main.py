@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from swarmfit import __version__
-from swarmfit.registry import registry
+from swarmfit.registry import Entry, registry
 
 
 def test_version(run):
@@ -25,3 +25,9 @@ def test_list_shows_providers_and_faults(run, monkeypatch):
     assert "The plugin [b]x failed." in result.err
     record = json.loads(run("list --json").out)
     assert (record["optimizers"]["hho"], record["faults"]) == ("swarmfit", registry().faults)
+
+
+def test_list_finds_a_plugin_that_would_fail_on_first_use(run, monkeypatch):
+    monkeypatch.setitem(registry().entries["optimizer"], "x", Entry("x", "lazy", "no_such_file:X"))
+    result = run("list")
+    assert (result.status, "'x' of the plugin lazy cannot be loaded" in result.err) == (0, True)

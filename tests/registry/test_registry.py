@@ -1,7 +1,7 @@
 import pytest
 
 import swarmfit as sf
-from swarmfit.registry import KINDS, Registry, registry
+from swarmfit.registry import KINDS, PluginError, Registry, registry
 
 
 def install(folder, name, source):
@@ -55,3 +55,34 @@ def test_faulty_plugins_are_reported_and_harm_no_other(tmp_path, monkeypatch):
     assert "a_broken" in broken
     assert "swarmfit_optimisers" in misspelt
     assert "'hho' of c_sound is ignored" in clash
+
+
+@pytest.fixture
+def troubled(tmp_path, monkeypatch):
+    install(tmp_path, "quitter", "import sys; sys.exit('no licence')")
+    offers = {"late": "late_module:LATE", "gwo": "math:pi"}
+    install(tmp_path, "sleeper", offering("swarmfit_optimizers", offers))
+    (tmp_path / "late_module.py").write_text("def broken(:")
+    monkeypatch.syspath_prepend(tmp_path)
+    return Registry()
+
+
+def test_faults_are_logged_once_and_other_work_goes_on(troubled, caplog):
+    assert troubled.load("optimizer", "gwo") is registry().load("optimizer", "gwo")
+    troubled.load("optimizer", "hho")
+    failure, clash = caplog.messages
+    assert "quitter failed to load" in failure
+    assert "'gwo' of sleeper is ignored" in clash
+
+
+def test_an_unknown_name_points_to_the_plugin_that_failed(troubled):
+    with pytest.raises(ValueError, match=r"Unknown optimizer 'zzz'.*quitter failed to load"):
+        troubled.load("optimizer", "zzz")
+    with pytest.raises(PluginError, match=r"no licence.*Repair"):
+        troubled.require("model", "zzz", "quitter")
+
+
+def test_a_module_that_fails_on_first_use_is_reported_by_its_plugin(troubled):
+    with pytest.raises(PluginError, match=r"'late' of the plugin sleeper.*SyntaxError") as raised:
+        troubled.load("optimizer", "late")
+    assert troubled.import_faults() == [str(raised.value)]
