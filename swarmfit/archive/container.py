@@ -12,6 +12,7 @@ import numpy as np
 
 from swarmfit import __version__
 from swarmfit.files import replacing
+from swarmfit.registry import PluginError
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -83,6 +84,8 @@ def blaming_file(path: str | os.PathLike[str], kind: str) -> Iterator[None]:
     """A damaged file can fail in any way; the user needs to hear one thing."""
     try:
         yield
+    except PluginError as error:
+        raise PluginError(f"{path} cannot be opened. {error}") from error
     except Exception as error:
         raise ValueError(
             f"{path} is not a swarmfit {kind}, or it is damaged ({type(error).__name__}: {error})."

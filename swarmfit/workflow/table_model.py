@@ -12,9 +12,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from swarmfit.archive.models import registered_name
+from swarmfit.archive.models import from_record, to_record
 from swarmfit.compiled.arrays import Matrix
-from swarmfit.registry import registry
 from swarmfit.tables import positional_name
 from swarmfit.workflow.encoding import Column, Encoding
 
@@ -92,21 +91,16 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
 
     def get_state(self) -> dict[str, Any]:
         check_is_fitted(self)
-        name = registered_name(self.estimator_)
         return {
             "columns": [asdict(column) for column in self.encoding_.columns],
             "categories": list(self.categories),
             "targets": self.target_names_,
-            "name": name,
-            "plugin": registry().entries["model"][name].provider,
-            "state": self.estimator_.get_state(),
+            **to_record(self.estimator_),
         }
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        if state["name"] not in registry().entries["model"]:
-            raise ValueError(f"its {state['name']!r} model needs {state['plugin']} installed")
-        estimator = registry().load("model", state["name"]).from_state(state["state"])
+        estimator = from_record(state)
         model = cls(clone(estimator), tuple(state["categories"]))
         model.encoding_ = Encoding(tuple(Column(**column) for column in state["columns"]))
         model.estimator_, model.target_names_ = estimator, list(state["targets"])

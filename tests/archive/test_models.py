@@ -7,6 +7,8 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import swarmfit as sf
+from swarmfit.networks.mlp import MLP
+from swarmfit.registry import Entry, registry
 
 
 @pytest.fixture(scope="module")
@@ -81,3 +83,40 @@ def test_a_failed_save_leaves_the_old_file(path):
         sf.save(sf.BPRegressor(), path)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+class Renamed(sf.BPRegressor):
+    pass
+
+
+def fit_bare(model, X):
+    return model.fit(X, X["a"]), X
+
+
+def fit_table(model, X):
+    return fit_bare(sf.TableModel(model), X)
+
+
+def fit_forecaster(model, X):
+    return sf.LagForecaster(model, lags=2).fit(X["a"].to_numpy()), 3
+
+
+@pytest.mark.parametrize("fit", [fit_bare, fit_table, fit_forecaster])
+@pytest.mark.parametrize(
+    ("kind", "offer", "model"),
+    [("model", Renamed, Renamed(2)), ("network", MLP, sf.BPRegressor(2, network="Extra"))],
+)
+def test_a_missing_or_broken_plugin_is_named(fitted, path, monkeypatch, fit, kind, offer, model):
+    X, entries = fitted[1], registry().entries[kind]
+    with monkeypatch.context() as plugged_in:
+        plugged_in.setitem(entries, "extra", Entry("extra", "swarmfit-extra", offer))
+        model, query = fit(model, X)
+        sf.save(model, path)
+        np.testing.assert_array_equal(sf.load(path).predict(query), model.predict(query))
+    with pytest.raises(
+        ValueError, match=rf"cannot be opened.*{kind} 'extra'.*Install swarmfit-extra"
+    ):
+        sf.load(path)
+    monkeypatch.setitem(entries, "extra", Entry("extra", "swarmfit-extra", "no_such_file:X"))
+    with pytest.raises(ValueError, match=r"cannot be opened.*reinstall that plugin"):
+        sf.load(path)
