@@ -34,6 +34,10 @@ class Network(ABC):
         ``matrix[weight]``, shaped ``(strips, lanes)``, with that derivative row by row.
     trace
         The forward pass before those two, if `forward` does not leave all they need in `work`.
+    own_activation
+        The name of the hidden units' function, if it is fixed. `activation` is then not read.
+    depths, output_activations
+        The numbers of hidden layers and the output functions that it has; `None` means any.
     """
 
     inputs: int
@@ -45,6 +49,9 @@ class Network(ABC):
     trace: ClassVar[Callable[..., None] | None] = None
     gradient: ClassVar[Callable[..., None] | None] = None
     jacobian: ClassVar[Callable[..., None] | None] = None
+    own_activation: ClassVar[str | None] = None
+    depths: ClassVar[tuple[int, ...] | None] = None
+    output_activations: ClassVar[tuple[str, ...] | None] = None
 
     @property
     @abstractmethod

@@ -17,18 +17,33 @@ def hidden_sizes(hidden: Any) -> tuple[int, ...]:
     return tuple(whole("hidden", size, most=MOST_WEIGHTS) for size in sizes)
 
 
+def hidden_activations(activation: Any, layers: int) -> tuple[str, ...]:
+    names = activation if isinstance(activation, tuple | list) else [activation] * layers
+    if len(names) != layers:
+        raise ValueError(
+            f"activation has {len(names)} names for {layers} hidden layers. "
+            "Give one name, or one for each layer."
+        )
+    return tuple(choose("activation", each, ALIASES) for each in names)
+
+
 def make_network(
     name: str, inputs: int, hidden: Any, outputs: int, activation: Any, output_activation: str
 ) -> Network:
-    sizes = hidden_sizes(hidden)
-    names = activation if isinstance(activation, tuple | list) else [activation] * len(sizes)
-    if len(names) != len(sizes):
-        raise ValueError(
-            f"activation has {len(names)} names for {len(sizes)} hidden layers. "
-            "Give one name, or one for each layer."
-        )
-    activations = tuple(choose("activation", each, ALIASES) for each in (*names, output_activation))
-    network: Network = registry().load("network", name)(inputs, sizes, outputs, activations)
+    kind: type[Network] = registry().load("network", name)
+    sizes, output = hidden_sizes(hidden), choose("activation", output_activation, ALIASES)
+    for what, wanted, offered in (
+        ("number of hidden layers", len(sizes), kind.depths),
+        ("output_activation", output, kind.output_activations),
+    ):
+        if offered is not None and wanted not in offered:
+            raise ValueError(
+                f"For the network {name!r}, the {what} must be "
+                f"{' or '.join(map(repr, offered))}, not {wanted!r}."
+            )
+    own = kind.own_activation
+    names = (own,) * len(sizes) if own else hidden_activations(activation, len(sizes))
+    network = kind(inputs, sizes, outputs, (*names, output))
     if network.size > MOST_WEIGHTS:
         raise ValueError(
             f"hidden={hidden!r} gives {network.size:,} weights; the limit is {MOST_WEIGHTS:,}."

@@ -38,6 +38,9 @@ def model_record(family: str, model: TableModel) -> dict[str, Any]:
     record = {"name": family} | {
         key: getattr(fitted, name) for key, name in ATTRIBUTES.items() if hasattr(fitted, name)
     }
+    if record.get("network", "mlp") != "mlp" and hasattr(fitted, "activations_"):
+        # Its units may have a function of their own, whatever the setting says.
+        record["activation"] = "/".join(dict.fromkeys(fitted.activations_[:-1]))
     if hasattr(fitted, "centres_"):
         record["centres"] = len(fitted.centres_)
     if tails := getattr(fitted, "tails_", None):
