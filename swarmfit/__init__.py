@@ -7,10 +7,13 @@ from importlib import import_module
 
 __version__ = "0.1.0"
 
+# Type checkers read the same names from __init__.pyi.
 _NAMES_BY_MODULE = {
     "registry": "hookimpl",
     "compiled.policy": "kernel",
-    "compiled.arrays": "Indices Matrix Vector copy",
+    "compiled.arrays": "Floats Indices Matrix Vector copy",
+    "compiled.strips": "block",
+    "compiled.vmath": "cos_turns exp log sin_turns",
     "compiled.state": "State",
     "compiled.random": "below fill_levy fill_normal fill_uniform uniform",
     "archive": "load save",
@@ -18,7 +21,7 @@ _NAMES_BY_MODULE = {
     "engine.contract": "Batch CONTINUE CONVERGED ITERATED Optimizer Scores Task",
     "engine.scores": "better gain rank unscored",
     "engine.variables": "Choice Integer Permutation Real",
-    "engine.problem": "CompiledProblem Problem get_problem",
+    "engine.problem": "CompiledProblem DEFAULT_DIM Problem get_problem",
     "engine.result": "History Result",
     "engine.search": "Search",
     "engine.minimize": "maximize minimize",
