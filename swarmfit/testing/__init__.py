@@ -1,0 +1,53 @@
+"""The contract tests that every plugin, and every built-in, should pass.
+
+Each check returns nothing, or raises `ContractError` with what is wrong and how to mend it.
+
+>>> for kind, name in registered("swarmfit-zoo"):  # doctest: +SKIP
+...     check(kind, name)
+"""
+
+from collections.abc import Callable
+
+from swarmfit.registry import choose, registry
+from swarmfit.testing.expecting import ContractError
+from swarmfit.testing.models import check_model
+from swarmfit.testing.networks import check_kernel, check_network
+from swarmfit.testing.optimizers import check_optimizer
+from swarmfit.testing.problems import check_problem, check_suite
+
+__all__ = [
+    "ContractError",
+    "check",
+    "check_kernel",
+    "check_model",
+    "check_network",
+    "check_optimizer",
+    "check_problem",
+    "check_suite",
+    "registered",
+]
+
+CHECKS: dict[str, Callable[[str], None]] = {
+    "optimizer": check_optimizer,
+    "problem": check_problem,
+    "suite": check_suite,
+    "network": check_network,
+    "model": check_model,
+    "kernel": check_kernel,
+}
+
+
+def registered(plugin: str) -> list[tuple[str, str]]:
+    """The kind and name of all that an installed package registers. There must be something."""
+    if faults := [fault for fault in registry().faults if f" {plugin} " in fault]:
+        raise ContractError(" ".join(faults))
+    if offers := registry().offers_of(plugin):
+        return [(kind, entry.name) for kind, entry in offers]
+    raise ContractError(
+        f"{plugin} registers nothing. Install it, with an entry point in the group 'swarmfit'."
+    )
+
+
+def check(kind: str, name: str) -> None:
+    """Run the checks for that kind of plugin, with their default settings."""
+    choose("kind", kind, CHECKS)(name)
