@@ -20,6 +20,7 @@ from swarmfit.cli.groups import with_groups
 from swarmfit.cli.inspection import inspect
 from swarmfit.cli.listing import list_registered
 from swarmfit.cli.minimize import minimize
+from swarmfit.cli.new_plugin import new_plugin
 from swarmfit.cli.predict import predict
 
 USER_MISTAKE = 2
@@ -41,6 +42,7 @@ app.command()(export)
 app.command()(with_groups(minimize))
 app.command()(with_groups(bench))
 app.command("list")(list_registered)
+app.command()(new_plugin)
 
 
 def _print_version(wanted: bool) -> None:
