@@ -154,6 +154,6 @@ def check_grey_series(past: Past, count: int, title: str, is_driven: bool, shift
     if (lowest := table[:, 0].min()) + shift < 0:
         raise ValueError(
             f"{title} needs values of 0 or more, but the series is {lowest:g} at "
-            f"{past.place(start + int(table[:, 0].argmin()))}. Give a shift of {-lowest:g} or more, or "
-            "choose another model."
+            f"{past.place(start + int(table[:, 0].argmin()))}. Give a shift of {-lowest:g} or "
+            "more, or choose another model."
         )

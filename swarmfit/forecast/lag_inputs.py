@@ -62,12 +62,15 @@ class Design:
 
 
 def make_design(past: Past, values: Vector, lags: Any, relative: bool, calendar: bool) -> Design:
+    chosen = _chosen_lags(values, past.cycles, relative) if lags is None else lags
+    # Smoothed, a driver that changed only before the first training row would be a tiny input,
+    # and scaling would make its next change a huge one.
     steady = [
         column
         for column, driver in enumerate(past.drivers.T)
-        if not (relative and has_trend(driver))
+        if len(np.unique(driver[max(chosen, default=0) :])) > 1
+        and not (relative and has_trend(driver))
     ]
-    chosen = _chosen_lags(values, past.cycles, relative) if lags is None else lags
     return Design(chosen, relative, past.season, steady, _calendar_parts(past) * calendar)
 
 

@@ -117,7 +117,8 @@ def _first_row(head: Rows, header_row: int, shape: Shape, *, is_named: bool) -> 
             is_known = any(is_date(cell) or cell in shape.usual_words for cell in cells)
             has_label = is_word(cells[0]) and not shape.is_misplaced_word(cells, 0)
             is_bare = not any(map(is_word, places)) and (is_known or (has_label and all(places)))
-            return is_bare or shape.count_numbers(cells) > 0
+            # Units have no date, so a word beside one is a stray value, to be named later.
+            return is_bare or is_date(cells[0]) or shape.count_numbers(cells) > 0
         is_title = is_word(cells[0]) and (is_comment(cells) or len(cells) != shape.width)
         return not is_title and (is_named or shape.count_numbers(cells) > 0)
 

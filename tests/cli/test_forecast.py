@@ -105,14 +105,28 @@ def test_ways_of_giving_the_time(forecast, header, row, options, time):
     assert record["forecast"] == pytest.approx([20], rel=0.02)
 
 
+@pytest.mark.filterwarnings("ignore::swarmfit.forecast.ForecastWarning")
 @pytest.mark.parametrize(
-    "model", ["lag", "dgm", "verhulst", "gm1n", "gmc", "grey-bp", "grey-residual", "gnnm"]
+    ("options", "model", "is_driven"),
+    [
+        ("lag --lags 1,3", sf.LagForecaster(lags=[1, 3], random_state=0), True),
+        ("dgm --window 6 --shift 9", sf.GreyForecaster("dgm", window=6, shift=9), False),
+        ("gmc --variant midpoint", sf.GreyForecaster("gmc", variant="midpoint"), True),
+        ("grey-bp --optimizer none", sf.GreyBPForecaster(optimizer=None, random_state=0), True),
+        ("grey-residual", sf.GreyBPForecaster("residual", random_state=0), False),
+        (
+            "gnnm --optimizer pso",
+            sf.GreyBPForecaster("gnnm", optimizer="pso", random_state=0),
+            True,
+        ),
+    ],
 )
-def test_every_model_by_name(forecast, model):
-    rows = (f"{2000 + k},{25 + k + k % 2 / 5},{50 + 2 * k}\n" for k in range(12))
-    table = "year,x,y\n" + "".join(rows)
-    record = forecast(table, f"--target y --horizon 1 --model {model}")
-    assert record["forecast"] == pytest.approx([74], rel=0.15)
+def test_models_and_their_options(forecast, options, model, is_driven):
+    x, y = 9.0 + np.arange(12) % 3, 50.0 + np.arange(12) ** 2 // 4
+    table = pd.DataFrame({"year": range(2000, 2012), "x": x, "y": y}).to_csv(index=False)
+    record = forecast(table, f"--target y --horizon 2 --model {options}")
+    expected = model.fit(y, x if is_driven else None).predict(2, forecast_drivers=True)
+    assert record["forecast"] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(
@@ -122,6 +136,7 @@ def test_every_model_by_name(forecast, model):
         (YEARS + "2011,8\n", "", "2011 comes in rows 13, 14"),
         (YEARS + ",8\n2013,9\n", "", "empty in row 14"),
         (YEARS.replace("60", "ca. 60"), "", "'ca. 60'"),
+        ("month,v\n2024-01,#REF!\n" + "".join(f"2024-0{k},{k}\n" for k in range(2, 9)), "", "#REF"),
         (YEARS.replace("2005", "2005?"), "", "'2005?'"),
         (YEARS.replace("60", ""), "--model gm11", "empty at 2005"),
         (YEARS, "--model gmc", "needs drivers"),

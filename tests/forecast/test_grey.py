@@ -138,8 +138,9 @@ def test_an_empty_cell_is_named():
 
 def test_twin_drivers_are_named_as_ill_conditioned():
     x = np.linspace(3, 5, 10) ** 2
-    with pytest.warns(ForecastWarning, match="ill-conditioned"):
+    with pytest.warns(ForecastWarning) as caught:
         sf.GreyForecaster("gm1n").fit(WASTE, np.c_[x, x + 1e-6 * np.sin(x)])
+    assert "ill-conditioned" in str(caught[-1].message)
 
 
 def test_an_explosive_gm1n_is_named():

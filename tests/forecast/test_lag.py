@@ -67,3 +67,12 @@ def test_the_latest_errors_are_carried_where_the_lags_are_a_season_away():
 def test_refusals(settings, message):
     with pytest.raises(ValueError, match=message):
         sf.LagForecaster(**settings).fit(TIMES[:20])
+
+
+def test_a_holiday_before_the_first_training_row_does_not_blow_up_the_next():
+    hours = pd.date_range("2024-01-01", periods=24 * 28, freq="h")
+    noise = np.random.default_rng(0).normal(size=len(hours))
+    y = pd.Series(50 + 10 * np.sin(hours.hour * np.pi / 12) + noise, hours)
+    holiday = 1.0 * hours.day.isin([1, 28])
+    model = sf.LagForecaster(LinearRegression()).fit(y[:-24], holiday[:-24])
+    assert_allclose(model.predict(24, holiday[-24:]), y[-24:], atol=5)

@@ -72,7 +72,7 @@ def _model(outlook: Outlook) -> Section:
     facts = [(title, text) for title, text in outlook.description.items() if title != "Weights"]
     if isinstance(model, AutoForecaster):
         errors = model.member_errors_
-        rows = [[name, round(100 * w, 1), errors[name]] for name, w in model.weights_.items()]
+        rows = [[name, round(100 * w), errors[name]] for name, w in model.weights_.items()]
         caption = "At each step, the highest and lowest forecasts are trimmed from the mean."
         tables = [Table("Members", ["Member", "Weight, %", "Backtest MAE"], rows, caption)]
     return Section("Model", facts=facts, tables=tables, charts=figures.fit_charts(outlook))
