@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -36,4 +37,8 @@ def cargo() -> Any:
 
 
 def call_with_cargo(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(cargo(), *arguments)
+    try:
+        return function(cargo(), *arguments)
+    finally:
+        if sys.stdout:  # Workers are ended abruptly, which would lose what the objective printed.
+            sys.stdout.flush()

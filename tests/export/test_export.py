@@ -20,8 +20,7 @@ def test_other_models_are_refused_by_name(tmp_path, model, in_table):
 
 def test_another_type_of_network_is_refused_by_name(cases, tmp_path, monkeypatch):
     monkeypatch.setattr(estimators, "MLP", type("Other", (), {}))
-    monkeypatch.setattr(cases["bp"].model, "network", "wavelet")
-    with pytest.raises(TypeError, match="A 'wavelet' network cannot be exported"):
+    with pytest.raises(TypeError, match="A 'mlp' network cannot be exported"):
         sf.export(cases["bp"].model, tmp_path / "network.py")
 
 

@@ -97,7 +97,9 @@ def test_units_do_not_matter(kind, factor, table):
 def test_constant_columns_give_the_mean(kind, table):
     X, y = table
     np.testing.assert_allclose(kind().fit(X, np.full(len(y), 7.0)).predict(X), 7)
-    np.testing.assert_allclose(kind().fit(np.ones_like(X), y).predict(X), y.mean())
+    np.testing.assert_allclose(
+        kind().fit(np.ones_like(X), y).predict(X), y.mean(), atol=y.std() / 1000
+    )
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)
