@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.kernels.prediction import predict
@@ -17,7 +18,8 @@ ENOUGH_HELD_OUT = 800  # Rows. Folds beyond these are not run.
 EFFORT = 0.4  # Of the final networks' epochs.
 MOST_ROWS = 40_000
 LEAST_OBSERVATIONS = 12
-HOPELESS = 1.3
+TEMPER = 5.0
+HOPELESS = 1.3  # Times the constant's loss.
 WORSE = 1.02  # A ladder ends at a candidate whose loss is this many times the best so far.
 # Where this share of the constant's loss is left, a few rows at the edge decide which size
 # validates best. `br` has little noise to overfit there, so its largest size is taken, unless
@@ -96,6 +98,8 @@ class Selection:
         if self.has_little_noise:
             bar = FAR_WORSE * self.losses[best]
             return [max(each for each, loss in self.losses.items() if loss <= bar)] * size
+        if self.held_out.loss == "cross_entropy" and size > 1:
+            return self.likely(size)
         team: list[Candidate | None] = [best]
         while len(team) < size:
             total = sum(self.outputs[member] for member in team)
@@ -105,6 +109,13 @@ class Selection:
             }
             team.append(min(losses, key=losses.__getitem__))
         return team
+
+    def likely(self, size: int) -> list[Candidate | None]:
+        """Places in proportion to a tempered likelihood. A few rows can sway the log loss."""
+        ranked = sorted(self.losses, key=self.losses.__getitem__)
+        losses = np.array([self.losses[candidate] for candidate in ranked])
+        ends = np.cumsum(softmax(-losses * self.held_out.errors / TEMPER))
+        return [ranked[place] for place in np.searchsorted(ends, (np.arange(size) + 0.5) / size)]
 
     def record(self, team: list[Candidate | None]) -> list[dict[str, Any]]:
         return [
