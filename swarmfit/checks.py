@@ -45,3 +45,8 @@ def flag(name: str, value: Any) -> bool:
     if value not in (True, False):
         raise TypeError(f"{name} must be True or False, not {value!r}.")
     return bool(value)
+
+
+def is_auto(setting: Any) -> bool:
+    """Whether a setting, which may be an array, is the word "auto"."""
+    return isinstance(setting, str) and setting.lower() == "auto"

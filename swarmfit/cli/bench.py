@@ -13,7 +13,7 @@ from swarmfit.cli.bench_options import ProblemFlags, WorkerFlags, parse_optimize
 from swarmfit.cli.destinations import check_destinations, result_folder
 from swarmfit.cli.minimize import CTRL_C, output_diverted, plain
 from swarmfit.cli.options import Force, Json
-from swarmfit.cli.printing import json_text, print_notes, print_table, status
+from swarmfit.cli.printing import json_text, print_notes, print_saved, print_table, status
 from swarmfit.cli.table_options import ColumnFlags, ReadFlags
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ def _write_results(study: "Study", folder: Path, report: bool, as_json: bool) ->
         write_study_tables(study, folder)
         if (folder / "report.html").exists():
             print_notes(["report.html and figures/ are from an earlier command."])
-    print(f"Saved in {folder}: {saved}", file=sys.stderr if as_json else sys.stdout)
+    print_saved(folder, saved, as_json)
 
 
 def _record(study: "Study") -> dict[str, Any]:

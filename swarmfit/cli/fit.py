@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,8 +13,8 @@ from swarmfit.cli.estimators import folder_suffix, make_estimator
 from swarmfit.cli.fit_options import EvaluationFlags, ModelFlags
 from swarmfit.cli.fit_summary import print_summary
 from swarmfit.cli.groups import arguments_of
-from swarmfit.cli.options import Force, Json
-from swarmfit.cli.printing import json_text, print_notes, status
+from swarmfit.cli.options import Force, Json, ResultFolder
+from swarmfit.cli.printing import json_text, print_notes, print_saved, status, write_json
 from swarmfit.cli.table_options import ColumnFlags, ReadFlags, TableFile
 
 if TYPE_CHECKING:
@@ -36,9 +35,7 @@ def fit(
     model_flags: ModelFlags,
     read_flags: ReadFlags,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="For the split and the model.")] = 0,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Folder for the results; by default a new one.")
-    ] = None,
+    out: ResultFolder = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -86,10 +83,7 @@ def fit(
     else:
         print_summary(result)
     print_notes(note for note in (*result.data.notes, *report_notes) if note not in data.notes)
-    print(
-        f"Saved in {folder}: report.html, figures/, {', '.join(OWN_FILES)}",
-        file=sys.stderr if as_json else sys.stdout,
-    )
+    print_saved(folder, f"report.html, figures/, {', '.join(OWN_FILES)}", as_json)
 
 
 def _test_flags(file: Path, evaluation: EvaluationFlags, flags: ReadFlags) -> ReadFlags:
@@ -114,13 +108,11 @@ def _write_results(
     result: "FitResult", record: dict[str, Any], predictions: "pd.DataFrame", folder: Path
 ) -> list[str]:
     from swarmfit.archive import save
-    from swarmfit.files import replacing
     from swarmfit.report import write_report
     from swarmfit.tables import write_table
 
     save(result.model, folder / MODEL_FILE)
-    with replacing(folder / METRICS_FILE) as temporary:
-        temporary.write_text(json_text(record) + "\n", encoding="utf-8")
+    write_json(record, folder / METRICS_FILE)
     write_table(predictions, folder / PREDICTIONS_FILE)
     return write_report(result, folder)
 

@@ -11,8 +11,16 @@ from swarmfit.cli.destinations import check_destinations, result_folder
 from swarmfit.cli.fit import METRICS_FILE, MODEL_FILE
 from swarmfit.cli.forecast_options import ForecasterFlags, SeriesFlags
 from swarmfit.cli.groups import arguments_of
-from swarmfit.cli.options import Force, Json
-from swarmfit.cli.printing import json_text, print_lines, print_notes, print_table, status
+from swarmfit.cli.options import Force, Json, ResultFolder
+from swarmfit.cli.printing import (
+    json_text,
+    print_lines,
+    print_notes,
+    print_saved,
+    print_table,
+    status,
+    write_json,
+)
 from swarmfit.cli.table_options import ReadFlags, TableFile
 
 if TYPE_CHECKING:
@@ -29,9 +37,7 @@ def forecast(
     model_flags: ForecasterFlags,
     read_flags: ReadFlags,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, help="For the networks.")] = 0,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Folder for the results; by default a new one.")
-    ] = None,
+    out: ResultFolder = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -64,23 +70,18 @@ def forecast(
         _print_summary(outlook, file)
     sys.stdout.flush()
     print_notes([*record["notes"], *report_notes])
-    print(
-        f"Saved in {folder}: report.html, figures/, {', '.join(OWN_FILES)}",
-        file=sys.stderr if as_json else sys.stdout,
-    )
+    print_saved(folder, f"report.html, figures/, {', '.join(OWN_FILES)}", as_json)
 
 
 def _write_results(outlook: "Outlook", record: dict[str, Any], folder: Path) -> None:
     from swarmfit.archive import save
-    from swarmfit.files import replacing
     from swarmfit.tables import write_table
     from swarmfit.workflow.forecasting import backtest_table, forecast_table
 
     save(outlook.model, folder / MODEL_FILE)
     write_table(forecast_table(outlook), folder / FORECAST_FILE)
     write_table(backtest_table(outlook), folder / BACKTEST_FILE)
-    with replacing(folder / METRICS_FILE) as temporary:
-        temporary.write_text(json_text(record) + "\n", encoding="utf-8")
+    write_json(record, folder / METRICS_FILE)
 
 
 def _print_summary(outlook: "Outlook", file: Path) -> None:

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Literal
 
 PIPE_WIDTH = 120
@@ -51,3 +52,15 @@ def status(message: str) -> Iterator[Callable[[str], object]]:
 
     with Console(stderr=True).status(message) as spinner:
         yield spinner.update
+
+
+def write_json(record: object, path: Path) -> None:
+    """The same text that `--json` prints."""
+    from swarmfit.files import replacing
+
+    with replacing(path) as temporary:
+        temporary.write_text(json_text(record) + "\n", encoding="utf-8")
+
+
+def print_saved(folder: Path, names: str, as_json: bool) -> None:
+    print(f"Saved in {folder}: {names}", file=sys.stderr if as_json else sys.stdout)

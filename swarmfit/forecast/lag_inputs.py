@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.signal import lfilter
 
-from swarmfit.checks import whole
+from swarmfit.checks import is_auto, whole
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.forecast.past import Past
 from swarmfit.forecast.patterns import has_trend
@@ -76,7 +76,7 @@ def make_design(past: Past, values: Vector, lags: Any, relative: bool, calendar:
 
 def stated_lags(lags: Any) -> list[int] | None:
     """None stands for "auto"."""
-    if isinstance(lags, str) and lags.lower() == "auto":
+    if is_auto(lags):
         return None
     if isinstance(lags, Real):
         return list(range(1, whole("lags", lags, least=0, most=10_000) + 1))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarmfit.checks import positive, real, whole
+from swarmfit.checks import is_auto, positive, real, whole
 from swarmfit.compiled.arrays import Vector
 from swarmfit.engine.result import Result
 from swarmfit.kernels.contract import Network
@@ -37,10 +37,6 @@ class Fitted(NamedTuple):
     tried: list[dict[str, Any]]
     search: Result | None
     start: str
-
-
-def is_auto(setting: Any) -> bool:
-    return isinstance(setting, str) and setting.lower() == "auto"
 
 
 def read_swarm(model: Any, network: Network, samples: Samples) -> Swarm | None:

@@ -78,8 +78,8 @@ class Selection:
             )
             self.losses[candidate] = loss = self.loss(outputs)
             best = min(best, loss)
-            # While candidates do about as well as the constant, they have yet to learn.
             worse = FAR_WORSE if self.has_little_noise else WORSE
+            # While candidates do about as well as the constant, they have yet to learn.
             has_begun = WORSE * best < self.constant_loss or loss > HOPELESS * self.constant_loss
             if loss > worse * best and has_begun:
                 return

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swarmfit import checks
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.engine.result import Result
 from swarmfit.engine.variables import Real
@@ -36,7 +37,7 @@ class Tuned(NamedTuple):
 
 
 def is_auto(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and value.lower() == "auto")
+    return value is None or checks.is_auto(value)
 
 
 def half_octaves(middle: float, octaves: int) -> Vector:
