@@ -9,15 +9,17 @@ import hashlib
 import os
 import pickle
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import caching, compiler, config, serialize, types
+from numba.extending import is_jitted
 from platformdirs import user_cache_path
 
 from swarmfit.compiled.cpu import VECTOR_BITS
@@ -70,6 +72,23 @@ def plugin_digest(source: Path) -> str:
     return sources_digest({source, *around})  # A script's name need not end in .py.
 
 
+def callee_digests(function: Callable[..., Any], seen: set[Any]) -> Iterator[str]:
+    """One for the package of each compiled function that `function` reaches, by any path."""
+    names, modules = function.__code__.co_names, set()
+    values = [function.__globals__.get(name) for name in names]
+    value: Any
+    for value in values:  # It grows by what the same names mean in each module.
+        if isinstance(value, ModuleType) and value not in modules:
+            modules.add(value)
+            values += [vars(value).get(name) for name in names]
+        elif is_jitted(value) and value not in seen:
+            seen.add(value)
+            source = Path(value.py_func.__code__.co_filename).absolute()
+            if covered := plugin_digest(source):
+                yield covered
+                yield from callee_digests(value.py_func, seen)
+
+
 def cache_for(function: Callable[..., Any]) -> caching.NullCache:
     """A disk cache, unless the function's meaning cannot be told from source files."""
     source = Path(function.__code__.co_filename)
@@ -84,14 +103,17 @@ class KernelCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any], source: Path) -> None:
         self.name = f"{function.__module__}.{function.__name__}"
         self.place = source.name, function.__code__.co_firstlineno
-        self.source = source
+        self.function, self.source = function, source
         self.digests = loaded_core_digest(), plugin_digest(source)
 
     def entry(self, signature: Any, codegen: Any) -> Path:
         toolchain = sys.version, numba.__version__, np.__version__, codegen.magic_tuple()
         settings = VECTOR_BITS, config.BOUNDSCHECK, config.OPT  # type: ignore[attr-defined]
         folder = cache_root() / digest(self.digests[0], toolchain, settings)
-        return folder / f"{self.name}-{digest(self.digests[1], self.place, str(signature))}"
+        # The core calls nothing outside itself, and its own digest covers it.
+        callees = set(callee_digests(self.function, set())) if self.digests[1] else ()
+        key = digest(self.digests[1], sorted(callees), self.place, str(signature))
+        return folder / f"{self.name}-{key}"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()

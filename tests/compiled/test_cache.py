@@ -67,6 +67,22 @@ def test_a_plugin_follows_its_own_files_and_the_cores(run_python, core_copy, tmp
     assert run_python(code, SWARMFIT_CACHE_DIR=cache) == "True -60"
 
 
+@pytest.mark.parametrize("callee", ["base.steps.two", "two"])
+def test_a_plugin_follows_the_kernels_of_another(run_python, tmp_path, callee):
+    for package in "base", "plugin":
+        (tmp_path / package).mkdir()
+    (tmp_path / "base" / "__init__.py").touch()
+    (tmp_path / "plugin" / "__init__.py").write_text(
+        "import swarmfit as sf, base.steps\nfrom base.steps import two\n"
+        f"@sf.kernel\ndef f(): return {callee}()"
+    )
+    code = COUNTING.format("import plugin; value = plugin.f()")
+    for number, printed in ("2", "True 2"), ("2", "False 2"), ("20", "True 20"):
+        source = f"import swarmfit as sf\n@sf.kernel\ndef two(): return {number}"
+        (tmp_path / "base" / "steps.py").write_text(source)
+        assert run_python(code, SWARMFIT_CACHE_DIR=tmp_path / "cache") == printed
+
+
 def test_an_edit_is_seen_in_a_script_with_no_extension(run_python, tmp_path):
     for number in "1", "2":
         source = f"import swarmfit as sf\n@sf.kernel\ndef f(): return {number}\nprint(f())"
