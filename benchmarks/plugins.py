@@ -23,6 +23,7 @@ from guide import sine_cosine  # noqa: E402
 
 import swarmfit as sf  # noqa: E402
 from summary import duration, header, row  # noqa: E402
+from timing import least_times  # noqa: E402
 
 MOST_RATIO, MOST_ADDED = 2, 0.05
 MINIMIZE = "import swarmfit as sf; sf.minimize(sum, [(0, 1)] * 2, 'gwo', max_evals=300, seed=0)"
@@ -30,17 +31,6 @@ COMMANDS = {
     "swarmfit --help": ("swarmfit", "--help"),
     "a first minimize": ("python", "-c", MINIMIZE),
 }
-
-
-def least_times(contenders, rounds, clock):
-    """The first round may compile, and the minimum drops it."""
-    times = [[] for _ in contenders]
-    for _ in range(rounds):
-        for contender, record in zip(contenders, times, strict=True):
-            start = clock()
-            contender()
-            record.append(clock() - start)
-    return [min(record) for record in times]
 
 
 def children_time():
@@ -55,7 +45,7 @@ def speed(folder):
     yield from header("case", "SCA", "GWO", "ratio", f"within {MOST_RATIO}")
     for name, dim in ("sphere", 10), ("sphere", 30), ("rastrigin", 30), ("sphere", 1000):
         run = partial(sf.minimize, sf.get_problem(name, dim), max_iter=500, seed=0)
-        sca, gwo = least_times([partial(run, method=it) for it in methods], 20, process_time)
+        sca, gwo = least_times(*(partial(run, method=it) for it in methods), clock=process_time)
         met = "yes" if sca <= MOST_RATIO * gwo else "NO"
         yield row(f"{name}, {dim}", duration(sca), duration(gwo), f"{sca / gwo:.2f}", met)
 
@@ -71,7 +61,7 @@ def startup(folder):
     yield from header("case", "no plugin", "all four", "added", f"under {duration(MOST_ADDED)}")
     for case, command in COMMANDS.items():
         runs = [partial(environment.run, *command) for environment in (bare, full)]
-        before, after = least_times(runs, 15, children_time)
+        before, after = least_times(*runs, rounds=15, clock=children_time)
         added, met = after - before, "yes" if after - before < MOST_ADDED else "NO"
         yield row(case, duration(before), duration(after), f"{1000 * added:.0f} ms", met)
 

@@ -1,16 +1,18 @@
-"""The MSE of a population of tanh networks, against NumPy, PyTorch and JAX."""
+"""The loss of a population of networks, against NumPy, PyTorch and JAX."""
 
 from functools import cache
 
 import numpy as np
 import pytest
+import reference
 
 import swarmfit as sf
 from peers import mlp_eager, mlp_jax
 from peers.mlp import Shape
 from summary import OURS, Speedup
 
-TARGET = Speedup("Network fitness, time per population", mean=2, worst=1)
+TARGET = Speedup("Network fitness, time per population", mean=2.5, worst=1)
+ODD_TARGET = Speedup("Network fitness, other shapes and losses", mean=2, worst=1)
 
 SHAPES = [
     # rows, inputs, hidden, outputs, population
@@ -25,14 +27,24 @@ SHAPES = [
     Shape(3341, 10, (20, 9), 1, 30),
     Shape(2001, 18, (15,), 4, 30),
 ]
+ODD_SHAPES = [
+    Shape(1777, 9, (23, 19, 17, 13, 11, 7), 1, 21),
+    Shape(2903, 14, (31,), 26, 17),
+    Shape(613, 411, (130,), 1, 12),
+    Shape(37, 3, (4,), 1, 500),
+    Shape(90_001, 7, (10,), 1, 1),
+    Shape(4099, 21, (35,), 1, 27, "relu"),
+    Shape(4099, 11, (14,), 2, 27, "logistic", "mae"),
+    Shape(2109, 21, (10,), 1, 30, "tanh", "cross_entropy"),
+    Shape(1797, 64, (29,), 10, 30, "relu", "cross_entropy"),
+]
 TOLERANCE = {"float32": 1e-5, "float64": 1e-12}
 MAX_BYTES = 2e9
 
 
 def prepare_swarmfit(shape, X, y, weights):
-    fitness = sf.NetworkFitness(
-        X, y, hidden=shape.hidden, activation="tanh", dtype=X.dtype.name, threads=1
-    )
+    settings = {"activation": shape.activation, "loss": shape.loss, "dtype": X.dtype.name}
+    fitness = sf.NetworkFitness(X, y, hidden=shape.hidden, threads=1, **settings)
     fitness(weights)  # compiles
     return lambda: fitness(weights)
 
@@ -42,7 +54,7 @@ CONTENDERS = {OURS: prepare_swarmfit, **mlp_eager.FORMS, **mlp_jax.FORMS}
 
 @cache
 def problem(shape):
-    """Inputs, targets and weights that both precisions hold exactly, and their float64 MSEs."""
+    """Inputs, targets and weights that both precisions hold exactly, and their float64 losses."""
     rng = np.random.default_rng(0)
     X, y, weights = (
         rng.uniform(-1, 1, size).astype(np.float32).astype(np.float64)
@@ -52,23 +64,23 @@ def problem(shape):
             (shape.population, shape.dim),
         ]
     )
-    expected = []
-    for vector in weights:
-        *hidden, last = shape.layers(vector)
-        out = X
-        for layer in hidden:
-            out = np.tanh(out @ layer[:-1] + layer[-1])
-        expected.append(np.mean((out @ last[:-1] + last[-1] - y) ** 2))
+    if shape.loss == "cross_entropy":
+        y = 1.0 * (y > 0 if shape.outputs == 1 else y == y.max(axis=1, keepdims=True))
+    names = [shape.activation] * len(shape.hidden) + ["linear"]
+    outputs = (reference.forward(vector, X, shape.widths, names) for vector in weights)
+    expected = [reference.LOSSES[shape.loss](out, y).mean() for out in outputs]
     return (X, y, weights), expected
 
 
 @pytest.mark.parametrize("contender", CONTENDERS)
 @pytest.mark.parametrize("dtype", TOLERANCE)
-@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@pytest.mark.parametrize("shape", SHAPES + ODD_SHAPES, ids=str)
 def test_fitness(measure, shape, dtype, contender):
     activations = shape.population * shape.rows * sum(shape.hidden) * np.dtype(dtype).itemsize
     if ("whole" in contender or "vmap" in contender) and 2 * activations > MAX_BYTES:
         pytest.skip("the whole population's activations need too much memory")
+    if contender in mlp_eager.FORMS and not shape.is_usual:
+        pytest.skip("these forms have only tanh and squared errors")
     arrays, expected = problem(shape)
     run = CONTENDERS[contender](shape, *(array.astype(dtype) for array in arrays))
 
@@ -78,4 +90,5 @@ def test_fitness(measure, shape, dtype, contender):
         # A peer that promoted to float64 would be doing more than was asked of it.
         assert contender == OURS or values.dtype == dtype
 
-    measure(run, check, target=TARGET, case=f"{shape} {dtype}", contender=contender)
+    target = TARGET if shape in SHAPES else ODD_TARGET
+    measure(run, check, target=target, case=f"{shape} {dtype}", contender=contender)

@@ -1,4 +1,4 @@
-"""The shape of a tanh network's fitness problem, and the layout of its weights."""
+"""The shape of a network's fitness problem, and the layout of its weights."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,10 +10,16 @@ class Shape(NamedTuple):
     hidden: tuple[int, ...]
     outputs: int
     population: int
+    activation: str = "tanh"
+    loss: str = "mse"
 
     @property
     def widths(self):
         return (self.inputs, *self.hidden, self.outputs)
+
+    @property
+    def is_usual(self):
+        return (self.activation, self.loss) == ("tanh", "mse")
 
     @property
     def dim(self):
@@ -29,4 +35,5 @@ class Shape(NamedTuple):
         return layers
 
     def __str__(self):
-        return f"{self.rows}rows_{'x'.join(map(str, self.widths))}_pop{self.population}"
+        name = f"{self.rows}rows_{'x'.join(map(str, self.widths))}_pop{self.population}"
+        return name if self.is_usual else f"{name}_{self.activation}_{self.loss}"

@@ -1,4 +1,4 @@
-"""A population's MSE in JAX.
+"""A population's loss in JAX.
 
 A form is a way to write one network and a way to map it over the population. Under `vmap` the
 first layer becomes one matrix product for the whole population.
@@ -12,25 +12,25 @@ from peers.jax_setup import load_jax
 MAX_UNROLLED = 16
 
 
-def row_major(jnp, layers, X):
+def row_major(activate, layers, X):
     out = X
     for i, layer in enumerate(layers):
-        out = (jnp.tanh(out) if i else out) @ layer[:-1] + layer[-1]
+        out = (activate(out) if i else out) @ layer[:-1] + layer[-1]
     return out
 
 
-def feature_major(jnp, layers, X):
+def feature_major(activate, layers, X):
     out = X
     for i, layer in enumerate(layers):
-        out = layer[:-1].T @ (jnp.tanh(out) if i else out) + layer[-1, :, None]
+        out = layer[:-1].T @ (activate(out) if i else out) + layer[-1, :, None]
     return out
 
 
-def fused(jnp, layers, X):
+def fused(activate, layers, X):
     """Feature-major, with narrow products written out as sums, which XLA can fuse with `tanh`."""
     out = X
     for i, layer in enumerate(layers):
-        out = jnp.tanh(out) if i else out
+        out = activate(out) if i else out
         if len(out) <= MAX_UNROLLED:
             out = sum(layer[j, :, None] * out[j] for j in range(len(out)))
         elif layer.shape[1] == 1:
@@ -41,19 +41,30 @@ def fused(jnp, layers, X):
     return out
 
 
+def mean_loss(jax, name, outputs, y, axis):
+    """`axis` is the one along which a row's outputs lie."""
+    if name == "cross_entropy":
+        if y.shape[axis] == 1:
+            return (jax.nn.softplus(outputs) - y * outputs).mean()
+        return -(y * jax.nn.log_softmax(outputs, axis)).sum(axis).mean()
+    return (abs(outputs - y) if name == "mae" else (outputs - y) ** 2).mean()
+
+
 def prepare(mapping, network, shape, X, y, weights):
     jax = load_jax()
+    activate = getattr(jax.nn, shape.activation.replace("logistic", "sigmoid"))
     if network is not row_major:
         X, y = X.T.copy(), y.T.copy()
 
-    def population_mse(weights, X, y):
-        def mse(vector):
-            return ((network(jax.numpy, shape.layers(vector), X) - y) ** 2).mean()
+    def population_loss(weights, X, y):
+        def loss(vector):
+            outputs = network(activate, shape.layers(vector), X)
+            return mean_loss(jax, shape.loss, outputs, y, axis=int(network is row_major))
 
-        return jax.vmap(mse)(weights) if mapping == "vmap" else jax.lax.map(mse, weights)
+        return jax.vmap(loss)(weights) if mapping == "vmap" else jax.lax.map(loss, weights)
 
     arrays = jax.device_put((weights, X, y))
-    compiled = jax.jit(population_mse).lower(*arrays).compile()
+    compiled = jax.jit(population_loss).lower(*arrays).compile()
     return lambda: compiled(*arrays).block_until_ready()
 
 
