@@ -47,6 +47,12 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def check_numbers(name: str, value: Any, shape: tuple[int, ...]) -> None:
+    """Refuse all but a float array of this shape."""
+    if getattr(value, "shape", None) != shape or value.dtype.kind != "f":
+        raise ValueError(f"{name} must be an array of numbers of shape {shape}.")
+
+
 def is_auto(setting: Any) -> bool:
     """Whether a setting, which may be an array, is the word "auto"."""
     return isinstance(setting, str) and setting.lower() == "auto"

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sys
+import warnings
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from numbers import Integral, Number
@@ -14,35 +15,16 @@ import cloudpickle
 import numpy as np
 
 from swarmfit.archive import container
-from swarmfit.compiled.routine import Routine
-from swarmfit.compiled.state import State, fields_of
 from swarmfit.engine.ledger import summarize
 from swarmfit.engine.objective import Objective
 from swarmfit.engine.problem import Problem
 from swarmfit.engine.search import Search
+from swarmfit.engine.snapshot import restore, snapshot
 from swarmfit.engine.variables import Choice
 
 KIND = "checkpoint"
 LEAST_INTERVAL = 0.1  # Seconds.
 MOST_SHARE = 0.03  # Of the time, spent on saving.
-
-
-def contents(state: State) -> dict[str, Any]:
-    return {
-        name: contents(value) if isinstance(value, State) else value
-        for name, value in fields_of(state).items()
-        if not isinstance(value, Routine)
-    }
-
-
-def restore(state: State, stored: dict[str, Any]) -> None:
-    for name, value in fields_of(state).items():
-        if isinstance(value, State):
-            restore(value, stored[name])
-        elif not isinstance(value, Routine):
-            if np.shape(stored[name]) != np.shape(value):
-                raise ValueError(f"{name} has the wrong shape")
-            setattr(state, name, stored[name])
 
 
 def fingerprint(objective: Objective) -> str | None:
@@ -109,7 +91,8 @@ class Checkpoint:
             self.resume(container.read(self.path, KIND))
         else:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.save()
+        self.has_failed = False
+        self.write()  # Before any work is done, a failure may as well end the call.
 
     def resume(self, stored: dict[str, Any]) -> None:
         with container.blaming_file(self.path, KIND):
@@ -122,8 +105,7 @@ class Checkpoint:
                     f"the {name} is different: it has {theirs.get(name)}, and this call has {ours}"
                 )
         with container.blaming_file(self.path, KIND):
-            restore(self.search.run, stored["run"])
-            restore(self.search.state, stored["optimizer"])
+            restore(self.search, stored)
         is_same_code = known_as[0] is not None and known_as[0] == self.identity["fingerprint"]
         if self.search.run.ledger.nfev and not is_same_code:
             self.check_first_point(same_name=known_as[1] == self.identity["function"])
@@ -150,12 +132,27 @@ class Checkpoint:
             "Repeat the call that wrote it, or choose another path."
         )
 
+    def write(self) -> None:
+        began = monotonic()
+        try:
+            if self.search.is_between_steps:
+                container.write(self.path, KIND, self.identity | snapshot(self.search))
+        finally:
+            self.due = monotonic() + max(LEAST_INTERVAL, (monotonic() - began) / MOST_SHARE)
+
     def save(self) -> None:
-        began, search = monotonic(), self.search
-        if search.is_between_steps:
-            states = {"run": contents(search.run), "optimizer": contents(search.state)}
-            container.write(self.path, KIND, self.identity | states)
-        self.due = monotonic() + max(LEAST_INTERVAL, (monotonic() - began) / MOST_SHARE)
+        """The run is worth more than its checkpoint, so it goes on if the disk refuses."""
+        try:
+            self.write()
+        except OSError as error:
+            if not self.has_failed:
+                self.has_failed = True
+                warnings.warn(
+                    f"The checkpoint {self.path} could not be updated ({error}). The run goes "
+                    "on, and the file keeps an earlier state until it can be written again.",
+                    RuntimeWarning,
+                    stacklevel=2,
+                )
 
     def update(self) -> None:
         if monotonic() >= self.due:

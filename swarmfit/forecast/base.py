@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from swarmfit.archive.models import registered_name
-from swarmfit.checks import whole
+from swarmfit.checks import check_numbers, whole
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.forecast.drivers import complete_drivers
 from swarmfit.forecast.past import Past, read_past
@@ -109,8 +109,16 @@ class Forecaster(Model):
         return state | {"parameters": self._flatten(state["parameters"])}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        return super().from_state(state | {"parameters": cls._unflatten(state["parameters"])})
+    def _restored(cls, state: dict[str, Any]) -> Self:
+        model = super()._restored(state | {"parameters": cls._unflatten(state["parameters"])})
+        model.past_.check()
+        return model
+
+    def _check_learned(self) -> None:
+        past = self.past_
+        with np.errstate(all="ignore"):
+            check_numbers("The forecast", self._ahead(past, past.drivers[-1:]), (1,))
+        self._future_index(1)
 
     @classmethod
     def _flatten(cls, value: Any) -> Any:
@@ -127,7 +135,9 @@ class Forecaster(Model):
     def _unflatten(cls, value: Any) -> Any:
         match value:
             case {"model": name, "state": state}:
-                return registry().load("model", name).from_state(state)
+                kind = registry().load("model", name)
+                # A member is tried through its owner, which may pass over one that cannot go on.
+                return (kind._restored if issubclass(kind, Forecaster) else kind.from_state)(state)
             case {"model": name, "settings": settings}:
                 return registry().load("model", name)(**cls._unflatten(settings))
         return super()._unflatten(value)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solve_toeplitz
 from scipy.signal import lfilter, lfiltic
 
-from swarmfit.checks import flag
+from swarmfit.checks import flag, is_auto
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.engine.search import generator
 from swarmfit.forecast.base import Forecaster, need_values, seeded
@@ -64,7 +64,7 @@ class LagForecaster(Forecaster):
     def _learn(self, past: Past) -> None:
         lags = stated_lags(self.lags)
         need_values(len(past), FEWEST_ROWS + 1, "A lag network")
-        self.trend_ = has_trend(past.values) if self.trend == "auto" else flag("trend", self.trend)
+        self.trend_ = has_trend(past.values) if is_auto(self.trend) else flag("trend", self.trend)
         # A user's own regressor gets a steady series as it is.
         may_log = self.trend_ or self.estimator is None
         self.logarithm_ = may_log and is_proportional(past.values, past.season)

@@ -1,6 +1,7 @@
 """A lag network's inputs: earlier values, drivers, and the calendar."""
 
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Real
 from typing import Any
 
@@ -15,6 +16,7 @@ from swarmfit.forecast.timeline import DAY
 
 DENSE_SEASON = 24  # From this many steps a season on, neighbours are nearly copies.
 MOST_LAGS, ROWS_A_LAG = 12, 8
+MOST_STATED_LAGS = 10_000
 YEAR_END = 357, 3  # Days of the year: 23 December to 3 January.
 
 
@@ -79,10 +81,13 @@ def stated_lags(lags: Any) -> list[int] | None:
     if is_auto(lags):
         return None
     if isinstance(lags, Real):
-        return list(range(1, whole("lags", lags, least=0, most=10_000) + 1))
+        return list(range(1, whole("lags", lags, least=0, most=MOST_STATED_LAGS) + 1))
     if isinstance(lags, str) or not np.iterable(lags):
         raise TypeError(f"lags must be 'auto', a count or a list such as [1, 12], not {lags!r}.")
-    return sorted({whole("A lag", lag) for lag in lags})
+    listed = list(islice(lags, MOST_STATED_LAGS + 1))
+    if len(listed) > MOST_STATED_LAGS:
+        raise ValueError(f"lags must list at most {MOST_STATED_LAGS:,} lags.")
+    return sorted({whole("A lag", lag) for lag in listed})
 
 
 def _chosen_lags(values: Vector, cycles: tuple[int, ...], relative: bool) -> list[int]:

@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from swarmfit.checks import whole
+from swarmfit.checks import check_numbers, is_auto, whole
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.forecast.cleaning import filled, without_spikes
 from swarmfit.forecast.patterns import find_season
 from swarmfit.forecast.timeline import Timeline, find_timeline
 
 LARGEST = 1e100
+LONGEST_STATED_SEASON = 10**6
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,12 @@ class Past:
 
     def __len__(self) -> int:
         return len(self.observed)
+
+    def check(self) -> None:
+        """For a past that was read from a file."""
+        check_numbers("The series", self.observed, (max(len(self), 1),))
+        check_numbers("The drivers", self.observed_drivers, (len(self), self.width))
+        _season(self.stated_season)
 
     def until(self, count: int) -> Self:
         cut = self.observed[:count], self.observed_drivers[:count]
@@ -136,8 +143,12 @@ def read_past(y: Any, X: Any, season: Any = "auto") -> Past:
         [str(name) for name in X.columns] if isinstance(X, pd.DataFrame) else None,
         str(y.name) if is_indexed and y.name is not None else None,
         is_indexed,
-        None if season == "auto" else whole("season", 1 if season is None else season),
+        None if is_auto(season) else _season(season),
     )
+
+
+def _season(stated: Any) -> int:
+    return whole("season", 1 if stated is None else stated, most=LONGEST_STATED_SEASON)
 
 
 def _values(y: Any) -> Vector:

@@ -6,15 +6,16 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from swarmfit.checks import whole
+from swarmfit.checks import flag, whole
 from swarmfit.compiled.arrays import Indices, Matrix
 from swarmfit.engine.minimize import minimize
 from swarmfit.engine.result import History, Result
 from swarmfit.models.scaling import Scaling
+from swarmfit.networks.design import check_class_count
 
 
 def run_swarm(
@@ -70,6 +71,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError(f"y has only one class, {y[0]!r}; a classifier needs two or more.")
+        check_class_count(len(self.classes_))
         return X, codes
 
     def _note_target_names(self, y: Any) -> None:
@@ -86,6 +88,27 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        model = cls._restored(state)
+        model._check_learned()
+        return model
+
+    def _check_learned(self) -> None:
+        """Raise if the learned attributes do not fit together, while a file can get the blame."""
+
+    def _check_columns(self, outputs: int) -> None:
+        """What is known of the inputs and the targets. `outputs` counts classes, if it has any."""
+        inputs = self.n_features_in_
+        self.input_scaling_.check("input_scaling_", inputs)
+        if hasattr(self, "feature_names_in_") and self.feature_names_in_.shape != (inputs,):
+            raise ValueError(f"feature_names_in_ must hold {inputs} names")
+        if not is_classifier(self):
+            self.target_scaling_.check("target_scaling_", outputs)
+            flag("flat_target_", self.flat_target_)
+        elif self.classes_.shape != (outputs,):
+            raise ValueError(f"classes_ must hold {outputs} labels")
+
+    @classmethod
+    def _restored(cls, state: dict[str, Any]) -> Self:
         model = cls(**state["parameters"])
         for name, value in cls._unflatten(state["learned"]).items():
             if not name.endswith("_") or name.startswith("_"):

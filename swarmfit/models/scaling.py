@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from swarmfit.checks import check_numbers
 from swarmfit.compiled.arrays import Matrix, Vector
 
 LEAST_VARIANCE = 0.05  # Directions with less are not stretched all the way by whitening.
@@ -40,6 +41,11 @@ class Scaling:
         deviation = np.sqrt(shares @ np.square(scaled, out=scaled))
         spread = np.where(deviation > 1e-14, deviation * rough.stretch, np.inf)
         return cls(rough.undo(mean), spread)
+
+    def check(self, name: str, columns: int) -> None:
+        """One of another shape would broadcast, and so change the shape of a table."""
+        check_numbers(name, self.centre, (columns,))
+        check_numbers(name, self.spread, (columns,))
 
     def apply(self, table: Matrix) -> Matrix:
         scaled = table - self.centre

@@ -10,11 +10,23 @@ from swarmfit.kernels.contract import Network
 from swarmfit.registry import choose, registry
 
 MOST_WEIGHTS = 10**7
+MOST_LAYERS = 1000
+MOST_CLASSES = 2000  # Training holds a number for each row and class.
 
 
-def hidden_sizes(hidden: Any) -> tuple[int, ...]:
+def check_class_count(classes: int) -> None:
+    if classes > MOST_CLASSES:
+        raise ValueError(
+            f"y has {classes:,} classes; the limit is {MOST_CLASSES:,}. If it holds amounts, fit "
+            "them as numbers."
+        )
+
+
+def hidden_sizes(hidden: Any, most: int = MOST_WEIGHTS) -> tuple[int, ...]:
     sizes = hidden if isinstance(hidden, tuple | list | np.ndarray) else [hidden]
-    return tuple(whole("hidden", size, most=MOST_WEIGHTS) for size in sizes)
+    if len(sizes) > MOST_LAYERS:
+        raise ValueError(f"hidden has {len(sizes):,} layers; the limit is {MOST_LAYERS:,}.")
+    return tuple(whole("hidden", size, most=most) for size in sizes)
 
 
 def hidden_activations(activation: Any, layers: int) -> tuple[str, ...]:
@@ -30,6 +42,8 @@ def hidden_activations(activation: Any, layers: int) -> tuple[str, ...]:
 def make_network(
     name: str, inputs: int, hidden: Any, outputs: int, activation: Any, output_activation: str
 ) -> Network:
+    if inputs < 1 or outputs < 1:
+        raise ValueError(f"A network cannot have {inputs} inputs and {outputs} outputs.")
     kind: type[Network] = registry().load("network", name)
     sizes, output = hidden_sizes(hidden), choose("activation", output_activation, ALIASES)
     for what, wanted, offered in (

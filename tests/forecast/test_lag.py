@@ -76,3 +76,12 @@ def test_a_holiday_before_the_first_training_row_does_not_blow_up_the_next():
     holiday = 1.0 * hours.day.isin([1, 28])
     model = sf.LagForecaster(LinearRegression()).fit(y[:-24], holiday[:-24])
     assert_allclose(model.predict(24, holiday[-24:]), y[-24:], atol=5)
+
+
+def test_auto_may_be_written_in_any_case():
+    y = np.arange(40.0) + np.resize([0, 3, 1, -4], 40)
+    plain, loud = (
+        sf.LagForecaster(sf.KELMRegressor(), auto, trend=auto, season=auto).fit(y)
+        for auto in ("auto", "AUTO")
+    )
+    np.testing.assert_array_equal(loud.predict(4), plain.predict(4))

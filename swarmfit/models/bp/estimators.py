@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
-from swarmfit.checks import flag
+from swarmfit.checks import check_numbers, flag, whole
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.threads import one_blas_thread
 from swarmfit.engine.search import generator
@@ -58,7 +58,13 @@ class BPModel(Model):
 
     def _outputs(self, X: Any) -> Matrix:
         rows = self._read_inputs(X)
+        self.input_scaling_.check("input_scaling_", rows.shape[1])
         return predict(self._network, self.weights_, rows, self.input_scaling_.apply)
+
+    def _check_learned(self) -> None:
+        outputs = whole("n_outputs_", self.n_outputs_)
+        self._check_columns(max(outputs, 2) if is_classifier(self) else outputs)
+        check_numbers("weights_", self.weights_, (self._network.size,))
 
     def _raw_layers(self) -> list[Matrix]:
         check_is_fitted(self)

@@ -151,6 +151,10 @@ class KernelMachine(Machine):
     def _width(self) -> int:
         return len(self.centres_)
 
+    def _check_learned(self) -> None:
+        kernel_axes(self.kernel_, self.kernel_params_, self.centres_)  # A huge degree would hang.
+        super()._check_learned()
+
     def get_state(self) -> dict[str, Any]:
         if callable(self.kernel):
             raise TypeError(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from swarmfit.checks import flag, real
+from swarmfit.checks import check_numbers, flag, real
 from swarmfit.compiled.arrays import Matrix
 from swarmfit.engine.result import Result
 from swarmfit.engine.search import generator
@@ -65,12 +65,10 @@ class Machine(Model, ABC):
         """As the targets were given: one flat target has flat results."""
         return columns[:, 0] if getattr(self, "flat_target_", False) else columns
 
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        model = super().from_state(state)
-        # Arrays that do not fit together fail here, where the file gets the blame.
-        model._outputs(model.input_scaling_.centre.reshape(1, model.n_features_in_))
-        return model
+    def _check_learned(self) -> None:
+        outputs = len(self.target_scaling_.centre)
+        self._check_columns(outputs)
+        check_numbers("The output", self._outputs(self.input_scaling_.centre[None]), (1, outputs))
 
 
 class MachineRegressor(RegressorMixin, Machine):  # type: ignore[misc]
@@ -96,6 +94,10 @@ class MachineClassifier(ClassifierMixin, Machine):  # type: ignore[misc]
         sample = rng.permutation(len(X))[:MOST_CALIBRATION_ROWS]
         self.calibration_ = fit_curve(left_out(sample), codes[sample])
         return self
+
+    def _check_learned(self) -> None:
+        super()._check_learned()
+        check_numbers("calibration_", self.calibration_, (2,))
 
     def decision_function(self, X: Any) -> Any:
         """A score for each class, fitted to +1 and -1. For two classes, only the second's."""

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.utils.validation import check_is_fitted
 
-from swarmfit.checks import whole
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.threads import one_blas_thread
 from swarmfit.kernels.activations import ALIASES
@@ -81,10 +80,10 @@ class RandomLayerMachine(Machine):
         if is_auto(self.hidden):
             units = int(np.clip(UNITS_PER_ROW * rows, *AUTO_UNITS))
             return units if self.optimizer is None else AUTO_SWARM_UNITS
-        sizes = hidden_sizes(self.hidden)
+        sizes = hidden_sizes(self.hidden, MOST_UNITS)
         if len(sizes) != 1:
             raise ValueError(f"An ELM has one hidden layer; hidden cannot be {self.hidden!r}.")
-        return whole("hidden", sizes[0], most=MOST_UNITS)
+        return sizes[0]
 
     def _choose_layer(self, X: Matrix, targets: Matrix, C: float | None, rng: Generator) -> None:
         def trial(layer: Matrix, count: int = len(X)) -> Trial:
