@@ -1,0 +1,93 @@
+"""Files that earlier versions wrote. If one of these tests fails, mend the reader, not the file."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from damage import members_of
+
+import swarmfit as sf
+from swarmfit.archive.container import FORMAT
+from swarmfit.registry.builtins import swarmfit_models
+
+HERE = Path(__file__).parent
+EXPECTED = {
+    folder: json.loads((folder / "expected.json").read_text())
+    for folder in sorted(HERE.glob("format-*"))
+}
+TOLERANCE = {"rtol": 1e-7, "atol": 1e-9}  # Far above any CPU's rounding.
+each_folder = pytest.mark.parametrize("folder", EXPECTED, ids=lambda folder: folder.name)
+
+
+def each_model(kind):
+    cases = [
+        pytest.param(folder / f"{name}.swarmfit", case, id=f"{folder.name}-{name}")
+        for folder, expected in EXPECTED.items()
+        for name, case in expected[kind].items()
+    ]
+    return pytest.mark.parametrize(("path", "case"), cases)
+
+
+def test_the_present_format_has_a_file_of_every_model():
+    names = {path.stem for path in (HERE / f"format-{FORMAT}").glob("*.swarmfit")}
+    assert names == swarmfit_models().keys()
+
+
+@each_model("estimators")
+def test_an_estimator_predicts_as_it_did(path, case):
+    model = sf.load(path)
+    for method, recorded in case["outputs"].items():
+        outputs = getattr(model, method)(case["X"])
+        if np.array(recorded).dtype.kind == "U":
+            assert list(outputs) == recorded
+        else:
+            np.testing.assert_allclose(outputs, recorded, **TOLERANCE)
+
+
+@each_model("forecasters")
+def test_a_forecaster_forecasts_as_it_did(path, case):
+    forecast = sf.load(path).predict(len(case["values"]), case["X"])
+    np.testing.assert_allclose(forecast, case["values"], **TOLERANCE)
+    assert list(forecast.index.strftime("%Y-%m-%d")) == case["times"]
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("*/*.swarmfit")), ids=lambda path: path.stem)
+def test_a_model_opens_whole(path, tmp_path):
+    def arrays(file):
+        return {content for name, content in members_of(file).items() if name.endswith(".npy")}
+
+    sf.save(sf.load(path), tmp_path / "again")
+    assert len(arrays(tmp_path / "again")) >= len(arrays(path)) > 0
+    assert repr(sf.load(tmp_path / "again")) == repr(sf.load(path))
+
+
+@each_folder
+def test_the_command_predicts_with_a_table_model(folder):
+    arguments = ["predict", folder / "table.swarmfit", folder / "table.csv", "--json"]
+    printed = subprocess.check_output([sys.executable, "-m", "swarmfit", *arguments])
+    predictions = json.loads(printed)["predictions"]["predicted_strength"]
+    np.testing.assert_allclose(predictions, EXPECTED[folder]["table"], **TOLERANCE)
+    rows = pd.read_csv(folder / "table.csv")
+    np.testing.assert_allclose(sf.load(folder / "table.swarmfit").predict(rows), predictions)
+
+
+@each_folder
+def test_a_checkpoint_resumes_to_the_end(folder, tmp_path):
+    stopped, seen = EXPECTED[folder]["checkpoint"], []
+
+    def sphere(x):
+        seen.append(x)
+        return x @ x
+
+    path = shutil.copyfile(folder / "run.checkpoint", tmp_path / "run")
+    result = sf.minimize(sphere, **stopped["call"], checkpoint=path)
+    assert result.nfev == stopped["call"]["max_evals"]
+    # The first point is evaluated again, to see that the objective is the same.
+    assert len(seen) == 1 + result.nfev - stopped["nfev"]
+    assert stopped["fun"] in result.history.best
+    assert result.fun < stopped["fun"]
