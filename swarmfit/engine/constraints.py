@@ -14,6 +14,7 @@ from swarmfit.engine.space import Space
 from swarmfit.engine.variables import Integer, Real
 
 SOURCE = "A constraint returned"
+UNEVEN = "A constraint must return as many values at every point."
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,10 @@ class Constraint:
             values = as_constraint_rows(self.function(space.batch(numbers)), len(numbers), SOURCE)
         else:
             points = numbers if self.takes_numbers else space.points(numbers)
-            values = np.array([self.values_at(point) for point in points])
+            rows = [self.values_at(point) for point in points]
+            if len(rows) > 1 and len(set(map(len, rows))) > 1:
+                raise ValueError(UNEVEN)
+            values = np.array(rows)
         if len(self.lower) not in (1, values.shape[1]):
             raise ValueError(
                 f"{SOURCE} {values.shape[1]} values, but it has {len(self.lower)} limits."
@@ -80,7 +84,8 @@ def parse_constraint(entry: Any, space: Space, vectorized: bool, tolerance: floa
         raise ValueError(
             f"A LinearConstraint has {entry.A.shape[1]} columns for {space.dim} variables."
         )
-    lower, upper = np.ravel(entry.lb), np.ravel(entry.ub)
+    lower = as_numbers(entry.lb, "A constraint's lb is", "real numbers").ravel()
+    upper = as_numbers(entry.ub, "A constraint's ub is", "real numbers").ravel()
     if len({len(lower), len(upper)} - {1}) > 1:
         raise ValueError(f"A constraint's lb has {len(lower)} limits, but its ub has {len(upper)}.")
     lower, upper = np.broadcast_arrays(lower, upper)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmfit.engine.constraints import Constraint
+from swarmfit.engine.constraints import UNEVEN, Constraint
 from swarmfit.engine.returns import as_value, as_values
 from swarmfit.engine.space import Space
 
@@ -80,4 +80,4 @@ def as_outcomes(priced: list[Any]) -> Array:
     try:
         return np.ascontiguousarray(np.vstack(priced))
     except ValueError:
-        raise ValueError("A constraint must return as many values at every point.") from None
+        raise ValueError(UNEVEN) from None

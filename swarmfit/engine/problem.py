@@ -12,12 +12,17 @@ from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.routine import EVALUATE, VECTOR, Routine, call
 from swarmfit.compiled.state import State
-from swarmfit.engine.returns import as_numbers
+from swarmfit.engine.returns import as_numbers, check_matrix
 from swarmfit.engine.space import Space
 from swarmfit.engine.variables import ROUNDED
 from swarmfit.registry import registry
 
-DEFAULT_DIM = 30
+
+class Unstated(int):
+    """A default that can be told from the same number given by a user."""
+
+
+DEFAULT_DIM: int = Unstated(30)
 MOST_DIMENSIONS = 10**6
 
 
@@ -84,8 +89,12 @@ class Problem(ABC):
             points = np.where(self.space.scales == ROUNDED, np.floor(points + 0.5), points)
         rows = points if points.ndim == 2 else points[np.newaxis]
         outcomes = np.empty((len(rows), 1 + self.constraint_count))
-        self.evaluate(rows, outcomes)
+        self._fill(rows, outcomes)
         return outcomes if points.ndim == 2 else outcomes[0]
+
+    def _fill(self, points: Matrix, outcomes: Matrix) -> None:
+        """`evaluate`, for arrays that are known to be right."""
+        self.evaluate(points, outcomes)
 
     @cached_property
     def has_integers(self) -> bool:
@@ -95,14 +104,51 @@ class Problem(ABC):
         return f"<{type(self).__name__} {self.name}, dim={self.dim}>"
 
 
-class RoutineProblem(Problem):
-    """A problem whose `evaluate` is compiled."""
+class KernelProblem(Problem):
+    """A problem in machine code. That checks nothing, so wrong arrays must be kept from it."""
 
-    def __init__(self, routine: Routine, bounds: Any, name: str, optimum: float | None) -> None:
+    def __init__(
+        self, bounds: Any, name: str, optimum: float | None = None, constraint_count: int = 0
+    ) -> None:
         super().__init__(bounds, name, optimum)
-        self.compiled = routine
+        self.constraint_count = constraint_count
+
+    def __init_subclass__(cls) -> None:
+        # Calls skip the second check of their arrays, but not a subclass's own `evaluate`.
+        is_plain = cls.evaluate is KernelProblem.evaluate
+        cls._fill = cls._enter if is_plain else Problem._fill  # type: ignore[method-assign, assignment]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("space", "dim", "constraint_count") and name in vars(self):
+            raise AttributeError(f"The {name} of {self.name} is fixed. Make a new problem.")
+        super().__setattr__(name, value)
+
+    @abstractmethod
+    def _enter(self, points: Matrix, outcomes: Matrix) -> None: ...
 
     def evaluate(self, points: Matrix, outcomes: Matrix) -> None:
+        check_matrix("points", points, self.dim)
+        check_matrix("outcomes", outcomes, 1 + self.constraint_count)
+        if len(outcomes) != len(points):
+            raise ValueError(f"outcomes has {len(outcomes)} rows for {len(points)} points.")
+        self._enter(points, outcomes)
+
+
+class RoutineProblem(KernelProblem):
+    """A problem that the compiled loop can call."""
+
+    def __init__(
+        self,
+        routine: Routine,
+        bounds: Any,
+        name: str,
+        optimum: float | None,
+        constraint_count: int = 0,
+    ) -> None:
+        super().__init__(bounds, name, optimum, constraint_count)
+        self.compiled = routine
+
+    def _enter(self, points: Matrix, outcomes: Matrix) -> None:
         self.compiled.enter(points, outcomes)
 
     def routine(self, batch_size: int) -> Routine:
@@ -136,7 +182,10 @@ class CompiledProblem(RoutineProblem):
         offset: Vector | None = None,
     ) -> None:
         space = bounds if isinstance(bounds, Space) else Space(bounds)
-        moved = np.zeros(space.dim) + (0.0 if offset is None else offset)
+        moved = as_numbers(0.0 if offset is None else offset, "offset is", "numbers")
+        if moved.shape not in ((), (1,), (space.dim,)):
+            raise ValueError(f"offset must hold {space.dim} numbers; its shape is {moved.shape}.")
+        moved = np.full(space.dim, moved)
         objective = PointFunction(function=point_routine(function), offset=moved)
         super().__init__(Routine(evaluate_points, EVALUATE, objective), space, name, optimum)
 
@@ -155,14 +204,15 @@ def point_routine(function: Any) -> Routine:
 def get_problem(name: str, dim: int = DEFAULT_DIM, shift: int | None = None) -> Problem:
     """The registered problem called `name`.
 
-    `dim` applies to problems that scale. `shift` is a seed that moves the optimum away from
-    the centre of the box, which some optimizers are drawn to.
+    Problems that scale have `dim` dimensions; any other refuses a `dim` that is not its own.
+    `shift` is a seed that moves the optimum away from the centre of the box, which some
+    optimizers are drawn to.
     """
     make = registry().load("problem", name)
     problem: Problem = make(
         dim=whole("dim", dim, most=MOST_DIMENSIONS),
         shift=None if shift is None else whole("shift", shift, least=0),
     )
-    if dim not in (problem.dim, DEFAULT_DIM):
+    if dim != problem.dim and not isinstance(dim, Unstated):
         raise ValueError(f"{name} has {problem.dim} dimensions; it cannot have {dim}.")
     return problem

@@ -1,4 +1,4 @@
-"""Checks of what users' functions return."""
+"""Checks of the numbers that users and their functions give."""
 
 import reprlib
 from contextlib import suppress
@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+FLOAT = np.dtype(float)
+
 
 def as_numbers(given: Any, source: str, wanted: str) -> NDArray[np.float64]:
-    """NumPy alone would read `None` as NaN and ``"1"`` as 1."""
+    """NumPy alone would read `None` as NaN, ``"1"`` as 1, and what a mask hides as a number."""
     with suppress(TypeError, ValueError):
         array = np.asarray(given)
+        if isinstance(given, np.ma.MaskedArray):
+            array = np.where(np.ma.getmaskarray(given), np.nan, array)
         if array.dtype.kind in "biuf":
             return array.astype(float)
         if array.dtype == object and all(hasattr(item, "__float__") for item in array.flat):
@@ -49,3 +53,12 @@ def as_constraint_rows(given: Any, count: int, source: str) -> NDArray[np.float6
             "each point needs one value, or one row of values."
         )
     return numbers.reshape(count, -1)
+
+
+def check_matrix(name: str, given: Any, columns: int | None = None) -> None:
+    """For an array that a kernel takes as it is."""
+    is_floats = isinstance(given, np.ndarray) and given.dtype == FLOAT and given.flags.carray
+    if not is_floats or given.ndim != 2:
+        raise TypeError(f"{name} must be a writable, C-ordered float64 matrix.")
+    if not (given.shape[1] if columns is None else given.shape[1] == columns):
+        raise ValueError(f"{name} must have {columns or 'some'} columns, not {given.shape[1]}.")

@@ -20,7 +20,7 @@ from swarmfit.engine.ledger import new_ledger
 from swarmfit.engine.limits import ENDLESS, Limits
 from swarmfit.engine.repair import with_repair
 from swarmfit.engine.result import History, Result
-from swarmfit.engine.returns import as_constraint_rows, as_values
+from swarmfit.engine.returns import as_constraint_rows, as_values, check_matrix
 from swarmfit.engine.scores import unscored
 from swarmfit.engine.space import Space
 from swarmfit.registry import registry
@@ -101,6 +101,8 @@ class Search:
             starts=space.starts(x0),
             open_ended=limits.open_ended,
         )
+        if isinstance(pop_size := getattr(self.options, "pop_size", None), int):
+            task.check_size(pop_size)  # An optimizer may set memory aside before it draws points.
         state, capacity = self.optimizer.init(task, self.options)
         self.state: State = state
         points, most_evals = np.zeros((capacity, space.dim)), limits.most_evals(space.dim)
@@ -169,6 +171,9 @@ class Search:
 
     def accept(self, outcomes: Matrix) -> None:
         """Take a contiguous float64 row for each of the first pending points."""
+        check_matrix("outcomes", outcomes)
+        if len(outcomes) > (waiting := self.run.wanted - self.run.priced):
+            raise ValueError(f"outcomes has {len(outcomes)} rows for {waiting} points.")
         if self.steps:
             self.turn.enter(self.steps, outcomes)
             return

@@ -7,7 +7,7 @@ array or, where the variables have names, as a dict of *values*.
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ from swarmfit.engine.variables import (
 )
 
 FORMS = "a list of (low, high) pairs, one for each variable, a scipy.optimize.Bounds, or a dict"
+MOST_VARIABLES = 10**7
 
 
 @contextmanager
@@ -33,6 +34,11 @@ def blaming(place: str) -> Iterator[None]:
         yield
     except (TypeError, ValueError) as error:
         raise type(error)(f"{place}: {error}") from None
+
+
+def check_count(variables: int) -> None:
+    if variables > MOST_VARIABLES:
+        raise ValueError(f"bounds is past the limit of {MOST_VARIABLES:,} dimensions.")
 
 
 def as_variable(key: object, entry: Any) -> Variable:
@@ -46,14 +52,15 @@ def as_variable(key: object, entry: Any) -> Variable:
 
 def listed_coordinates(bounds: Any) -> NDArray[np.float64]:
     """A row of low, high and scale for each entry of a list."""
-    bounds = list(bounds) if isinstance(bounds, zip) else bounds
+    bounds = list(islice(bounds, MOST_VARIABLES + 1)) if isinstance(bounds, zip) else bounds
     if isinstance(bounds, str | set) or not hasattr(bounds, "__len__"):
         raise TypeError(f"bounds must be {FORMS}, not {bounds!r}.")
+    check_count(len(bounds))
     # Thousands of sound pairs need no objects of their own.
     with suppress(ValueError), np.errstate(all="ignore"):
         pairs = np.array(bounds)
         if pairs.dtype.kind in "iuf" and pairs.shape[1:] == (2,):
-            widths = np.diff(pairs.astype(float))
+            widths = np.diff(pairs := pairs.astype(float))
             if np.all((widths >= 0) & (widths < np.inf)):
                 return np.column_stack([pairs, np.full(len(pairs), float(LINEAR))])
     variables = [as_variable(index, entry) for index, entry in enumerate(bounds)]
@@ -69,10 +76,14 @@ class Space:
         self.named: dict[Any, Variable] = {}
         if isinstance(bounds, Mapping):
             self.named = {name: as_variable(name, entry) for name, entry in bounds.items()}
+            check_count(
+                sum(each.n if isinstance(each, Permutation) else 1 for each in self.named.values())
+            )
             groups = [variable.coordinates() for variable in self.named.values()]
             self.columns = list(pairwise(accumulate(map(len, groups), initial=0)))
             table = np.array([row for group in groups for row in group], float)
         elif hasattr(bounds, "lb"):
+            check_count(max(np.size(bounds.lb), np.size(bounds.ub)))
             table = listed_coordinates(np.column_stack([bounds.lb, bounds.ub]))
         else:
             table = listed_coordinates(bounds)

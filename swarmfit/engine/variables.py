@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from swarmfit.checks import flag, real, whole
 
 LINEAR, LOGARITHMIC, ROUNDED = 0, 1, 2
 LARGEST_INTEGER = 2**51  # Beyond it, a float64 cannot hold the half-way points.
+MOST_OPTIONS = LONGEST_PERMUTATION = 10**6
 
 
 class Coordinate(NamedTuple):
@@ -83,9 +85,11 @@ class Choice:
         # A set's order, and so the result of a seed, would change from process to process.
         if isinstance(options, str | set | frozenset) or not isinstance(options, Iterable):
             raise TypeError(f"Choice takes a list of options, not {options!r}.")
-        object.__setattr__(self, "options", tuple(options))
+        object.__setattr__(self, "options", tuple(islice(options, MOST_OPTIONS + 1)))
         if not self.options:
             raise ValueError("Choice needs at least one option.")
+        if len(self.options) > MOST_OPTIONS:
+            raise ValueError(f"Choice takes at most {MOST_OPTIONS:,} options. Use Integer.")
 
     def coordinates(self) -> list[Coordinate]:
         return [Coordinate(0, len(self.options) - 1, ROUNDED)]
@@ -107,7 +111,7 @@ class Permutation:
     n: int
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "n", whole("n", self.n, most=10**6))
+        object.__setattr__(self, "n", whole("n", self.n, most=LONGEST_PERMUTATION))
 
     def coordinates(self) -> list[Coordinate]:
         return [Coordinate(-1.0, 1.0, LINEAR)] * self.n

@@ -7,11 +7,11 @@ import numpy as np
 from swarmfit.checks import positive, whole
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.routine import Routine
-from swarmfit.engine.problem import Problem
+from swarmfit.engine.problem import KernelProblem
 from swarmfit.engine.returns import as_numbers
 from swarmfit.kernels.contract import Kernel
 from swarmfit.kernels.losses import LOSS_ALIASES
-from swarmfit.networks.design import make_network
+from swarmfit.networks.design import check_class_count, make_network
 from swarmfit.registry import choose, registry
 
 PRECISIONS = {name: np.dtype(name) for name in ("float64", "float32")}
@@ -19,6 +19,7 @@ PRECISIONS = {name: np.dtype(name) for name in ("float64", "float32")}
 
 def as_table(name: str, given: Any, precision: np.dtype[Any]) -> Matrix:
     is_float = isinstance(given, np.ndarray) and given.dtype.kind == "f"
+    is_float = is_float and not np.ma.is_masked(given)
     table = np.asarray(given) if is_float else as_numbers(given, f"{name} is", "numbers")
     if table.ndim not in (1, 2) or not table.size:
         raise ValueError(f"{name} must have one sample a row, but its shape is {table.shape}.")
@@ -50,6 +51,7 @@ def row_weights(sample_weight: Any, rows: int) -> Vector:
 def as_class_shares(y: Matrix) -> Matrix:
     """Class numbers as a column for each class; probabilities as they are."""
     if y.shape[1] == 1 and y.min() >= 0 and 1 < y.max() < len(y) and np.all(y == np.rint(y)):
+        check_class_count(int(y.max()) + 1)
         return (y == np.arange(y.max() + 1)).astype(float)
     if y.min() < 0 or y.max() > 1 or (y.shape[1] > 1 and not np.allclose(y.sum(axis=1), 1)):
         raise ValueError(
@@ -59,7 +61,7 @@ def as_class_shares(y: Matrix) -> Matrix:
     return y
 
 
-class NetworkFitness(Problem):
+class NetworkFitness(KernelProblem):
     """The loss of a network on fixed rows, for one weight vector or a population of them.
 
     >>> X = np.linspace(-1, 1, 200).reshape(100, 2)
@@ -145,7 +147,7 @@ class NetworkFitness(Problem):
             threads=threads,
         )
 
-    def evaluate(self, points: Matrix, outcomes: Matrix) -> None:
+    def _enter(self, points: Matrix, outcomes: Matrix) -> None:
         self.kernel.evaluate(points, outcomes)
 
     def routine(self, batch_size: int) -> Routine | None:

@@ -136,8 +136,8 @@ class DesignProblem(RoutineProblem):
     def __init__(self, design: "Design") -> None:
         formulas = Formulas(function=Routine(design.function, types.none(VECTOR, VECTOR)))
         routine = Routine(evaluate_designs, EVALUATE, formulas)
-        super().__init__(routine, design.bounds, design.name, design.optimum)
-        self.constraint_count, self.solution = design.constraints, np.array(design.solution, float)
+        super().__init__(routine, design.bounds, design.name, design.optimum, design.constraints)
+        self.solution = np.array(design.solution, float)
 
 
 @dataclass(frozen=True)
