@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -20,6 +20,18 @@ def available_threads() -> int:
 def pool(process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child inherits the pool but not its threads."""
     return ThreadPoolExecutor(max(32, available_threads()), thread_name_prefix="swarmfit")
+
+
+def start_helpers(work: Callable[[], None], count: int) -> list[Future[None]]:
+    helpers = []
+    try:
+        for _ in range(count):
+            helpers.append(pool(os.getpid()).submit(work))
+    except RuntimeError as error:
+        # Python closes its pools when the main thread ends, while a user's thread may go on.
+        if "shutdown" not in str(error):
+            raise
+    return helpers
 
 
 def share_out(
@@ -46,7 +58,7 @@ def share_out(
         except BaseException as error:
             fail(error)
 
-    helpers = [pool(os.getpid()).submit(work) for _ in range(min(threads, count) - 1)]
+    helpers = start_helpers(work, min(threads, count) - 1)
     work()
     for helper in helpers:
         while not (helper.cancel() or helper.done()):
