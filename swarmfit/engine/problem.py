@@ -17,12 +17,7 @@ from swarmfit.engine.space import Space
 from swarmfit.engine.variables import ROUNDED
 from swarmfit.registry import registry
 
-
-class Unstated(int):
-    """A default that can be told from the same number given by a user."""
-
-
-DEFAULT_DIM: int = Unstated(30)
+DEFAULT_DIM = 30
 MOST_DIMENSIONS = 10**6
 
 
@@ -204,15 +199,15 @@ def point_routine(function: Any) -> Routine:
 def get_problem(name: str, dim: int = DEFAULT_DIM, shift: int | None = None) -> Problem:
     """The registered problem called `name`.
 
-    Problems that scale have `dim` dimensions; any other refuses a `dim` that is not its own.
-    `shift` is a seed that moves the optimum away from the centre of the box, which some
-    optimizers are drawn to.
+    `dim` applies to problems that scale. The others pass over the default, so that one loop can
+    make a whole suite, and refuse any other but their own. `shift` is a seed that moves the
+    optimum away from the centre of the box, which some optimizers are drawn to.
     """
     make = registry().load("problem", name)
     problem: Problem = make(
         dim=whole("dim", dim, most=MOST_DIMENSIONS),
         shift=None if shift is None else whole("shift", shift, least=0),
     )
-    if dim != problem.dim and not isinstance(dim, Unstated):
+    if dim not in (problem.dim, DEFAULT_DIM):
         raise ValueError(f"{name} has {problem.dim} dimensions; it cannot have {dim}.")
     return problem
