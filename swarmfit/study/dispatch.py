@@ -10,6 +10,7 @@ from time import monotonic
 import numpy as np
 from numpy.typing import NDArray
 
+from swarmfit.compiled.arrays import Indices
 from swarmfit.study import bias
 from swarmfit.study.pools import Outcome, Pool
 from swarmfit.study.store import Store
@@ -19,15 +20,20 @@ SAVE_SECONDS = 0.25
 MOST_IN_BATCH = 500
 
 
+def wanted_runs(work: Work, runs: int) -> Indices:
+    """By case, how many runs each entrant makes."""
+    return np.array([bias.RUNS if case.is_probe else runs for case in work.cases])
+
+
 def missing_runs(work: Work, runs: int, store: Store) -> NDArray[np.bool_]:
     """By case, entrant and run, whether it is wanted and has no result yet."""
-    counts = np.array([bias.RUNS if case.is_probe else runs for case in work.cases])
+    counts = wanted_runs(work, runs)
     wanted = np.arange(counts.max()) < counts[:, np.newaxis, np.newaxis]
     missing = np.repeat(wanted, len(work.entrants), axis=1)
     cases = {case.name: place for place, case in enumerate(work.cases)}
     entrants = {entrant.name: place for place, entrant in enumerate(work.entrants)}
     query = "SELECT problem, optimizer, run FROM runs WHERE failure IS NULL AND run < ?"
-    for problem, optimizer, run in store.rows(query, missing.shape[2]):
+    for problem, optimizer, run in store.rows(query, missing.shape[2]) if store.size else ():
         if problem in cases and optimizer in entrants:
             missing[cases[problem], entrants[optimizer], run] = False
     return missing

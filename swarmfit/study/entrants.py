@@ -11,6 +11,7 @@ from numba.extending import is_jitted
 from swarmfit.engine.contract import Optimizer
 from swarmfit.engine.space import blaming
 from swarmfit.registry import registry
+from swarmfit.study.limits import MOST_MEMBERS
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ def labelled(given: Any, what: str) -> list[tuple[str | None, Any]]:
         members = [(None, given)]
     if not members:
         raise ValueError(f"A study needs at least one {what}.")
+    if len(members) > (most := MOST_MEMBERS[what]):
+        raise ValueError(f"A study takes at most {most:,} {what}s, not {len(members):,}. Split it.")
     return members
 
 

@@ -10,18 +10,23 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from swarmfit.checks import flag, real, whole
+from swarmfit.compiled.arrays import Indices
 from swarmfit.engine.problem import DEFAULT_DIM, MOST_DIMENSIONS
+from swarmfit.files import check_room
 from swarmfit.study.bias import probe_cases
 from swarmfit.study.cases import choose_cases
-from swarmfit.study.dispatch import Dispatcher, missing_runs
+from swarmfit.study.dispatch import Dispatcher, missing_runs, wanted_runs
 from swarmfit.study.entrants import choose_entrants
+from swarmfit.study.limits import MOST_EVALS, MOST_RUNS, check_size
 from swarmfit.study.pools import checked_workers, open_pool
 from swarmfit.study.store import Store
 from swarmfit.study.study import TOLERANCE, Study
 from swarmfit.study.work import Work, curve_evals
 
-MOST_RUNS, MOST_EVALS = 10**6, 10**15
+RUN_BYTES = 200  # What a stored run takes beside its point and its curve.
 SOME_FAILED = "Some runs of the study failed"
 
 
@@ -78,7 +83,15 @@ def run_study(
     cases = choose_cases(problems, whole("dim", dim, most=MOST_DIMENSIONS), shift)
     work = Work(entrants, cases + (probe_cases() if flag("bias", bias) else []), max_evals, seed)
 
+    check_size(*load_of(work, len(entrants) * wanted_runs(work, runs)))
+
     kept = temporary_store() if store is None else Store(Path(store).absolute())
+    kept.check()
+    missing = missing_runs(work, runs, kept)
+    count, size = load_of(work, missing.sum(axis=(1, 2)))
+    [(stored,)] = kept.rows("SELECT COUNT(*) FROM runs") if kept.size else [(0,)]
+    check_size(stored + count, kept.size + size)
+    check_room(kept.path.parent, size)
     kept.path.parent.mkdir(parents=True, exist_ok=True)
     settings = {"seed": seed, "max_evals": max_evals, "evals": curve_evals(max_evals).tolist()}
     kept.admit(
@@ -86,8 +99,8 @@ def run_study(
         optimizers={entrant.name: entrant.description() for entrant in entrants},
         problems={case.name: case.description(store is not None) for case in work.cases},
     )
-    if (missing := missing_runs(work, runs, kept)).any():
-        with closing(open_pool(work, workers)) as pool, bar(missing.sum(), progress) as advance:
+    if count:
+        with closing(open_pool(work, workers)) as pool, bar(count, progress) as advance:
             Dispatcher(work, pool, kept, advance).run(missing)
 
     names = [entrant.name for entrant in entrants], [case.name for case in work.cases]
@@ -95,6 +108,14 @@ def run_study(
     if len(study.failures):
         warnings.warn(f"{SOME_FAILED}: {study.failure_note}", RuntimeWarning, stacklevel=2)
     return study
+
+
+def load_of(work: Work, counts: Indices) -> tuple[int, int]:
+    """How many runs these counts by case are, and about how many bytes they take in a store."""
+    floats = [
+        case.objective.space.dim + len(work.evals) * (not case.is_probe) for case in work.cases
+    ]
+    return int(counts.sum()), int(counts @ (RUN_BYTES + 8.0 * np.array(floats)))
 
 
 def temporary_store() -> Store:
@@ -116,5 +137,5 @@ def bar(total: int, is_shown: bool) -> Iterator[Callable[[int], None]]:
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     console = Console(stderr=True)
     with Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=4) as shown:
-        task = shown.add_task("Runs", total=int(total))
+        task = shown.add_task("Runs", total=total)
         yield lambda count: shown.advance(task, count)

@@ -1,5 +1,6 @@
 """A study as one SQLite file."""
 
+import errno
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,22 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from swarmfit.engine.problem import MOST_DIMENSIONS
+from swarmfit.study import schema
+from swarmfit.study.limits import MOST_FILE_BYTES
+from swarmfit.study.schema import read_descriptions
 from swarmfit.study.work import Record
 
-APPLICATION_ID, SCHEMA_VERSION = 0x53574654, 1
 LOCK_SECONDS = 60
-SCHEMA = (
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, description TEXT NOT NULL)",
-    "CREATE TABLE optimizers (name TEXT PRIMARY KEY, description TEXT NOT NULL)",
-    "CREATE TABLE problems (name TEXT PRIMARY KEY, description TEXT NOT NULL)",
-    """CREATE TABLE runs (
-        optimizer TEXT NOT NULL REFERENCES optimizers, problem TEXT NOT NULL REFERENCES problems,
-        run INTEGER NOT NULL, seed INTEGER NOT NULL, software TEXT NOT NULL, seconds REAL NOT NULL,
-        failure TEXT, fun REAL, violation REAL, nfev INTEGER NOT NULL, x BLOB, curve BLOB,
-        PRIMARY KEY (problem, optimizer, run))""",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {SCHEMA_VERSION}",
-)
+MOST_CELL_BYTES = 100 * MOST_DIMENSIONS  # The bounds of the widest problem, as text.
 # For each table of descriptions: what a row is called, and which runs depend on it.
 DESCRIBED = {
     "settings": ("the {}", "? = 'study'"),
@@ -42,30 +35,54 @@ class Store:
 
     @contextmanager
     def transaction(self, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
-        address = f"{self.path.absolute().as_uri()}?mode={'rwc' if writes else 'rw'}"
+        with self._connected(f"mode={'rwc' if writes else 'rw'}") as connection, connection:
+            connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+            yield connection
+
+    @contextmanager
+    def _connected(self, options: str) -> Iterator[sqlite3.Connection]:
+        address = f"{self.path.absolute().as_uri()}?{options}"
         try:
             connection = sqlite3.connect(address, LOCK_SECONDS, isolation_level=None, uri=True)
-            with closing(connection), connection:
-                connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+            with closing(connection):
+                connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MOST_CELL_BYTES)
+                connection.execute("PRAGMA trusted_schema = OFF")
+                connection.execute("PRAGMA cell_size_check = ON")
                 yield connection
-        except sqlite3.DatabaseError as error:
-            raise ValueError(
-                f"{self.path} cannot be used as a study's store ({error}). Choose another file."
-            ) from error
+        # The last is raised where SQLite's own message quotes damaged text.
+        except (sqlite3.DatabaseError, schema.Unsound, UnicodeDecodeError) as error:
+            raise explained(error, self.path) from error
 
-    def check_format(self, connection: sqlite3.Connection) -> None:
-        if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            raise ValueError(f"{self.path} is not a swarmfit study. Choose another file.")
-        if connection.execute("PRAGMA user_version").fetchone()[0] > SCHEMA_VERSION:
-            raise ValueError(f"{self.path} was written by a newer swarmfit. Upgrade to read it.")
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size if self.path.exists() else 0
+
+    def check(self) -> None:
+        """Refuse anything but a whole study, or a file that is empty or not there yet."""
+        if self.path.exists() and not self.path.is_file():
+            raise ValueError(f"{self.path} is not a file. Name one, such as study.sqlite.")
+        if self.size > MOST_FILE_BYTES:
+            raise ValueError(
+                f"{self.path} is too large for a study: it has {self.size / 1e9:,.1f} GB, "
+                f"and the limit is {MOST_FILE_BYTES / 1e9:g} GB."
+            )
+        if not self.size:
+            return
+        # An ordinary connection would play back the journal of another program's database.
+        with self._connected("mode=ro&immutable=1") as connection:
+            # This reads the header even while a writer has yet to fill the pages that it counts.
+            connection.execute("PRAGMA writable_schema = ON")
+            schema.check_identity(connection)
+        with self.transaction() as connection:
+            connection.execute("PRAGMA user_version")  # Takes the lock, and undoes a killed write.
+            if self.size:
+                schema.check_whole(connection, self.size)
 
     def admit(self, **tables: Descriptions) -> None:
-        """Create the store or add to it. If anything contradicts a stored run, change nothing."""
+        """Create the store or add to a checked one. A contradiction changes nothing."""
         with self.transaction(writes=True) as connection:
-            if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-                for statement in SCHEMA:
-                    connection.execute(statement)
-            self.check_format(connection)
+            if not self.size:
+                schema.create(connection)
             for table, descriptions in tables.items():
                 stored, (title, depends) = read_descriptions(connection, table), DESCRIBED[table]
                 for name, description in descriptions.items():
@@ -83,10 +100,10 @@ class Store:
                         "ON CONFLICT (name) DO UPDATE SET description = excluded.description",
                         [name, text],
                     )
+            schema.check_counts(connection)
 
     def descriptions(self) -> dict[str, dict[str, Any]]:
         with self.transaction() as connection:
-            self.check_format(connection)
             return {table: read_descriptions(connection, table) for table in DESCRIBED}
 
     def add(self, records: Sequence[Record]) -> None:
@@ -105,9 +122,30 @@ class Store:
             yield from connection.execute(query, parameters)
 
 
-def read_descriptions(connection: sqlite3.Connection, table: str) -> dict[str, Any]:
-    rows = connection.execute(f"SELECT name, description FROM {table} ORDER BY rowid")
-    return {name: json.loads(text) for name, text in rows}
+def explained(error: Exception, path: Path) -> Exception:
+    """What to raise in place of an error from the file: a fault of the disk is no damage."""
+    # The low byte is the kind of error, and the rest its detail.
+    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        case sqlite3.SQLITE_FULL:
+            return OSError(errno.ENOSPC, "No space left for the study's next runs", str(path))
+        case sqlite3.SQLITE_IOERR:
+            return OSError(errno.EIO, "The disk failed or is full. Stored runs are kept", str(path))
+        case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
+            reason = f"Cannot be used as a study's store ({error}). Check the permissions"
+            return OSError(errno.EACCES, reason, str(path))
+        case sqlite3.SQLITE_BUSY:
+            return OSError(errno.EBUSY, "Another program keeps the study locked", str(path))
+        case sqlite3.SQLITE_NOTADB:
+            return ValueError(f"{path} is not a swarmfit study, nor SQLite. Choose another file.")
+        case sqlite3.SQLITE_CORRUPT:
+            error = schema.damaged("it is cut short, or parts of it are overwritten")
+        case _ if isinstance(error, UnicodeDecodeError) or str(error).startswith(
+            "Could not decode"
+        ):
+            error = schema.damaged("some of its text is not UTF-8")
+        case _ if isinstance(error, sqlite3.Error):
+            error = schema.damaged(error)
+    return ValueError(f"{path} {error}.")
 
 
 def difference(stored: Mapping[str, Any], given: Mapping[str, Any]) -> str | None:

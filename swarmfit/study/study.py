@@ -88,12 +88,12 @@ class Study:
             f"{first['problem']}, run {first['run']}: {first['failure']}"
         )
 
-    @property
+    @cached_property
     def software(self) -> list[dict[str, str]]:
         """Each set of versions that made runs in the store."""
         return [json.loads(row[0]) for row in self.store.rows("SELECT DISTINCT software FROM runs")]
 
-    @property
+    @cached_property
     def left_out(self) -> int:
         """How many runs the store holds for other optimizers, problems or run numbers."""
         query = "SELECT COUNT(*) FROM runs WHERE problem NOT LIKE ?"
@@ -170,6 +170,9 @@ def load_study(store: str | os.PathLike[str], tolerance: float = TOLERANCE) -> S
     """Everything in a store, whether or not the study has finished."""
     kept = Store(Path(store).absolute())
     kept.path.stat()  # A missing file gets the usual error.
+    kept.check()
+    if not kept.size:
+        raise ValueError(f"{kept.path} is empty, and holds no study. Choose another file.")
     stored = kept.descriptions()
     lengths = dict(kept.rows("SELECT problem, MAX(run) + 1 FROM runs GROUP BY problem"))
     ranked = [name for name in lengths if not stored["problems"][name]["probe"]]

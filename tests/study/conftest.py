@@ -1,10 +1,19 @@
 import re
+import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+
+
+@pytest.fixture
+def stored_study(tmp_path):
+    """A copy of a study in the first format. The original is never written again."""
+    original = Path(__file__).parents[1] / "stored" / "format-1" / "study.sqlite"
+    return shutil.copyfile(original, tmp_path / "study.sqlite")
 
 
 @pytest.fixture(scope="session")

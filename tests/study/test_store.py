@@ -79,7 +79,7 @@ def test_names_stay_text(study_of, store):
 
 def test_a_file_that_is_no_study_is_left_alone(study_of, store):
     store.write_text("a,b\n1,2\n" * 50)
-    with pytest.raises(ValueError, match="cannot be used as a study's store"):
+    with pytest.raises(ValueError, match="not a swarmfit study, nor SQLite"):
         study_of()
     assert store.read_text() == "a,b\n1,2\n" * 50
     store.unlink()
