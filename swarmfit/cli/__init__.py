@@ -3,9 +3,11 @@
 Commands import the library inside their bodies, so that `--help` answers at once.
 """
 
+import errno
 import io
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -24,6 +26,7 @@ from swarmfit.cli.new_plugin import new_plugin
 from swarmfit.cli.predict import predict
 
 USER_MISTAKE = 2
+NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 app = typer.Typer(
     add_completion=False,
@@ -67,13 +70,29 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # A name that the terminal cannot show must not fail a finished fit.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="swarmfit")
+        try:
+            app(arguments, prog_name="swarmfit")
+        finally:
+            _flush_output()
     except (ValueError, TypeError, OSError) as error:
         print(f"Error: {_explained(error)}", file=sys.stderr)
         sys.exit(USER_MISTAKE)
 
 
+def _flush_output() -> None:
+    """Left to Python's exit, output to a full disk would fail with a report of its own."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        with suppress(OSError):
+            sys.stdout.close()
+        if error.errno != errno.EPIPE:  # A reader such as head has seen enough.
+            raise OSError(error.errno, error.strerror, "standard output") from error
+
+
 def _explained(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
-    return str(error)
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    advice = " Free some space, or write elsewhere. Earlier results are kept."
+    return f"{place}{error.strerror}.{advice if error.errno in NO_ROOM else ''}"

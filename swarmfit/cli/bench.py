@@ -10,7 +10,8 @@ import typer
 from typer import Option
 
 from swarmfit.cli.bench_options import ProblemFlags, WorkerFlags, parse_optimizers
-from swarmfit.cli.destinations import check_destinations, result_folder
+from swarmfit.cli.compiling import announcing_compilation
+from swarmfit.cli.destinations import REPORT_BYTES, check_destinations, result_folder
 from swarmfit.cli.minimize import CTRL_C, output_diverted, plain
 from swarmfit.cli.options import Force, Json
 from swarmfit.cli.printing import json_text, print_notes, print_saved, print_table, status
@@ -23,6 +24,7 @@ STORE_FILE = "study.sqlite"
 FAILED_RUNS = 1
 
 
+@announcing_compilation()
 def bench(
     *,
     optimizers: Annotated[
@@ -59,8 +61,9 @@ def bench(
         with result_folder(out or Path(f"study-{title}"), "") as folder:
             store = folder / STORE_FILE
             # A study's own report can always be drawn again from its store.
-            files = [*table_files(folder), *drawn_files(folder)]
-            check_destinations([store, *files], inputs, force=force or store.exists())
+            files = [store, *table_files(folder), *(drawn_files(folder) if report else [])]
+            size = REPORT_BYTES if report else 0
+            check_destinations(files, inputs, force=force or store.exists(), size=size)
             try:
                 with worker_flags.connected() as workers:
                     study = run_study(

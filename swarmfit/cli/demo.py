@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from swarmfit.cli.destinations import check_destinations, result_folder
+from swarmfit.cli.destinations import REPORT_BYTES, check_destinations, result_folder
 from swarmfit.cli.fit import fit, result_files
 from swarmfit.cli.fit_options import EvaluationFlags, ModelFlags
 from swarmfit.cli.options import Force, Json
@@ -37,7 +37,7 @@ def demo(
     table = pd.DataFrame({"x1": x1, "x2": x2, "y": (x1**2 + x2**2).round(8)})
     with result_folder(out, "swarmfit-demo") as folder:
         file = folder / "demo.csv"
-        check_destinations([file, *result_files(folder)], [], force=force)
+        check_destinations([file, *result_files(folder)], [], force=force, size=REPORT_BYTES)
         write_table(table, file)
     # With --force the printed command can be pasted and run again.
     command = ["fit", str(file), "--optimizer", OPTIMIZER, "--out", str(folder), "--force"]

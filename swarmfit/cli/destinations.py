@@ -1,11 +1,15 @@
 """Where results go, settled before the work starts."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryFile
+
+from swarmfit.files import check_room
+
+REPORT_BYTES = 300_000  # About the least that a report with its figures takes.
+CELL_BYTES = 2  # In CSV, a digit and a comma at the least.
 
 
 @contextmanager
@@ -21,13 +25,19 @@ def result_folder(out: Path | None, default_name: str) -> Iterator[Path]:
         yield folder
     except BaseException:
         if is_new:
-            with suppress(OSError):
-                folder.rmdir()
+            for each in [*folder.glob("*/"), folder]:
+                with suppress(OSError):
+                    each.rmdir()
         raise
 
 
-def check_destinations(paths: Iterable[Path], inputs: Sequence[Path], *, force: bool) -> None:
-    """Refuse to replace an input, to replace a result without `force`, or to write in vain."""
+def check_destinations(
+    paths: Sequence[Path], inputs: Sequence[Path], *, force: bool, size: int = 0
+) -> None:
+    """Refuse to replace an input, to replace a result without `force`, or to write in vain.
+
+    `size` is the least that the files will take. Earlier ones stay until all are written.
+    """
     for path in paths:
         if path.is_dir():
             raise ValueError(f"{path} is a folder, where a file must go. Choose another --out.")
@@ -35,9 +45,9 @@ def check_destinations(paths: Iterable[Path], inputs: Sequence[Path], *, force: 
             raise ValueError(f"Writing {path} would replace an input. Choose another --out.")
         if path.exists() and not force:
             raise ValueError(f"{path} exists. Choose another --out, or add --force to replace it.")
-        nearest = next(folder for folder in path.absolute().parents if folder.exists())
-        with _explaining_unwritable(nearest):
-            TemporaryFile(dir=nearest).close()
+    for folder in dict.fromkeys(path.parent for path in paths):
+        with _explaining_unwritable(folder):
+            check_room(folder, size)
 
 
 def _fresh_folder(name: str) -> Path:

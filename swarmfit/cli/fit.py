@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from swarmfit.cli.destinations import check_destinations, result_folder
+from swarmfit.cli.compiling import announcing_compilation
+from swarmfit.cli.destinations import CELL_BYTES, REPORT_BYTES, check_destinations, result_folder
 from swarmfit.cli.estimators import folder_suffix, make_estimator
 from swarmfit.cli.fit_options import EvaluationFlags, ModelFlags
 from swarmfit.cli.fit_summary import print_summary
@@ -16,6 +17,7 @@ from swarmfit.cli.groups import arguments_of
 from swarmfit.cli.options import Force, Json, ResultFolder
 from swarmfit.cli.printing import json_text, print_notes, print_saved, status, write_json
 from swarmfit.cli.table_options import ColumnFlags, ReadFlags, TableFile
+from swarmfit.files import together
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,6 +30,7 @@ PREDICTIONS_FILE = "predictions.csv"
 OWN_FILES = MODEL_FILE, METRICS_FILE, PREDICTIONS_FILE
 
 
+@announcing_compilation()
 def fit(
     file: TableFile,
     column_flags: ColumnFlags,
@@ -60,9 +63,10 @@ def fit(
     command = shlex.join(["swarmfit", "fit", str(file), *given, "--seed", str(seed)])
 
     with result_folder(out, f"{file.stem}-{folder_suffix(family, estimator)}") as folder:
-        check_destinations(result_files(folder), [file, test_file], force=force)
+        size = REPORT_BYTES + CELL_BYTES * reading.cells.size
+        check_destinations(result_files(folder), [file, test_file], force=force, size=size)
         print_notes(data.notes)
-        with status("Training (a first run also compiles, which takes longer)") as progress:
+        with status("Training") as progress:
             result = workflow.evaluate(
                 estimator,
                 splitting,
@@ -111,10 +115,11 @@ def _write_results(
     from swarmfit.report import write_report
     from swarmfit.tables import write_table
 
-    save(result.model, folder / MODEL_FILE)
-    write_json(record, folder / METRICS_FILE)
-    write_table(predictions, folder / PREDICTIONS_FILE)
-    return write_report(result, folder)
+    with together():
+        save(result.model, folder / MODEL_FILE)
+        write_json(record, folder / METRICS_FILE)
+        write_table(predictions, folder / PREDICTIONS_FILE)
+        return write_report(result, folder)
 
 
 def result_files(folder: Path) -> list[Path]:

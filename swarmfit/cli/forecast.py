@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from swarmfit.cli.destinations import check_destinations, result_folder
+from swarmfit.cli.compiling import announcing_compilation
+from swarmfit.cli.destinations import REPORT_BYTES, check_destinations, result_folder
 from swarmfit.cli.fit import METRICS_FILE, MODEL_FILE
 from swarmfit.cli.forecast_options import ForecasterFlags, SeriesFlags
 from swarmfit.cli.groups import arguments_of
@@ -22,6 +23,7 @@ from swarmfit.cli.printing import (
     write_json,
 )
 from swarmfit.cli.table_options import ReadFlags, TableFile
+from swarmfit.files import together
 
 if TYPE_CHECKING:
     from swarmfit.workflow.forecasting import Outlook
@@ -31,6 +33,7 @@ OWN_FILES = FORECAST_FILE, BACKTEST_FILE, METRICS_FILE, MODEL_FILE
 MOST_PRINTED = 24
 
 
+@announcing_compilation()
 def forecast(
     file: TableFile,
     series_flags: SeriesFlags,
@@ -55,14 +58,15 @@ def forecast(
 
     with result_folder(out, f"{file.stem}-forecast") as folder:
         files = [*(folder / each for each in OWN_FILES), *forecast_report_files(folder)]
-        check_destinations(files, [file], force=force)
-        with status("Backtesting (a first run also compiles, which takes longer)") as progress:
+        check_destinations(files, [file], force=force, size=REPORT_BYTES)
+        with status("Backtesting") as progress:
             model, reach = choice.make(seed, **settings), series_flags.horizon
             outlook = forecasting.look_ahead(series, model, choice.title, reach, series_flags.level)
             progress("Writing the results")
             record = forecasting.forecast_record(outlook, name)
-            _write_results(outlook, record, folder)
-            report_notes = write_forecast_report(outlook, folder, file.name, command)
+            with together():
+                _write_results(outlook, record, folder)
+                report_notes = write_forecast_report(outlook, folder, file.name, command)
 
     if as_json:
         print(json_text(record))

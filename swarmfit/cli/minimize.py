@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from swarmfit.cli.compiling import announcing_compilation
 from swarmfit.cli.model_search import ModelSearchFlags
 from swarmfit.cli.options import Json
 from swarmfit.cli.printing import json_text, print_notes
@@ -21,6 +22,7 @@ CTRL_C, NO_SOLUTION = 130, 1
 MODEL_EVALS = 20_000  # The usual 10,000 an input would be minutes for a wide table.
 
 
+@announcing_compilation()
 def minimize(
     problem: Annotated[
         str | None,

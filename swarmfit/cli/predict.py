@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from swarmfit.cli.compiling import announcing_compilation
 from swarmfit.cli.destinations import check_destinations
 from swarmfit.cli.fit import model_file
 from swarmfit.cli.options import Force, Json
@@ -15,6 +16,7 @@ from swarmfit.cli.table_options import ReadFlags, TableFile
 EXTENSIONS = ("", ".csv", ".txt", ".xlsx")
 
 
+@announcing_compilation()
 def predict(
     model: Annotated[
         Path, typer.Argument(metavar="MODEL", help="A saved model, or the folder that fit wrote.")

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
+from swarmfit.files import replacing
+
 PIPE_WIDTH = 120
 
 
@@ -56,8 +58,6 @@ def status(message: str) -> Iterator[Callable[[str], object]]:
 
 def write_json(record: object, path: Path) -> None:
     """The same text that `--json` prints."""
-    from swarmfit.files import replacing
-
     with replacing(path) as temporary:
         temporary.write_text(json_text(record) + "\n", encoding="utf-8")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from swarmfit import __version__
-from swarmfit.files import replacing
+from swarmfit.files import remove, replacing, together
 from swarmfit.report.charts import EXTENSIONS, FOLDER, Chart, chart_files, write_charts
 
 PAGE = "report.html"
@@ -69,13 +69,13 @@ def write_page(page: Page, folder: Path, chart_names: Iterable[str] = ()) -> lis
     Files of the other `chart_names` are removed, as an earlier run's would pass for this one's.
     """
     sections = [section for section in page.sections if section]
-    drawings = write_charts([chart for each in sections for chart in each.charts], folder)
-    for path in chart_files(folder, set(chart_names) - set(drawings.svg)):
-        path.unlink(missing_ok=True)
     template = _environment().get_template("page.html")
-    html = template.render(page=page, sections=sections, drawings=drawings)
-    with replacing(folder / PAGE) as temporary:
-        temporary.write_text(html, encoding="utf-8", errors="replace")
+    with together():
+        drawings = write_charts([chart for each in sections for chart in each.charts], folder)
+        remove(chart_files(folder, set(chart_names) - set(drawings.svg)))
+        html = template.render(page=page, sections=sections, drawings=drawings)
+        with replacing(folder / PAGE) as temporary:
+            temporary.write_text(html, encoding="utf-8", errors="replace")
     return drawings.notes
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from swarmfit.cli import main
+from swarmfit.cli.compiling import COMPILING
 
 
 @pytest.fixture
@@ -18,7 +19,9 @@ def run(tmp_path, monkeypatch, capsys):
         with pytest.raises(SystemExit) as exit:
             main([*line.split(), *map(str, more)])
         printed = capsys.readouterr()
-        return SimpleNamespace(status=exit.value.code, out=printed.out, err=printed.err)
+        # Which test compiles depends on the cache and on their order.
+        err = printed.err.replace(f"Note: {COMPILING}\n", "")
+        return SimpleNamespace(status=exit.value.code, out=printed.out, err=err)
 
     return run
 

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from swarmfit.files import together
 from swarmfit.report.page import page_files, write_page
 from swarmfit.report.study import exports, overview, problem_charts, tables
 from swarmfit.report.study.content import page_of
@@ -14,14 +15,16 @@ RUNS_FILE = "runs.csv"
 
 def write_study_tables(study: Study, folder: str | os.PathLike[str]) -> None:
     """Write runs.csv, and tables/ with each table as CSV, Markdown and LaTeX."""
-    exports.write_tables(tables.tables_of(study), Path(folder), tables.NAMES)
-    write_csv(study.results, Path(folder, RUNS_FILE))
+    with together():
+        exports.write_tables(tables.tables_of(study), Path(folder), tables.NAMES)
+        write_csv(study.results, Path(folder, RUNS_FILE))
 
 
 def write_study_report(study: Study, folder: str | os.PathLike[str]) -> list[str]:
     """Write report.html, figures/ and the tables, over earlier ones. Return notes for the user."""
-    write_study_tables(study, folder)
-    return write_page(page_of(study), Path(folder), _chart_names(Path(folder)))
+    with together():
+        write_study_tables(study, folder)
+        return write_page(page_of(study), Path(folder), _chart_names(Path(folder)))
 
 
 def drawn_files(folder: Path) -> list[Path]:
