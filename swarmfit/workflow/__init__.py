@@ -1,62 +1,37 @@
-"""A table in, an evaluated model out. Messages name rows by the table's index."""
+"""A table in, an evaluated model out. Messages name rows by the table's index.
 
-from swarmfit.workflow.best_inputs import ModelObjective
-from swarmfit.workflow.encoding import Column, Encoding
-from swarmfit.workflow.evaluation import data_account, evaluate
-from swarmfit.workflow.held_out_file import with_test_file
-from swarmfit.workflow.metrics import regression_metrics, shown
-from swarmfit.workflow.prediction import joined, predict_rows, predict_table
-from swarmfit.workflow.profiles import column_profiles
-from swarmfit.workflow.records import metrics_record, predictions_table
-from swarmfit.workflow.results import (
-    METRIC_TITLES,
-    Comparison,
-    Contender,
-    Curves,
-    DataAccount,
-    Difference,
-    FitResult,
-    Fold,
-    Importance,
-    Metrics,
-    Part,
-    Roc,
-    Spread,
-)
-from swarmfit.workflow.samples import Samples, choose_samples
-from swarmfit.workflow.split import Splitting
-from swarmfit.workflow.table_model import TableModel
+Names load on first use, so that looking at a table imports neither Numba nor scikit-learn.
+"""
 
-__all__ = [
-    "METRIC_TITLES",
-    "Column",
-    "Comparison",
-    "Contender",
-    "Curves",
-    "DataAccount",
-    "Difference",
-    "Encoding",
-    "FitResult",
-    "Fold",
-    "Importance",
-    "Metrics",
-    "ModelObjective",
-    "Part",
-    "Roc",
-    "Samples",
-    "Splitting",
-    "Spread",
-    "TableModel",
-    "choose_samples",
-    "column_profiles",
-    "data_account",
-    "evaluate",
-    "joined",
-    "metrics_record",
-    "predict_rows",
-    "predict_table",
-    "predictions_table",
-    "regression_metrics",
-    "shown",
-    "with_test_file",
-]
+from importlib import import_module
+
+# Type checkers read the same names from __init__.pyi.
+_NAMES_BY_MODULE = {
+    "account": "DataAccount data_account",
+    "best_inputs": "ModelObjective",
+    "comparison": "Comparison",
+    "description": "Curves",
+    "encoding": "Column Encoding",
+    "evaluation": "evaluate",
+    "held_out_file": "with_test_file",
+    "importance": "Importance",
+    "metrics": "METRIC_TITLES Metrics Roc Spread regression_metrics",
+    "prediction": "joined predict_rows predict_table",
+    "profiles": "column_profiles",
+    "records": "metrics_record predictions_table",
+    "results": "FitResult Fold",
+    "samples": "Samples choose_samples",
+    "scoring": "Part",
+    "split": "Splitting",
+    "table_model": "TableModel",
+    "verdict": "Contender Difference",
+    "wording": "shown",
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ LARGEST = 1e100  # Far beyond any measurement, and its square is still a float.
 
 def find_column(wanted: str, names: Iterable[str]) -> str | None:
     """The name that equals `wanted` or, failing that, differs only in case and spacing."""
-    alike = [name for name in names if _comparable(name) == _comparable(wanted)]
+    key = _comparable(wanted)
+    alike = [name for name in names if _comparable(name) == key]
     if wanted in alike:
         return wanted
     if len(alike) > 1:
@@ -22,6 +24,7 @@ def find_column(wanted: str, names: Iterable[str]) -> str | None:
     return alike[0] if alike else None
 
 
+@lru_cache(maxsize=2**15)  # Matching a wide table compares each name with many.
 def _comparable(name: str) -> str:
     # The apostrophe is the one that keeps a name such as =x from running as a formula.
     name = unicodedata.normalize("NFKC", name).casefold().removeprefix("'")
@@ -34,12 +37,14 @@ def match_columns(wanted: Sequence[str], present: Sequence[str]) -> list[str]:
     if nameless and len(present) == len(wanted):
         return list(present)
     # A column that has one input's exact name cannot also stand in for another.
-    spare = [name for name in present if name not in wanted]
+    exact = set(wanted) & set(present)
+    spare = [name for name in present if name not in exact]
     found = []
     missing = []
     for name in wanted:
-        match = name if name in present else find_column(name, spare)
-        if match is None:
+        if name in exact:
+            found.append(name)
+        elif (match := find_column(name, spare)) is None:
             missing.append(name)
         else:
             found.append(match)
@@ -87,7 +92,12 @@ def as_numbers(column: pd.Series) -> pd.Series:
 
 def as_labels(column: pd.Series) -> pd.Series:
     """The column as text, missing where empty."""
-    return column.astype(object).map(_label, na_action="ignore").astype(object)
+    if is_text(column) and pd.api.types.infer_dtype(column) not in ("string", "empty"):
+        # Of mixed kinds, cells such as True and 1 are equal and yet have different labels.
+        return column.astype(object).map(_label, na_action="ignore").astype(object)
+    places, distinct = pd.factorize(column)
+    labels = np.array([*map(_label, distinct), np.nan], object)
+    return pd.Series(labels[places], column.index, object, column.name)
 
 
 def labels_as_typed(reading: Reading, name: str, known: Iterable[str]) -> pd.Series:
@@ -99,4 +109,4 @@ def labels_as_typed(reading: Reading, name: str, known: Iterable[str]) -> pd.Ser
 def _label(cell: object) -> str:
     # One empty cell makes floats of a column's whole numbers, and 2.0 must still be the label 2.
     is_whole = isinstance(cell, float | np.floating) and float(cell).is_integer()
-    return f"{cell:.0f}" if is_whole else str(cell).strip()
+    return f"{cell:z.0f}" if is_whole else str(cell).strip()

@@ -10,9 +10,9 @@ from sklearn.base import clone
 from swarmfit.registry import registry
 from swarmfit.workflow.description import curves_of, full_name
 from swarmfit.workflow.metrics import spread_of
-from swarmfit.workflow.results import Comparison, Contender, Task
 from swarmfit.workflow.scoring import classes_of, score
 from swarmfit.workflow.split import Splitting
+from swarmfit.workflow.task import Task
 from swarmfit.workflow.trials import (
     BASELINE_NAMES,
     Trial,
@@ -20,7 +20,7 @@ from swarmfit.workflow.trials import (
     linear_baseline,
     run_trial,
 )
-from swarmfit.workflow.verdict import DECIDING_METRICS, judge
+from swarmfit.workflow.verdict import DECIDING_METRICS, Contender, Difference, judge
 
 SEEDS = 2**32
 
@@ -30,6 +30,17 @@ class Entrant:
     name: str
     kind: Literal["swarm", "plain", "linear"]
     estimator: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Contenders on the same splits. `metric` is the key that `differences` and `verdict` use."""
+
+    metric: str
+    seeds: list[int]
+    contenders: list[Contender]
+    differences: list[Difference]
+    verdict: str
 
 
 def make_entrants(

@@ -1,15 +1,17 @@
 """What a fitted model is, as data, as lines of text and as curves."""
 
 import json
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from swarmfit.compiled.arrays import Indices, Vector
 from swarmfit.models.elm.machine import Machine
 from swarmfit.tables import counted
-from swarmfit.workflow.metrics import shown
-from swarmfit.workflow.results import Curves
+from swarmfit.workflow.plain import plain
 from swarmfit.workflow.table_model import TableModel
+from swarmfit.workflow.wording import shown
 
 LOSS_NAMES = {"mse": "MSE", "mae": "MAE", "huber": "Huber loss"}
 # Each entry of the record, and the attribute that it comes from in a model that has one.
@@ -26,6 +28,27 @@ ATTRIBUTES = {
     "start": "start_",
     "epochs": "n_iter_",
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """How one model was trained. A stage that it lacks has empty arrays.
+
+    Attributes
+    ----------
+    evaluations, best
+        The swarm's best error as steps, up to its last evaluation.
+    loss, validation_loss
+        By epoch, from epoch 0.
+    error_name
+        What they measure, such as "Training MSE (scaled target)".
+    """
+
+    evaluations: Indices
+    best: Vector
+    loss: Vector
+    validation_loss: Vector
+    error_name: str
 
 
 def full_name(family: str, optimizer: str | None) -> str:
@@ -53,7 +76,7 @@ def model_record(family: str, model: TableModel) -> dict[str, Any]:
         "settings": fitted.get_params(deep=False),
     }
     # A plugin's model may hold values that JSON cannot.
-    return json.loads(json.dumps(record, default=_plain), parse_constant=str)
+    return plain(record, non_finite=json.dumps)
 
 
 def describe(record: dict[str, Any], model: TableModel, train_rows: int) -> dict[str, str]:
@@ -126,7 +149,3 @@ def _error_name(fitted: Any) -> str:
         return "Training cross-entropy"
     loss = str(getattr(fitted, "loss", "mse")).lower()
     return f"Training {LOSS_NAMES.get(loss, 'loss')} (scaled target)"
-
-
-def _plain(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else repr(value)

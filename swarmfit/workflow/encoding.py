@@ -112,8 +112,8 @@ class Encoding:
 
     def expand(self, codes: Matrix) -> Matrix:
         sources, places = self._layout
-        features = codes[:, sources]
-        return np.ascontiguousarray(np.where(places < 0, features, features == places))
+        features = codes.take(sources, axis=1)
+        return np.equal(features, places, out=features, where=places >= 0)
 
     @cached_property
     def _layout(self) -> Indices:
@@ -136,5 +136,6 @@ class Encoding:
 
 def _is_mostly_words(cells: pd.Series) -> bool:
     """A few words among numbers are slips, which `as_numbers` names, and not categories."""
-    values = cells.dropna()
-    return is_text(cells) and 2 * pd.to_numeric(values, errors="coerce").count() < len(values)
+    if not is_text(cells):
+        return False
+    return bool(2 * pd.to_numeric(cells, errors="coerce").count() < cells.count())

@@ -4,14 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from swarmfit.tables import Reading, counted, listed
+from swarmfit.tables import counted, listed
+from swarmfit.workflow.account import DataAccount
 from swarmfit.workflow.comparison import compare, make_entrants
 from swarmfit.workflow.description import curves_of, describe, full_name, model_record
 from swarmfit.workflow.importance import input_importance
 from swarmfit.workflow.metrics import spread_of
 from swarmfit.workflow.prediction import predict_rows
-from swarmfit.workflow.results import DataAccount, FitResult, Fold, Part
-from swarmfit.workflow.scoring import classes_of, make_part, score
+from swarmfit.workflow.results import FitResult, Fold
+from swarmfit.workflow.scoring import Part, classes_of, make_part, score
 from swarmfit.workflow.split import Split, Splitting
 from swarmfit.workflow.trials import (
     BASELINE_NAMES,
@@ -27,20 +28,6 @@ from swarmfit.workflow.verdict import DECIDING_METRICS, merit, metric_in_words
 
 DEFAULT_RUNS = 5
 FEW_TEST_ROWS = 10
-
-
-def data_account(file: str, reading: Reading, splitting: Splitting, seed: int) -> DataAccount:
-    samples = splitting.samples
-    return DataAccount(
-        file=file,
-        reading=reading.summary,
-        inputs=list(samples.rows.inputs),
-        left_out=samples.left_out,
-        target_reason=samples.target_reason,
-        task_reason=samples.task_reason,
-        split=splitting.describe(seed),
-        notes=[*reading.notes, *samples.notes],
-    )
 
 
 def evaluate(

@@ -1,6 +1,7 @@
 """Which input columns a model leans on."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,24 @@ from sklearn.base import is_classifier
 from sklearn.inspection import permutation_importance
 
 from swarmfit.compiled.arrays import Matrix
-from swarmfit.workflow.results import Importance
 from swarmfit.workflow.table_model import TableModel
 from swarmfit.workflow.trials import Trial
 
 REPEATS = 5
 MOST_ROWS = 1000
 LEAST_CHANCE = 1e-15
+
+
+@dataclass(frozen=True, eq=False)
+class Importance:
+    """How much worse the test score gets when one input column is shuffled.
+
+    `table` has a row for each input, the most important first, with ``mean`` and ``deviation``.
+    `measure` is an axis label, such as "Rise in test RMSE".
+    """
+
+    table: pd.DataFrame
+    measure: str
 
 
 def input_importance(trials: Sequence[Trial], seed: int) -> Importance:

@@ -1,6 +1,7 @@
 """How close predictions are. An undefined metric is None, where scikit-learn would invent one."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,45 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn import metrics
 
-from swarmfit.workflow.results import Metrics, Roc, Spread
+from swarmfit.compiled.arrays import Vector
+
+Metrics = dict[str, float | None]
+"""By the keys of `METRIC_TITLES`, in the order to show them."""
+
+METRIC_TITLES = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "mse": "MSE",
+    "mape": "MAPE %",
+    "mbe": "MBE",
+    "r": "R",
+    "r2": "R²",
+    "rpd": "RPD",
+    "sae": "Summed absolute error",
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "auc": "AUC",
+}
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A metric's mean and sample standard deviation over folds or runs."""
+
+    mean: float | None
+    deviation: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Roc:
+    """One class against the others."""
+
+    false_positive_rate: Vector
+    true_positive_rate: Vector
+    auc: float
 
 
 def regression_metrics(actual: ArrayLike, predicted: ArrayLike) -> Metrics:
@@ -86,10 +125,6 @@ def class_metrics(actual: pd.Series, predicted: pd.Series, by_class: dict[str, M
         "balanced_accuracy": present["recall"],
     }
     return overall | (list(by_class.values())[1] if len(by_class) == 2 else present)
-
-
-def shown(value: float | None) -> str:
-    return "undefined" if value is None else f"{value:.5g}"
 
 
 def _defined(values: Mapping[str, Any]) -> Metrics:

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from swarmfit.tables import Reading, listed, named_rows, positional_name
 from swarmfit.workflow.columns import as_numbers, is_nameless, labels_as_typed, match_columns
@@ -71,9 +73,16 @@ def predict_rows(model: Any, table: pd.DataFrame) -> tuple[pd.DataFrame, list[st
     return with_gaps(added).reindex(table.index), notes
 
 
-def _names_by_row(marks: pd.DataFrame) -> list[str]:
-    names = marks.columns.to_numpy()
-    return ["; ".join(names[row]) for row in marks.to_numpy()]
+def _names_by_row(marks: pd.DataFrame) -> NDArray[np.object_]:
+    """Rows share few patterns of marks, and each pattern is put into words once."""
+    names, marked = marks.columns.to_numpy(), marks.to_numpy()
+    packed = np.ascontiguousarray(np.packbits(marked, axis=1))
+    patterns = packed.view(f"V{packed.shape[1]}").ravel()
+    rows = np.flatnonzero(marked.any(axis=1))
+    _, firsts, places = np.unique(patterns[rows], return_index=True, return_inverse=True)
+    texts = np.full(len(marks), "", object)
+    texts[rows] = np.array(["; ".join(names[row]) for row in marked[rows[firsts]]], object)[places]
+    return texts
 
 
 def _places(marks: pd.DataFrame) -> str:

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from swarmfit.workflow.columns import as_labels, is_text
-from swarmfit.workflow.metrics import shown
 from swarmfit.workflow.samples import Samples
+from swarmfit.workflow.wording import shown
 
 MOST_SHOWN = 5
 LONGEST_LABEL = 20

@@ -5,9 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from swarmfit.workflow.comparison import Comparison
 from swarmfit.workflow.description import model_record
+from swarmfit.workflow.metrics import Spread
 from swarmfit.workflow.prediction import joined, prediction_columns, with_gaps
-from swarmfit.workflow.results import Comparison, FitResult, Part, Spread
+from swarmfit.workflow.results import FitResult
+from swarmfit.workflow.scoring import Part
 
 
 def metrics_record(result: FitResult, family: str) -> dict[str, Any]:

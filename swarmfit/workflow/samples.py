@@ -8,9 +8,8 @@ import pandas as pd
 
 from swarmfit.tables import Reading, counted, listed, named_rows
 from swarmfit.workflow.columns import as_labels, as_numbers, is_text
-from swarmfit.workflow.results import Task
 from swarmfit.workflow.roles import choose_targets, leave_out, named_columns
-from swarmfit.workflow.task import as_classes, tell_task
+from swarmfit.workflow.task import Task, as_classes, tell_task
 from swarmfit.workflow.time_order import find_time_order
 
 

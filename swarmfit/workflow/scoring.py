@@ -1,20 +1,63 @@
 """From a model's answers to everything that is reported about them."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 from sklearn.metrics import confusion_matrix
 
 from swarmfit.workflow.metrics import (
+    Metrics,
+    Roc,
     class_metrics,
     metrics_by_class,
     over_targets,
     regression_metrics,
     roc_curves,
 )
-from swarmfit.workflow.results import Metrics, Part
 from swarmfit.workflow.samples import Samples
 from swarmfit.workflow.trials import Answers
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The training rows or the test rows, in the table's order, or in time order if it has one.
+
+    Attributes
+    ----------
+    actual, predicted, baseline_predicted
+        A column for each target.
+    metrics, baseline_metrics, naive_metrics
+        Of the model, of the linear baseline, and of always answering the training rows' mean or
+        commonest class. With several targets, their means; the summed error is their sum.
+    by_target
+        Regression: the model's metrics for each target.
+    errors, percent_errors
+        Regression: predicted minus actual, and that in percent of actual, NaN where it is zero.
+    probabilities
+        Classes: a column for each, unless the model gives none.
+    confusion
+        Classes: counts, with a row for each actual class and a column for each predicted one.
+    by_class
+        Classes: each one's precision, recall, F1 and AUC, by its label as text.
+    roc
+        Classes: by label as text. Of two classes only the positive one has a curve, and a class
+        that these rows lack has none.
+    """
+
+    actual: pd.DataFrame
+    predicted: pd.DataFrame
+    baseline_predicted: pd.DataFrame
+    metrics: Metrics
+    baseline_metrics: Metrics
+    naive_metrics: Metrics
+    by_target: dict[str, Metrics] = field(default_factory=dict)
+    errors: pd.DataFrame | None = None
+    percent_errors: pd.DataFrame | None = None
+    probabilities: pd.DataFrame | None = None
+    confusion: pd.DataFrame | None = None
+    by_class: dict[str, Metrics] = field(default_factory=dict)
+    roc: dict[str, Roc] = field(default_factory=dict)
 
 
 def classes_of(samples: Samples) -> list[Any]:

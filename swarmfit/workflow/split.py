@@ -1,4 +1,7 @@
-"""Holding out test rows, once or in folds."""
+"""Holding out test rows, once or in folds.
+
+scikit-learn is imported only to draw rows, as that takes longer than all else that `inspect` does.
+"""
 
 import warnings
 from dataclasses import dataclass
@@ -6,7 +9,6 @@ from math import ceil
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit, train_test_split
 
 from swarmfit.tables import counted
 from swarmfit.workflow.samples import Rows, Samples
@@ -59,7 +61,7 @@ class Splitting:
         return splits
 
     def describe(self, seed: int) -> str:
-        first = self.splits(seed)[0]
+        train, test = self._sizes(seed)
         stratified = ", stratified" * self._has_classes
         if self.folds:
             how = f"drawn with seed {seed}{stratified}"
@@ -68,7 +70,7 @@ class Splitting:
             sizes = f"{len(self.samples.rows):,} in {self.folds} folds"
         else:
             how = f"drawn with seed {seed}{stratified}" if self.is_random else "the last ones"
-            sizes = f"{len(first.train):,} to train, {len(first.test):,} to test"
+            sizes = f"{train:,} to train, {test:,} to test"
         if self.samples.own_test is not None:
             how = "as given"
         elif self.shuffle is None and self.samples.time_order:
@@ -79,22 +81,41 @@ class Splitting:
     def _has_classes(self) -> bool:
         return self.samples.task == "classification"
 
+    def _sizes(self, seed: int) -> tuple[int, int]:
+        """The training and the test rows of the first split."""
+        if self.folds or not self.is_random:
+            first = self.splits(seed)[0]
+            return len(first.train), len(first.test)
+        count, _ = self._count_and_pool()
+        self._check_training_rows(self.samples.rows)
+        return len(self.samples.rows) - count, count
+
     def _hold_out(self, seed: int) -> tuple[pd.Index, pd.Index]:
+        count, pool = self._count_and_pool()
+        test = pool.index[-count:]
+        if self.is_random:
+            from sklearn.model_selection import train_test_split
+
+            strata = pool if self._has_classes else None
+            _, test = train_test_split(
+                pool.index, test_size=count, stratify=strata, random_state=seed
+            )
+        return self.samples.rows.targets.index.difference(test), test
+
+    def _count_and_pool(self) -> tuple[int, pd.Series]:
+        """How many rows to hold out, and the targets of those that may be."""
         labels = self.samples.rows.targets.iloc[:, 0]
-        count, strata, pool = self._test_count(len(labels)), None, labels
-        if self._has_classes and self.is_random:
-            # A class of one row cannot be on both sides, so it trains.
-            shared = labels[labels.duplicated(keep=False)]
-            if min(count, len(shared) - count) < shared.nunique():
-                raise ValueError(
-                    f"Holding out {count:,} of {len(labels):,} rows cannot put each of the "
-                    f"{shared.nunique()} classes on both sides. Change --test-size."
-                )
-            strata = pool = shared
-        _, test = train_test_split(
-            pool.index, test_size=count, shuffle=self.is_random, stratify=strata, random_state=seed
-        )
-        return labels.index.difference(test), test
+        count = self._test_count(len(labels))
+        if not (self._has_classes and self.is_random):
+            return count, labels
+        # A class of one row cannot be on both sides, so it trains.
+        shared = labels[labels.duplicated(keep=False)]
+        if min(count, len(shared) - count) < shared.nunique():
+            raise ValueError(
+                f"Holding out {count:,} of {len(labels):,} rows cannot put each of the "
+                f"{shared.nunique()} classes on both sides. Change --test-size."
+            )
+        return count, shared
 
     def _test_count(self, total: int) -> int:
         size = DEFAULT_TEST_SIZE if self.test_size is None else self.test_size
@@ -114,6 +135,8 @@ class Splitting:
         return count
 
     def _folds(self, count: int, seed: int) -> list[tuple[pd.Index, pd.Index]]:
+        from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit
+
         labels = self.samples.rows.targets.iloc[:, 0]
         most = len(labels) if self.is_random else len(labels) - FEWEST_TRAINING_ROWS
         if self._has_classes and self.is_random:

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -65,6 +64,8 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any) -> float:
         """Accuracy for classes, and R² for numbers."""
+        from sklearn.metrics import accuracy_score, r2_score  # Predicting need not wait for these.
+
         return float((accuracy_score if is_classifier(self) else r2_score)(y, self.predict(X)))
 
     def _features(self, X: Any) -> Matrix:

@@ -1,13 +1,15 @@
 """Telling a quantity from classes."""
 
 import re
+from typing import Literal
 
 import pandas as pd
 
 from swarmfit.registry import choose
 from swarmfit.tables import listed
 from swarmfit.workflow.columns import as_labels, as_numbers, is_text
-from swarmfit.workflow.results import Task
+
+Task = Literal["regression", "classification"]
 
 TASKS: dict[str, Task] = {
     "regression": "regression",
@@ -80,5 +82,5 @@ def _check_classes(targets: pd.DataFrame) -> None:
 def as_classes(column: pd.Series) -> pd.Series:
     """Whole numbers as integers, so that 10 sorts after 2; anything else as text."""
     labels = as_labels(column)
-    are_whole = labels.str.fullmatch(r"0|-?[1-9][0-9]{0,14}").all()
+    are_whole = labels.drop_duplicates().str.fullmatch(r"0|-?[1-9][0-9]{0,14}").all()
     return labels.astype(int) if are_whole else labels

@@ -11,10 +11,10 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from swarmfit.workflow.results import Task
 from swarmfit.workflow.samples import Rows, Samples
 from swarmfit.workflow.split import Split
 from swarmfit.workflow.table_model import TableModel
+from swarmfit.workflow.task import Task
 
 BASELINE_NAMES = {"regression": "Linear", "classification": "Logistic"}
 NAIVE_NAMES = {"regression": "Mean", "classification": "Commonest class"}

@@ -1,16 +1,59 @@
 """Whether one contender is really ahead of another."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 from scipy.stats import t as student
 
 from swarmfit.compiled.arrays import Vector
-from swarmfit.workflow.results import METRIC_TITLES, Contender, Difference
+from swarmfit.workflow.description import Curves
+from swarmfit.workflow.metrics import METRIC_TITLES, Metrics, Spread
 
 DECIDING_METRICS = {"regression": "rmse", "classification": "balanced_accuracy"}
 CONFIDENCE = 0.95
 ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Contender:
+    """One entry of a comparison.
+
+    Attributes
+    ----------
+    name, kind
+        Such as "GWO-BP" and ``"swarm"``, "BP" and ``"plain"``, or "Linear" and ``"linear"``.
+    runs, spread
+        The test metrics for each seed, and each metric's mean and deviation over them.
+    curves
+        One for each seed.
+    predicted
+        The first seed's predictions for the rows of ``FitResult.parts["test"]``.
+    train_seconds
+        The median time of one fit.
+    """
+
+    name: str
+    kind: Literal["swarm", "plain", "linear"]
+    runs: list[Metrics]
+    spread: dict[str, Spread]
+    curves: list[Curves]
+    predicted: pd.DataFrame
+    train_seconds: float
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`first`'s metric minus `second`'s, seed by seed. It is clear if `mean` exceeds `margin`."""
+
+    first: str
+    second: str
+    mean: float
+    margin: float
+    is_clear: bool
+    sentence: str
 
 
 def merit(metric: str, value: float | None) -> float:

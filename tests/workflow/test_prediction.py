@@ -59,3 +59,12 @@ def test_doubtful_rows_are_marked(table):
     assert added["filled_inputs"][:3].tolist() == ["", "", "Fly Ash"]
     assert added["predicted_y"].isna().tolist() == [False, False, False, True]
     assert [note[-6:] for note in notes] == ["row 3.", "row 1.", "row 2."]
+
+
+def test_each_row_names_its_own_filled_inputs_in_a_wide_table():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.random((300, 11))).add_prefix("v")
+    model = TableModel(LinearRegression()).fit(table, table["v0"])
+    gaps = rng.random(table.shape) < 0.1
+    added, _ = predict_rows(model, table.mask(gaps))
+    assert added["filled_inputs"].tolist() == ["; ".join(table.columns[row]) for row in gaps]
