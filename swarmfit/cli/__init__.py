@@ -4,6 +4,7 @@ Commands import the library inside their bodies, so that `--help` answers at onc
 """
 
 import errno
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -24,8 +25,9 @@ from swarmfit.cli.listing import list_registered
 from swarmfit.cli.minimize import minimize
 from swarmfit.cli.new_plugin import new_plugin
 from swarmfit.cli.predict import predict
+from swarmfit.cli.statuses import USER_MISTAKE
 
-USER_MISTAKE = 2
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 app = typer.Typer(
@@ -66,6 +68,8 @@ def _options(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. A user's mistake is one message and status 2."""
+    # At the usual threshold, looking for cycles takes a tenth of importing and of drawing.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not fail a finished fit.
         sys.stdout.reconfigure(errors="backslashreplace")

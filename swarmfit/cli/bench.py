@@ -12,16 +12,23 @@ from typer import Option
 from swarmfit.cli.bench_options import ProblemFlags, WorkerFlags, parse_optimizers
 from swarmfit.cli.compiling import announcing_compilation
 from swarmfit.cli.destinations import REPORT_BYTES, check_destinations, result_folder
-from swarmfit.cli.minimize import CTRL_C, output_diverted, plain
 from swarmfit.cli.options import Force, Json
-from swarmfit.cli.printing import json_text, print_notes, print_saved, print_table, status
+from swarmfit.cli.printing import (
+    json_text,
+    output_diverted,
+    print_notes,
+    print_saved,
+    print_table,
+    status,
+)
+from swarmfit.cli.statuses import CTRL_C, FAILED_RUNS
 from swarmfit.cli.table_options import ColumnFlags, ReadFlags
+from swarmfit.workflow.plain import plain
 
 if TYPE_CHECKING:
     from swarmfit.study import Study
 
 STORE_FILE = "study.sqlite"
-FAILED_RUNS = 1
 
 
 @announcing_compilation()
@@ -92,9 +99,9 @@ def bench(
 
 
 def _print_study(study: "Study", as_json: bool) -> None:
-    from swarmfit.report.page import shown
-    from swarmfit.report.study.content import cautions, subtitle
+    from swarmfit.report.study.summary import cautions, subtitle
     from swarmfit.report.study.tables import ranking
+    from swarmfit.report.table import shown
 
     notes = cautions(study)
     if as_json:

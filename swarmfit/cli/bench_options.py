@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from swarmfit.cli.groups import arguments_of
-from swarmfit.cli.minimize import parse_option
+from swarmfit.cli.options import parse_option
 from swarmfit.cli.printing import print_notes
 from swarmfit.cli.table_options import ColumnFlags, ReadFlags
 

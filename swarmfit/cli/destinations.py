@@ -8,6 +8,7 @@ from pathlib import Path
 
 from swarmfit.files import check_room
 
+MODEL_FILE, METRICS_FILE = "model.swarmfit", "metrics.json"
 REPORT_BYTES = 300_000  # About the least that a report with its figures takes.
 CELL_BYTES = 2  # In CSV, a digit and a comma at the least.
 
@@ -69,3 +70,8 @@ def _explaining_unwritable(folder: Path) -> Iterator[None]:
         raise ValueError(
             f"Cannot write to {folder}: {error.strerror}. Choose another place with --out."
         ) from error
+
+
+def model_file(path: Path) -> Path:
+    """A saved model may be named by the folder that `fit` wrote."""
+    return path / MODEL_FILE if path.is_dir() else path

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from swarmfit.cli.destinations import check_destinations
-from swarmfit.cli.fit import model_file
+from swarmfit.cli.destinations import check_destinations, model_file
 from swarmfit.cli.options import Force, Json
 from swarmfit.cli.printing import json_text, status
 

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from swarmfit.cli.compiling import announcing_compilation
-from swarmfit.cli.destinations import CELL_BYTES, REPORT_BYTES, check_destinations, result_folder
+from swarmfit.cli.destinations import (
+    CELL_BYTES,
+    METRICS_FILE,
+    MODEL_FILE,
+    REPORT_BYTES,
+    check_destinations,
+    result_folder,
+)
 from swarmfit.cli.estimators import folder_suffix, make_estimator
 from swarmfit.cli.fit_options import EvaluationFlags, ModelFlags
 from swarmfit.cli.fit_summary import print_summary
@@ -24,8 +31,6 @@ if TYPE_CHECKING:
 
     from swarmfit.workflow import FitResult
 
-MODEL_FILE = "model.swarmfit"
-METRICS_FILE = "metrics.json"
 PREDICTIONS_FILE = "predictions.csv"
 OWN_FILES = MODEL_FILE, METRICS_FILE, PREDICTIONS_FILE
 
@@ -63,7 +68,7 @@ def fit(
     command = shlex.join(["swarmfit", "fit", str(file), *given, "--seed", str(seed)])
 
     with result_folder(out, f"{file.stem}-{folder_suffix(family, estimator)}") as folder:
-        size = REPORT_BYTES + CELL_BYTES * reading.cells.size
+        size = REPORT_BYTES + CELL_BYTES * reading.table.size
         check_destinations(result_files(folder), [file, test_file], force=force, size=size)
         print_notes(data.notes)
         with status("Training") as progress:
@@ -126,8 +131,3 @@ def result_files(folder: Path) -> list[Path]:
     from swarmfit.report import report_files
 
     return [*(folder / name for name in OWN_FILES), *report_files(folder)]
-
-
-def model_file(path: Path) -> Path:
-    """A saved model may be named by the folder that `fit` wrote."""
-    return path / MODEL_FILE if path.is_dir() else path

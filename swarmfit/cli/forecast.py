@@ -8,8 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from swarmfit.cli.compiling import announcing_compilation
-from swarmfit.cli.destinations import REPORT_BYTES, check_destinations, result_folder
-from swarmfit.cli.fit import METRICS_FILE, MODEL_FILE
+from swarmfit.cli.destinations import (
+    METRICS_FILE,
+    MODEL_FILE,
+    REPORT_BYTES,
+    check_destinations,
+    result_folder,
+)
 from swarmfit.cli.forecast_options import ForecasterFlags, SeriesFlags
 from swarmfit.cli.groups import arguments_of
 from swarmfit.cli.options import Force, Json, ResultFolder
@@ -115,6 +120,6 @@ def _print_summary(outlook: "Outlook", file: Path) -> None:
 
 
 def _number(value: float | None) -> str:
-    from swarmfit.report.page import shown
+    from swarmfit.report.table import shown
 
     return shown(value, 5).replace("−", "-")

@@ -1,12 +1,9 @@
 """`swarmfit minimize`."""
 
-import json
 import math
-import os
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,10 +12,11 @@ from typer import Option
 
 from swarmfit.cli.compiling import announcing_compilation
 from swarmfit.cli.model_search import ModelSearchFlags
-from swarmfit.cli.options import Json
-from swarmfit.cli.printing import json_text, print_notes
+from swarmfit.cli.options import Json, parse_option
+from swarmfit.cli.printing import json_text, output_diverted, print_notes
+from swarmfit.cli.statuses import CTRL_C, NO_SOLUTION
+from swarmfit.workflow.plain import plain
 
-CTRL_C, NO_SOLUTION = 130, 1
 MODEL_EVALS = 20_000  # The usual 10,000 an input would be minutes for a wide table.
 
 
@@ -111,42 +109,6 @@ def minimize(
         _print_summary(record | {"fun": result.fun})
     if not result.success:
         raise typer.Exit(CTRL_C if INTERRUPTED in result.message else NO_SOLUTION)
-
-
-@contextmanager
-def output_diverted() -> Iterator[None]:
-    """Keep out of the JSON what the user's code prints, in workers and subprocesses too."""
-    kept = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with redirect_stdout(sys.stderr):
-            yield
-    finally:
-        os.dup2(kept, 1)
-        os.close(kept)
-
-
-def parse_option(text: str) -> tuple[str, Any]:
-    name, equals, value = (part.strip() for part in text.partition("="))
-    if not equals:
-        raise ValueError(f"--option takes NAME=VALUE, such as pop_size=50; not {text!r}.")
-    with suppress(ValueError):
-        return name, float(value)
-    with suppress(ValueError):
-        return name, json.loads(value.lower())
-    return name, value
-
-
-def plain(value: Any) -> Any:
-    """What JSON can hold. A `Choice` may be any object, which then stands as its text."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, dict):
-        return {str(name): plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if isinstance(value, str | int | None) else repr(value)
 
 
 def _print_summary(record: dict[str, Any]) -> None:

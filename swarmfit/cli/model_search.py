@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from swarmfit.cli.fit import METRICS_FILE, model_file
+from swarmfit.cli.destinations import METRICS_FILE, model_file
 from swarmfit.cli.groups import arguments_of
 
 if TYPE_CHECKING:

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from swarmfit.cli.compiling import announcing_compilation
-from swarmfit.cli.destinations import check_destinations
-from swarmfit.cli.fit import model_file
+from swarmfit.cli.destinations import check_destinations, model_file
 from swarmfit.cli.options import Force, Json
 from swarmfit.cli.printing import json_text, print_notes, status
 from swarmfit.cli.table_options import ReadFlags, TableFile
@@ -52,16 +51,15 @@ def predict(
     print(f"Read {file.name}: {reading.summary}", file=sys.stderr)
     print_notes(notes)
 
-    result = joined(reading.cells, added)
     if out is not None:
         out.parent.mkdir(parents=True, exist_ok=True)
-        write_table(result, out)
+        write_table(joined(reading.cells, added), out)
     if as_json:
         columns = added.astype(object).where(added.notna(), None).to_dict(orient="list")
         record = {"reading": reading.summary, "rows": added.index.tolist(), "predictions": columns}
         print(json_text(record | {"notes": notes}))
     elif out is None:
         # As bytes, so that a redirected table is UTF-8 whatever the locale.
-        typer.echo(csv_text(result).encode(), nl=False)
+        typer.echo(csv_text(joined(reading.cells, added)).encode(), nl=False)
     else:
-        print(f"Saved {counted(len(result), 'row')} in {out}")
+        print(f"Saved {counted(len(added), 'row')} in {out}")

@@ -1,9 +1,10 @@
 """What commands show. Users' text is printed as it is, never as Rich markup."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Literal
 
@@ -64,3 +65,16 @@ def write_json(record: object, path: Path) -> None:
 
 def print_saved(folder: Path, names: str, as_json: bool) -> None:
     print(f"Saved in {folder}: {names}", file=sys.stderr if as_json else sys.stdout)
+
+
+@contextmanager
+def output_diverted() -> Iterator[None]:
+    """Keep out of the JSON what the user's code prints, in workers and subprocesses too."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
@@ -94,12 +93,11 @@ def add_legend(figure: Figure, axes: Axes) -> None:
 
 def fill_figure(figure: Figure, axes: Axes) -> None:
     """Set the margins from one measurement. A layout engine would repeat it for each file."""
-    renderer = FigureCanvasAgg(figure).get_renderer()  # type: ignore[no-untyped-call]
-    inner, outer = axes.get_window_extent(), axes.get_tightbbox(renderer, for_layout_only=True)
+    inner, outer = axes.get_window_extent(), axes.get_tightbbox(for_layout_only=True)
     assert outer is not None
     room = figure.bbox.padded(-MARGIN * figure.dpi).get_points().copy()
     for legend in figure.legends:
-        room[1, 1] = legend.get_window_extent(renderer).y0 - MARGIN * figure.dpi
+        room[1, 1] = legend.get_window_extent().y0 - MARGIN * figure.dpi
     room += inner.get_points() - outer.get_points()
     # The last tick's label may move past the end of the axis once that has its length.
     room[1, 0] = min(room[1, 0], figure.bbox.x1 - 2.5 * MARGIN * figure.dpi)

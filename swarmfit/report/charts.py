@@ -9,16 +9,21 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import matplotlib
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from numpy.typing import NDArray
 
 from swarmfit.files import replacing
 from swarmfit.report.axes import add_legend, fill_figure, new_axes
 from swarmfit.report.lettering import Lettering, missing_font_note
+from swarmfit.report.png import png_file
 from swarmfit.report.style import DOTS_PER_INCH, HEIGHT, SETTINGS, WIDTH
 from swarmfit.tables import write_csv
 
@@ -74,19 +79,28 @@ def write_charts(charts: Iterable[Chart], folder: Path) -> Drawings:
                 undrawable |= lettering.undrawable
                 figure = figure_of(chart, Lettering(stand_ins=True))
             with replacing(png) as temporary:
-                figure.savefig(temporary, dpi=DOTS_PER_INCH, pil_kwargs={"compress_level": 3})
+                temporary.write_bytes(png_file(pixels_of(figure), DOTS_PER_INCH))
             write_csv(chart.numbers, csv)
     return Drawings(drawn, [missing_font_note(undrawable)] if undrawable else [])
 
 
 def figure_of(chart: Chart, lettering: Lettering) -> Figure:
-    axes = new_axes(figure := Figure(figsize=(WIDTH, chart.height)))
+    # At the PNG's resolution, so that text measured for the margins is not measured again.
+    figure = Figure((WIDTH, chart.height), DOTS_PER_INCH)
+    FigureCanvasAgg(figure)
+    axes = new_axes(figure)
     chart.draw(axes, lettering)
     add_legend(figure, axes)
     for text in figure.findobj(Text) if lettering.families else ():
         text.set_fontfamily([*text.get_fontfamily(), *lettering.families])
     fill_figure(figure, axes)
     return figure
+
+
+def pixels_of(figure: Figure) -> NDArray[np.uint8]:
+    canvas: Any = figure.canvas
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())
 
 
 @contextmanager

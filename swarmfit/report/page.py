@@ -1,10 +1,8 @@
 """One HTML file that needs no network: sections of text, tables and charts."""
 
 import base64
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,24 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from swarmfit import __version__
 from swarmfit.files import remove, replacing, together
 from swarmfit.report.charts import EXTENSIONS, FOLDER, Chart, chart_files, write_charts
+from swarmfit.report.table import Table, shown
 
 PAGE = "report.html"
-MOST_ROWS, MOST_COLUMNS, MOST_LETTERS, MOST_DIGITS = 60, 24, 300, 7
-
-
-@dataclass(frozen=True)
-class Table:
-    """Cells are text, numbers, pairs of a mean and a deviation, or None for "undefined".
-
-    The first cell of a row names it. Of a large table the page shows the start, and says so.
-    """
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[object]]
-    caption: str = ""
-    marked: Sequence[int] = ()  # Rows to stress.
-    folded: bool = False  # Closed until it is clicked, and placed after the charts.
+MOST_ROWS, MOST_COLUMNS = 60, 24
 
 
 @dataclass(frozen=True)
@@ -77,26 +61,6 @@ def write_page(page: Page, folder: Path, chart_names: Iterable[str] = ()) -> lis
         with replacing(folder / PAGE) as temporary:
             temporary.write_text(html, encoding="utf-8", errors="replace")
     return drawings.notes
-
-
-def shown(value: object, digits: int = 4) -> str:
-    """A cell as text."""
-    if isinstance(value, tuple):
-        mean, deviation = value
-        return shown(mean) if None in value else f"{shown(mean)} ± {shown(deviation, 2)}"
-    if value is None or (isinstance(value, Real) and math.isnan(value)):
-        return "undefined"
-    if isinstance(value, bool) or not isinstance(value, Real):
-        text = str(value)
-        return text if len(text) <= MOST_LETTERS else f"{text[:MOST_LETTERS]}…"
-    number = float(value)
-    while digits < MOST_DIGITS and number < 1 and round(number, digits) == 1:
-        digits += 1  # An R² of 1.000 would claim a perfect fit.
-    if isinstance(value, Integral) or 10 ** (digits - 1) <= abs(number) < 1e9:
-        text = f"{number:,.0f}"
-    else:
-        text = f"{number:#.{digits}g}".rstrip(".") if number else "0"
-    return text.replace("-", "−")
 
 
 def _environment() -> Environment:

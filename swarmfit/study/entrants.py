@@ -28,7 +28,7 @@ class Entrant:
     def description(self) -> dict[str, Any]:
         """All that must be the same for stored runs to be this entrant's."""
         options = asdict(self.optimizer.configure(self.options))
-        described = {f"option {name}": plain(value) for name, value in options.items()}
+        described = {f"option {name}": stored_option(value) for name, value in options.items()}
         return {"method": self.method, **described, "code": self.code_digest()}
 
     def code_digest(self) -> str | None:
@@ -40,8 +40,8 @@ class Entrant:
         return hashlib.sha256(source.encode()).hexdigest()[:16]
 
 
-def plain(value: Any) -> Any:
-    """What of an option JSON can hold, and is the same in every process."""
+def stored_option(value: Any) -> Any:
+    """What of an option is the same in every process, which a repr need not be."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, str | int | float | None):
         return value

@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from swarmfit import __version__
 from swarmfit.registry import Entry, registry
 
@@ -10,12 +12,24 @@ def test_version(run):
     assert run("--version").out == f"swarmfit {__version__}\n"
 
 
-def test_help_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "swarmfit", "--help"]
+@pytest.mark.usefixtures("run")
+@pytest.mark.parametrize(
+    ("line", "needless"),
+    [
+        ("--help", "numba numpy pandas sklearn matplotlib"),
+        ("inspect mixes.csv", "numba sklearn scipy.stats matplotlib"),
+        (
+            "bench --optimizers gwo --problems f1 --max-evals 60 --no-bias --no-report",
+            "sklearn matplotlib jinja2",
+        ),
+    ],
+)
+def test_a_command_imports_nothing_heavy_that_it_does_not_use(line, needless):
+    command = [sys.executable, "-X", "importtime", "-m", "swarmfit", *line.split()]
     printed = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in printed.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"numba", "numpy", "pandas", "sklearn", "matplotlib"}
+    assert not imported & set(needless.split())
 
 
 def test_list_shows_providers_and_faults(run, monkeypatch):

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
-from swarmfit.report.page import shown
+from swarmfit.report.table import shown
 
 WIDTHS = {"desktop": 1280, "phone": 360}
 IMAGES = """[...document.images].map(image => {

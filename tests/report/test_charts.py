@@ -1,11 +1,16 @@
+import io
+
 import matplotlib
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.font_manager import fontManager
+from PIL import Image
 
 from swarmfit.report import lettering
 from swarmfit.report.charts import Chart, write_charts
-from swarmfit.report.page import shown
+from swarmfit.report.png import png_file
+from swarmfit.report.table import shown
 
 NO_FONT_HAS_THIS = "\U0010fffd"
 
@@ -77,3 +82,10 @@ def test_long_names_keep_the_end_that_tells_them_apart():
 )
 def test_a_cell_as_text(value, text):
     assert shown(value) == text
+
+
+def test_the_png_has_the_pixels_and_the_resolution_that_it_was_given():
+    pixels = np.random.default_rng(0).integers(256, size=(5, 7, 4), dtype=np.uint8)
+    with Image.open(io.BytesIO(png_file(pixels, 400))) as image:
+        assert np.array_equal(image, pixels)
+        assert image.info["dpi"] == pytest.approx((400, 400), abs=0.01)

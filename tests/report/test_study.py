@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 import swarmfit as sf
-from swarmfit.report.page import Table
 from swarmfit.report.study import exports, write_study_tables
 from swarmfit.report.study.overview import alike_groups
+from swarmfit.report.table import Table
 
 ODD = r"=<b>&a|b$_%\input{x}"
 

@@ -13,8 +13,9 @@ from swarmfit.report.fit.regression import drawn_targets, numbered_names
 from swarmfit.report.fit.samples import ACTUAL, by_sample
 from swarmfit.report.fit.scores import metric_table
 from swarmfit.report.lettering import Lettering
-from swarmfit.report.page import Section, Table
+from swarmfit.report.page import Section
 from swarmfit.report.style import INK, Look, line_style
+from swarmfit.report.table import Table
 from swarmfit.tables import counted
 from swarmfit.workflow import METRIC_TITLES, Comparison, Contender, FitResult
 

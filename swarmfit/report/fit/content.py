@@ -1,7 +1,8 @@
 """What the report of a fit says, and in which order."""
 
 from swarmfit.report.fit import classes, comparison, inputs, learning, regression, scores
-from swarmfit.report.page import Page, Section, Table
+from swarmfit.report.page import Page, Section
+from swarmfit.report.table import Table
 from swarmfit.tables import counted, listed
 from swarmfit.workflow import Column, FitResult
 

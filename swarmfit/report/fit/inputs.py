@@ -10,8 +10,9 @@ from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.report.axes import count_ticks, draw_cells, name_rows, rows_height
 from swarmfit.report.charts import Chart
 from swarmfit.report.lettering import Lettering
-from swarmfit.report.page import MOST_COLUMNS, Section, Table
+from swarmfit.report.page import MOST_COLUMNS, Section
 from swarmfit.report.style import BLUE, GREY, INK
+from swarmfit.report.table import Table
 from swarmfit.workflow import Encoding, FitResult, Importance
 
 NAMES = ["importance", "weights"]

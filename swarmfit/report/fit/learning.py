@@ -9,9 +9,10 @@ from swarmfit.compiled.arrays import Vector
 from swarmfit.report.axes import count_ticks, log_if_wide
 from swarmfit.report.charts import Chart
 from swarmfit.report.lettering import Lettering
-from swarmfit.report.page import Section, shown
+from swarmfit.report.page import Section
 from swarmfit.report.series import stacked, thinned
 from swarmfit.report.style import Look, line_style
+from swarmfit.report.table import shown
 from swarmfit.workflow import Curves, FitResult
 
 NAMES = ["convergence", "training_loss"]

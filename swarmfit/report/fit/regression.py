@@ -10,9 +10,10 @@ from swarmfit.report.axes import count_ticks
 from swarmfit.report.charts import Chart
 from swarmfit.report.fit.samples import ACTUAL, by_sample
 from swarmfit.report.lettering import Lettering
-from swarmfit.report.page import Section, shown
+from swarmfit.report.page import Section
 from swarmfit.report.series import MOST_POINTS, stacked, thinned
 from swarmfit.report.style import BLUE, GREY, ORANGE, Look
+from swarmfit.report.table import shown
 from swarmfit.workflow import FitResult
 
 MOST_TARGETS = 6

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from swarmfit.report.page import Section, Table, shown
+from swarmfit.report.page import Section
+from swarmfit.report.table import Table, shown
 from swarmfit.workflow import METRIC_TITLES, FitResult, Spread
 
 HEADLINES = {

@@ -2,7 +2,8 @@
 
 from swarmfit.forecast import AutoForecaster
 from swarmfit.report.forecast import figures
-from swarmfit.report.page import Page, Section, Table, shown
+from swarmfit.report.page import Page, Section
+from swarmfit.report.table import Table, shown
 from swarmfit.tables import counted, listed
 from swarmfit.workflow.forecasting import Outlook, forecast_table
 from swarmfit.workflow.forecasting.records import SCORE_TITLES

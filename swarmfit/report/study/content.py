@@ -1,58 +1,25 @@
 """What the report of a study says, and in which order."""
 
 import math
+from pathlib import Path
 
-from swarmfit.report.page import Page, Section, Table, shown
+from swarmfit.report.page import Page, Section
 from swarmfit.report.study import overview
-from swarmfit.report.study.problem_charts import ProblemCharts
-from swarmfit.report.study.tables import tables_of
+from swarmfit.report.study.problem_charts import ProblemCharts, names_in
+from swarmfit.report.study.summary import cautions, subtitle
+from swarmfit.report.table import Table, shown
 from swarmfit.study import Study
 from swarmfit.study.statistics import ALPHA
-from swarmfit.tables import counted, listed
+from swarmfit.tables import counted
 
 
-def subtitle(study: Study) -> str:
-    return (
-        f"{counted(len(study.optimizers), 'optimizer')} "
-        f"on {counted(len(study.problems), 'problem')}, "
-        f"{counted(study.runs, 'run')} of {counted(study.max_evals, 'evaluation')} each"
-    )
+def chart_names(folder: Path) -> list[str]:
+    """Of every figure that a report in `folder` would replace or remove."""
+    return [*overview.NAMES, *names_in(folder)]
 
 
-def cautions(study: Study) -> list[str]:
-    """What a reader must know before trusting the ranking."""
-    notes, count = [], len(study.complete)
-    if len(study.failures):
-        notes.append(f"Some runs failed, and rank last: {study.failure_note}")
-    if unmade := len(study.optimizers) * len(study.problems) * study.runs - len(study.results):
-        notes.append(
-            f"The study lacks {counted(unmade, 'run')}. Only the {counted(count, 'problem')} "
-            "with runs of every optimizer are compared."
-        )
-    if flagged := study.bias.index[study.bias["flagged"]].tolist():
-        notes.append(
-            f"Drawn to the centre of the box: {listed(flagged)}. A problem whose optimum lies "
-            "there, as in most of the classic suite, flatters them."
-        )
-    if len(study.optimizers) > 1 and not study.comparison.has_enough_runs:
-        notes.append(
-            f"With {counted(study.runs, 'run')} and {counted(count, 'problem')}, a rank-sum test "
-            "can hardly be significant, so a tie says little. Make more runs."
-        )
-    if count > 1 and not study.comparison.has_enough_problems:
-        notes.append(
-            f"With {counted(count, 'problem')}, the signed-rank tests cannot tell any of these "
-            "optimizers apart. Read the wins and losses, or add problems."
-        )
-    if study.left_out:
-        notes.append(f"The store holds {counted(study.left_out, 'more run')}, not asked for here.")
-    if len(study.software) > 1:
-        notes.append("The stored runs were made with different versions or kinds of machine.")
-    return notes
-
-
-def page_of(study: Study) -> Page:
-    tables, comparison = tables_of(study), study.comparison
+def page_of(study: Study, tables: dict[str, Table]) -> Page:
+    comparison = study.comparison
 
     def chosen(*names: str) -> list[Table]:
         return [tables[name] for name in names if name in tables]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from swarmfit.files import remove, replacing
-from swarmfit.report.page import Table, shown
+from swarmfit.report.table import Table, shown
 from swarmfit.tables import write_csv
 
 FOLDER = "tables"

@@ -1,7 +1,6 @@
 """The figures that cover all of a study's problems."""
 
 import math
-from itertools import combinations
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -43,12 +42,14 @@ def alike_groups(order: list[str], pairs: pd.DataFrame) -> list[tuple[int, int]]
     differing = pairs.loc[pairs["p_holm"] < ALPHA, ["first", "second"]]
     apart = {frozenset(pair) for pair in differing.itertuples(index=False)}
     groups: list[tuple[int, int]] = []
+    last = 0
     for first in range(len(order)):
-        last = max(
-            end
-            for end in range(first, len(order))
-            if apart.isdisjoint(map(frozenset, combinations(order[first : end + 1], 2)))
-        )
+        # What lies inside the stretch before is alike, so only further places need testing.
+        last = max(last, first)
+        while last + 1 < len(order) and apart.isdisjoint(
+            frozenset((name, order[last + 1])) for name in order[first : last + 1]
+        ):
+            last += 1
         if last > first and not (groups and groups[-1][1] >= last):
             groups.append((first, last))
     return groups

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from swarmfit.report.page import Table
+from swarmfit.report.table import Table
 from swarmfit.study import Study, bias
 from swarmfit.study.statistics import ALPHA
 
