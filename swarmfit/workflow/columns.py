@@ -77,7 +77,8 @@ def as_numbers(column: pd.Series) -> pd.Series:
     """The column as floats, NaN where empty, or an error that names the first other cell."""
     if column.dtype.kind in "mM":
         raise ValueError(f"Column {column.name!r} holds dates or times, where numbers are needed.")
-    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    is_float = column.dtype == np.float64
+    numbers = column if is_float else pd.to_numeric(column, errors="coerce").astype(float)
     is_faulty = pd.notna(column.to_numpy()) & ~(np.abs(numbers.to_numpy()) <= LARGEST)
     if not is_faulty.any():
         return numbers

@@ -38,14 +38,15 @@ class Column:
 
     @classmethod
     def learn(cls, cells: pd.Series, is_category: bool) -> Self:
-        name, values = str(cells.name), cells.dropna()
-        if values.empty:
-            return cls(name, "category", "", ("",)) if is_category else cls(name, "number", 0.0)
+        name = str(cells.name)
         if is_category:
-            labels = as_labels(values)
-            return cls(name, "category", min(labels.mode()), tuple(sorted(set(labels))))
-        numbers = as_numbers(values)
-        median, low, high = (float(value) for value in numbers.agg(["median", "min", "max"]))
+            labels = as_labels(cells).dropna() if cells.count() else pd.Series([""])
+            return cls(name, "category", min(labels.mode()), tuple(sorted(labels.unique())))
+        # In NumPy, as each call to pandas would be paid for each of thousands of columns.
+        numbers = as_numbers(cells).to_numpy()
+        if not len(numbers := numbers[~np.isnan(numbers)]):
+            return cls(name, "number", 0.0)
+        median, low, high = (float(measure(numbers)) for measure in (np.median, np.min, np.max))
         return cls(name, "number", median, (), low, high, bool((numbers % 1 == 0).all()))
 
     @property
@@ -55,7 +56,8 @@ class Column:
     def code(self, cells: pd.Series) -> Vector:
         """One number a cell: its value, or its place in `categories`."""
         if self.kind == "number":
-            return as_numbers(cells).fillna(self.fill).to_numpy()
+            numbers = as_numbers(cells).to_numpy()
+            return np.where(np.isnan(numbers), self.fill, numbers)
         places = pd.Index(self.categories).get_indexer(as_labels(cells))
         return np.where(places < 0, self.categories.index(str(self.fill)), places).astype(float)
 

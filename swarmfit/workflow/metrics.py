@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn import metrics
 
-from swarmfit.compiled.arrays import Vector
+from swarmfit.compiled.arrays import Indices, Vector
 
 Metrics = dict[str, float | None]
 """By the keys of `METRIC_TITLES`, in the order to show them."""
@@ -93,10 +93,13 @@ def spread_of(scores: Sequence[Metrics]) -> dict[str, Spread]:
     return {name: Spread(means[name], deviations[name]) for name in table}
 
 
-def roc_curves(actual: pd.Series, probabilities: pd.DataFrame | None) -> dict[str, Roc]:
+def roc_curves(actual: Indices, probabilities: pd.DataFrame | None) -> dict[str, Roc]:
+    """Here and below, a row's class is given by its place among the classes."""
     curves = {}
-    for label, chances in () if probabilities is None else probabilities.items():
-        if (is_member := actual == label).nunique() == 2:
+    for place, (label, chances) in enumerate(
+        () if probabilities is None else probabilities.items()
+    ):
+        if (is_member := actual == place).any() and not is_member.all():
             false_rate, true_rate, _ = metrics.roc_curve(is_member, chances)
             curves[str(label)] = Roc(
                 false_rate, true_rate, float(metrics.auc(false_rate, true_rate))
@@ -105,10 +108,10 @@ def roc_curves(actual: pd.Series, probabilities: pd.DataFrame | None) -> dict[st
 
 
 def metrics_by_class(
-    actual: pd.Series, predicted: pd.Series, classes: Sequence[Any], curves: Mapping[str, Roc]
+    actual: Indices, predicted: Indices, classes: Sequence[Any], curves: Mapping[str, Roc]
 ) -> dict[str, Metrics]:
     *scores, _ = metrics.precision_recall_fscore_support(
-        actual, predicted, labels=classes, zero_division=np.nan
+        actual, predicted, labels=range(len(classes)), zero_division=np.nan
     )
     return {
         label: _defined(dict(zip(("precision", "recall", "f1"), values, strict=True)))
@@ -117,14 +120,15 @@ def metrics_by_class(
     }
 
 
-def class_metrics(actual: pd.Series, predicted: pd.Series, by_class: dict[str, Metrics]) -> Metrics:
+def class_metrics(actual: Indices, predicted: Indices, by_class: dict[str, Metrics]) -> Metrics:
     """Of two classes, the second's precision, recall, F1 and AUC; of more, the means."""
-    present = mean_metrics([by_class[str(label)] for label in actual.unique()])
+    scores = list(by_class.values())
+    present = mean_metrics([scores[place] for place in pd.unique(actual)])
     overall = {
         "accuracy": float(metrics.accuracy_score(actual, predicted)),
         "balanced_accuracy": present["recall"],
     }
-    return overall | (list(by_class.values())[1] if len(by_class) == 2 else present)
+    return overall | (scores[1] if len(scores) == 2 else present)
 
 
 def _defined(values: Mapping[str, Any]) -> Metrics:

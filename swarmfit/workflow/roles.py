@@ -120,8 +120,8 @@ def are_years(values: pd.Series) -> bool:
 
 
 def _is_serial(table: pd.DataFrame, name: str) -> bool:
-    numbers = pd.to_numeric(table[name], errors="coerce").dropna()
-    if len(numbers) < len(table) or not numbers.is_unique or (numbers % 1 != 0).any():
+    numbers = pd.to_numeric(table[name], errors="coerce")
+    if numbers.hasnans or (numbers % 1 != 0).any() or not numbers.is_unique:
         return False
     is_first = name == table.columns[0]
     # pandas and R write their row labels as a first column that alone has no name.

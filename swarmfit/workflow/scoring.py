@@ -95,15 +95,19 @@ def _findings(answers: Answers, classes: list[Any]) -> dict[str, Any]:
             "errors": errors,
             "percent_errors": 100 * errors / actual.where(actual != 0),
         }
-    actual, predicted = answers.actual.iloc[:, 0], answers.predicted.iloc[:, 0]
     chances = answers.probabilities
     if chances is not None:
         chances = chances.reindex(columns=classes, fill_value=0.0)
+    # As places in `classes`, because scikit-learn would sort labels of text for every metric.
+    actual, predicted = (
+        pd.Index(classes).get_indexer(each.iloc[:, 0])
+        for each in (answers.actual, answers.predicted)
+    )
     curves = roc_curves(actual, chances)
     by_class = metrics_by_class(actual, predicted, classes, curves)
     if len(classes) == 2:
         curves.pop(str(classes[0]), None)
-    counts = confusion_matrix(actual, predicted, labels=classes)
+    counts = confusion_matrix(actual, predicted, labels=range(len(classes)))
     return {
         "metrics": class_metrics(actual, predicted, by_class),
         "probabilities": chances,

@@ -39,11 +39,9 @@ def find_time_order(
 
 def _is_clock(table: pd.DataFrame, name: str) -> bool:
     column = table[name]
-    if column.nunique() < FEWEST_TIMES:
-        return False
     if column.dtype.kind in "mM":
-        return True
-    if column.dtype.kind not in "if" or not (column.is_unique and _is_sorted(column)):
+        return bool(column.nunique() >= FEWEST_TIMES)
+    if column.dtype.kind not in "if" or not (_is_sorted(column) and column.is_unique):
         return False
     is_yearly = name == table.columns[0] and are_years(column)
     return is_yearly or bool(TIME_NAME.fullmatch(name.strip()))

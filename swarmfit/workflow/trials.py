@@ -8,9 +8,10 @@ from typing import Any, Self
 import pandas as pd
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from swarmfit.compiled.threads import one_blas_thread
 from swarmfit.workflow.samples import Rows, Samples
 from swarmfit.workflow.split import Split
 from swarmfit.workflow.table_model import TableModel
@@ -20,12 +21,21 @@ BASELINE_NAMES = {"regression": "Linear", "classification": "Logistic"}
 NAIVE_NAMES = {"regression": "Mean", "classification": "Commonest class"}
 
 
+class SerialPipeline(Pipeline):  # type: ignore[misc]
+    """With a core busy, BLAS's threads wait for each other far longer than these fits take."""
+
+    def fit(self, X: Any, y: Any) -> Any:
+        with one_blas_thread():
+            return super().fit(X, y)
+
+
 def linear_baseline(task: Task, estimator: Any) -> Any:
     """Scaled, so that no column is dropped or penalised for its units."""
-    if task == "regression":
-        return make_pipeline(StandardScaler(), LinearRegression())
-    weights = getattr(estimator, "class_weight", None)
-    return make_pipeline(StandardScaler(), LogisticRegression(class_weight=weights, max_iter=2000))
+    model = LinearRegression()
+    if task == "classification":
+        weights = getattr(estimator, "class_weight", None)
+        model = LogisticRegression(class_weight=weights, max_iter=2000)
+    return SerialPipeline([("scaler", StandardScaler()), ("model", model)])
 
 
 def naive_baseline(task: Task) -> Any:

@@ -4,6 +4,8 @@ from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, RidgeClassifier
 
 from swarmfit import BPClassifier, BPRegressor, ELMRegressor, KELMClassifier, save
+from swarmfit.compiled.threads import blas_controller
+from swarmfit.workflow.trials import linear_baseline
 
 QUICK = {"epochs": 5, "search_iter": 3, "random_state": 0}
 
@@ -94,3 +96,14 @@ def test_contenders_share_their_splits_and_the_first_run_is_the_fit(table, evalu
     alone = evaluated(estimator.set_params(optimizer="gwo", random_state=2), table, seed=2)
     assert gwo.runs[2] == alone.parts["test"].metrics
     assert linear.runs[2] == alone.parts["test"].baseline_metrics
+
+
+def test_the_linear_baseline_is_fitted_on_one_blas_thread(monkeypatch):
+    counts = set()
+
+    def note_threads(*_):
+        counts.update(each["num_threads"] for each in blas_controller().info())
+
+    monkeypatch.setattr("sklearn.linear_model.LogisticRegression.fit", note_threads)
+    linear_baseline("classification", None).fit([[0.0], [1.0]], [0, 1])
+    assert counts == {1 for _ in blas_controller().info()}
