@@ -3,6 +3,7 @@
 Charts use no pyplot state, so they need no display and leak nothing.
 """
 
+import gc
 import io
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -65,23 +66,29 @@ def write_charts(charts: Iterable[Chart], folder: Path) -> Drawings:
     undrawable: dict[str, str] = {}
     with styled():
         for chart in charts:
-            png, svg, csv = chart_files(folder, [chart.name])
             lettering = Lettering()
-            with warnings.catch_warnings():
-                # SVG only measures the text; the reader's fonts draw it.
-                warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-                figure, text = figure_of(chart, lettering), io.BytesIO()
-                figure.savefig(text, format="svg", metadata={"Date": None})
-            drawn[chart.name] = text.getvalue()
-            with replacing(svg) as temporary:
-                temporary.write_bytes(drawn[chart.name])
-            if lettering.undrawable:
-                undrawable |= lettering.undrawable
-                figure = figure_of(chart, Lettering(stand_ins=True))
-            with replacing(png) as temporary:
-                temporary.write_bytes(png_file(pixels_of(figure), DOTS_PER_INCH))
-            write_csv(chart.numbers, csv)
+            drawn[chart.name] = _write_chart(chart, lettering, folder)
+            undrawable |= lettering.undrawable
+            gc.collect(1)  # A figure is cycles around megabytes of pixels, which would pile up.
     return Drawings(drawn, [missing_font_note(undrawable)] if undrawable else [])
+
+
+def _write_chart(chart: Chart, lettering: Lettering, folder: Path) -> bytes:
+    """Write its three files, and return the SVG."""
+    png, svg, csv = chart_files(folder, [chart.name])
+    with warnings.catch_warnings():
+        # SVG only measures the text; the reader's fonts draw it.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+        figure, text = figure_of(chart, lettering), io.BytesIO()
+        figure.savefig(text, format="svg", metadata={"Date": None})
+    with replacing(svg) as temporary:
+        temporary.write_bytes(text.getvalue())
+    if lettering.undrawable:
+        figure = figure_of(chart, Lettering(stand_ins=True))
+    with replacing(png) as temporary:
+        temporary.write_bytes(png_file(pixels_of(figure), DOTS_PER_INCH))
+    write_csv(chart.numbers, csv)
+    return text.getvalue()
 
 
 def figure_of(chart: Chart, lettering: Lettering) -> Figure:
