@@ -1,4 +1,5 @@
 import inspect
+import os
 import re
 import shlex
 from pathlib import Path
@@ -43,7 +44,8 @@ def test_the_examples_are_found():
 def test_a_pages_examples_run(page, run_python):
     # In a process of its own, an example can leave nothing behind for other tests.
     code = f"exec(compile({script_of(page)!r}, {str(page)!r}, 'exec')); print('finished')"
-    assert run_python(code, PYTHONWARNINGS="error").endswith("finished")
+    filters = f"error,{os.environ.get('PYTHONWARNINGS', '')}"
+    assert run_python(code, PYTHONWARNINGS=filters).endswith("finished")
 
 
 @pytest.fixture

@@ -43,7 +43,9 @@ class Store:
     def _connected(self, options: str) -> Iterator[sqlite3.Connection]:
         address = f"{self.path.absolute().as_uri()}?{options}"
         try:
-            connection = sqlite3.connect(address, LOCK_SECONDS, isolation_level=None, uri=True)
+            connection = sqlite3.connect(
+                address, timeout=LOCK_SECONDS, isolation_level=None, uri=True
+            )
             with closing(connection):
                 connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MOST_CELL_BYTES)
                 connection.execute("PRAGMA trusted_schema = OFF")

@@ -111,7 +111,7 @@ def metrics_by_class(
     actual: Indices, predicted: Indices, classes: Sequence[Any], curves: Mapping[str, Roc]
 ) -> dict[str, Metrics]:
     *scores, _ = metrics.precision_recall_fscore_support(
-        actual, predicted, labels=range(len(classes)), zero_division=np.nan
+        actual, predicted, labels=range(len(classes)), average=None, zero_division=np.nan
     )
     return {
         label: _defined(dict(zip(("precision", "recall", "f1"), values, strict=True)))

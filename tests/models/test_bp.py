@@ -183,8 +183,9 @@ def test_a_difference_between_correlated_inputs_is_found():
     X = rng.normal(size=(800, 1)) + 0.05 * rng.normal(size=(800, 6))
     y = X[:, 0] - X[:, 1] + 0.04 * rng.normal(size=800) > 0
     ours, linear = (
-        log_loss(y[300:], model.fit(X[:300], y[:300]).predict_proba(X[300:]))
-        for model in (sf.BPClassifier(random_state=0), LogisticRegression(C=1e4))
+        log_loss(y[300:], model.fit(rows[:300], y[:300]).predict_proba(rows[300:]))
+        # Larger inputs weaken the linear model's penalty.
+        for model, rows in ((sf.BPClassifier(random_state=0), X), (LogisticRegression(), 100 * X))
     )
     assert ours < 1.15 * linear
 
