@@ -11,6 +11,8 @@ from swarmfit.compiled.strips import StripType, widen
 
 def lanewise(generate: Any, *arguments: Any) -> Any:
     """Type an operation whose arguments are all converted to the kind of the first."""
+    if not all(isinstance(each, StripType | types.Number | types.Boolean) for each in arguments):
+        return None
     kind = arguments[0] if isinstance(arguments[0], StripType) else types.float64
 
     def convert(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -41,18 +43,30 @@ def clip(typing_context: Any, x: Any, low: Any, high: Any) -> Any:
     return lanewise(generate, x, low, high)
 
 
+def standard(builder: Any, name: str, *values: Any) -> Any:
+    """Call one of LLVM's functions whose arguments and result are of one type."""
+    kind = values[0].type
+    lane = getattr(kind, "element", kind).intrinsic_name
+    suffix = f"v{kind.count}{lane}" if isinstance(kind, ir.VectorType) else lane
+    signature = ir.FunctionType(kind, [kind] * len(values))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    return builder.call(function, values)
+
+
 @intrinsic
 def fma(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
     """``a * b + c`` as one instruction, even where the product is needed twice."""
+    return lanewise(lambda builder, *values: standard(builder, "fmuladd", *values), a, b, c)
 
-    def generate(builder: Any, a: Any, b: Any, c: Any) -> Any:
-        lane = getattr(a.type, "element", a.type).intrinsic_name
-        name = f"v{a.type.count}{lane}" if isinstance(a.type, ir.VectorType) else lane
-        kind = ir.FunctionType(a.type, [a.type] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.{name}")
-        return builder.call(function, [a, b, c])
 
-    return lanewise(generate, a, b, c)
+@intrinsic
+def magnitude(typing_context: Any, x: Any) -> Any:
+    return lanewise(lambda builder, x: standard(builder, "fabs", x), x)
+
+
+@intrinsic
+def square_root(typing_context: Any, x: Any) -> Any:
+    return lanewise(lambda builder, x: standard(builder, "sqrt", x), x)
 
 
 @intrinsic
@@ -72,19 +86,52 @@ def polynomial(typing_context: Any, x: Any, coefficients: Any) -> Any:
     return x(x, coefficients), generate
 
 
+def shaped_like(x: Any, lane: Any) -> Any:
+    return ir.VectorType(lane, x.type.count) if isinstance(x.type, ir.VectorType) else lane
+
+
+def as_bits(builder: Any, x: Any) -> tuple[Any, Any]:
+    """`x` as integers, and the length of its fraction as a constant of their type."""
+    is_double = getattr(x.type, "element", x.type) == ir.DoubleType()
+    integers = shaped_like(x, ir.IntType(64 if is_double else 32))
+    return builder.bitcast(x, integers), integers(52 if is_double else 23)
+
+
 @intrinsic
 def low_bits_to_exponent(typing_context: Any, x: Any) -> Any:
     """The float whose exponent field is the lowest bits of `x`, and whose fraction is zero."""
+    return lanewise(
+        lambda builder, x: builder.bitcast(builder.shl(*as_bits(builder, x)), x.type), x
+    )
 
-    def generate(builder: Any, x: Any) -> Any:
-        is_vector = isinstance(x.type, ir.VectorType)
-        is_double = (x.type.element if is_vector else x.type) == ir.DoubleType()
-        integer, fraction_bits = (ir.IntType(64), 52) if is_double else (ir.IntType(32), 23)
-        bits = ir.VectorType(integer, x.type.count) if is_vector else integer
-        shift = bits([fraction_bits] * x.type.count if is_vector else fraction_bits)
-        return builder.bitcast(builder.shl(builder.bitcast(x, bits), shift), x.type)
 
-    return lanewise(generate, x)
+def doublings(builder: Any, x: Any, least: Any) -> Any:
+    bits, fraction = as_bits(builder, x)
+    return builder.ashr(builder.sub(bits, as_bits(builder, least)[0]), fraction)
+
+
+@intrinsic
+def exponent(typing_context: Any, x: Any, least: Any) -> Any:
+    """The whole k for which a positive ``x / 2^k`` lies from `least` to twice that."""
+
+    def generate(builder: Any, x: Any, least: Any) -> Any:
+        # AVX2 cannot convert 64-bit integers.
+        k = builder.trunc(doublings(builder, x, least), shaped_like(x, ir.IntType(32)))
+        return builder.sitofp(k, x.type)
+
+    return lanewise(generate, x, least)
+
+
+@intrinsic
+def mantissa(typing_context: Any, x: Any, least: Any) -> Any:
+    """``x / 2^exponent(x, least)``"""
+
+    def generate(builder: Any, x: Any, least: Any) -> Any:
+        bits, fraction = as_bits(builder, x)
+        excess = builder.shl(doublings(builder, x, least), fraction)
+        return builder.bitcast(builder.sub(bits, excess), x.type)
+
+    return lanewise(generate, x, least)
 
 
 @intrinsic

@@ -161,10 +161,10 @@ def total(typing_context: Any, strip: Any) -> Any:
 
 @intrinsic
 def is_single(typing_context: Any, strip: Any) -> Any:
-    """Whether the lanes are float32. The branch not taken is compiled away."""
+    """Whether it is a strip of float32. The branch not taken is compiled away."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.get_constant(types.boolean, strip.dtype == types.float32)
+        return context.get_constant(types.boolean, strip == StripType(types.float32))
 
     return types.boolean(strip), generate
 

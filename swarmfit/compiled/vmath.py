@@ -5,34 +5,39 @@ last place; sines and cosines are within that of 1.
 """
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.primitives import (
-    bits_of,
     clip,
+    exponent,
     fma,
-    from_bits,
     low_bits_to_exponent,
+    mantissa,
     polynomial,
 )
 from swarmfit.compiled.strips import Strip, is_single
 
-LN2 = math.log(2)
-LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
-# Adding this rounds a float64 to a whole number, and leaves its biased exponent in the low bits.
-ROUNDER = 1.5 * 2**52 + 1023
-SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+Terms: TypeAlias = tuple[float, ...]
+
+LN2, SQRT_HALF = math.log(2), math.sqrt(0.5)
+# In two parts, of which the first is short enough for its multiples to be exact.
+DOUBLE_LN2 = 0.6931471803691238, 1.9082149292705877e-10
+SINGLE_LN2 = 0.693359375, LN2 - 0.693359375
+# Adding this rounds a float to a whole number, and leaves its biased exponent in the low bits.
+ROUNDER, SINGLE_ROUNDER = 1.5 * 2**52 + 1023, 1.5 * 2**23 + 127
 
 EXP_SERIES = tuple(1 / math.factorial(k) for k in range(13))
 ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(10))
+SINGLE_EXP_SERIES, SINGLE_ATANH = EXP_SERIES[:8], ATANH_SERIES[:4]
 SINPI_SERIES = tuple(
     (-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(11)
 )
 
 
-def monic(*terms: float) -> tuple[float, ...]:
+def monic(*terms: float) -> Terms:
     """Horner's rule then starts with an addition, which many CPUs run beside the products."""
     return tuple(term / terms[-1] for term in terms)
 
@@ -47,28 +52,33 @@ TANH_FIT_Q = monic(1.0, 0.46258879661, 2.3815558874e-2, 2.3866931709e-4, 2.45921
 
 
 @kernel(inline=True)
-def exp(x: float) -> float:
+def exp(x: Strip) -> Strip:
     """e^x, with `x` limited to the range that gives normal numbers."""
-    x = clip(x, -708.0, 709.0)
-    shifted = x * (1 / LN2) + ROUNDER
-    k = shifted - ROUNDER
-    remainder = x - k * LN2_HIGH - k * LN2_LOW
-    return polynomial(remainder, EXP_SERIES) * low_bits_to_exponent(shifted)
+    if is_single(x):
+        return reduced_exp(clip(x, -87.0, 88.0), SINGLE_ROUNDER, SINGLE_LN2, SINGLE_EXP_SERIES)
+    return reduced_exp(clip(x, -708.0, 709.0), ROUNDER, DOUBLE_LN2, EXP_SERIES)
 
 
 @kernel(inline=True)
-def log(x: float) -> float:
+def reduced_exp(x: Strip, rounder: float, ln2: Terms, series: Terms) -> Strip:
+    shifted = x * (1 / LN2) + rounder
+    k = shifted - rounder
+    return polynomial(x - k * ln2[0] - k * ln2[1], series) * low_bits_to_exponent(shifted)
+
+
+@kernel(inline=True)
+def log(x: Strip) -> Strip:
     """The natural logarithm of a positive normal number. Zero gives about -709."""
-    bits = bits_of(x)
-    k = (bits - SQRT_HALF_BITS) >> 52
-    mantissa = from_bits(bits - (k << 52))
-    z = (mantissa - 1.0) / (mantissa + 1.0)
-    return z * polynomial(z * z, ATANH_SERIES) + np.int32(k) * LN2
+    near_one = mantissa(x, SQRT_HALF)
+    z = (near_one - 1.0) / (near_one + 1.0)
+    square = z * z
+    series = polynomial(square, SINGLE_ATANH) if is_single(x) else polynomial(square, ATANH_SERIES)
+    return z * series + exponent(x, SQRT_HALF) * LN2
 
 
 @kernel(inline=True)
-def power(base: float, exponent: float) -> float:
-    return exp(exponent * log(base))
+def power(base: float, index: float) -> float:
+    return exp(index * log(base))
 
 
 @kernel(inline=True)

@@ -11,13 +11,23 @@ from swarmfit.kernels.dense import Layers
 def backward(weights: Floats, kind: int, source: Floats, deltas: Floats, earlier: Floats) -> None:
     """From a layer's `deltas`, those of the layer before it, whose activations are `source`."""
     inputs, units = source.shape[1], deltas.shape[1]
-    for strip in range(len(source)):
-        for i in range(inputs):
-            pull = load(deltas, strip * units) * splat(weights, i * units)
-            for unit in range(1, units):
-                pull += load(deltas, strip * units + unit) * splat(weights, i * units + unit)
-            at = strip * inputs + i
-            store(earlier, at, times_slope(kind, load(source, at), pull))
+    zero, last = 0.0 * splat(weights, 0), inputs - 1
+    # Four sums at a time keep the multipliers busy. Past the end, the last is made again.
+    for i in range(0, inputs, 4):
+        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        for strip in range(len(source)):
+            a = b = c = d = zero
+            for unit in range(units):
+                delta = load(deltas, strip * units + unit)
+                a += delta * splat(weights, i * units + unit)
+                b += delta * splat(weights, j * units + unit)
+                c += delta * splat(weights, k * units + unit)
+                d += delta * splat(weights, m * units + unit)
+            at = strip * inputs
+            store(earlier, at + i, times_slope(kind, load(source, at + i), a))
+            store(earlier, at + j, times_slope(kind, load(source, at + j), b))
+            store(earlier, at + k, times_slope(kind, load(source, at + k), c))
+            store(earlier, at + m, times_slope(kind, load(source, at + m), d))
 
 
 @kernel

@@ -17,7 +17,7 @@ from swarmfit.compiled.state import State
 from swarmfit.compiled.strips import block, scratch, splat, total
 from swarmfit.compiled.threads import available_threads, share_out
 from swarmfit.kernels.contract import Kernel, Network
-from swarmfit.kernels.losses import LOSSES, SPARE_COLUMNS, add_losses
+from swarmfit.kernels.losses import LOSSES, add_losses
 from swarmfit.kernels.packing import pack_into, packed_zeros, strips_per_piece
 
 SPAN_BYTES = 128 * 1024  # A span stays in the second-level cache while the population passes.
@@ -46,19 +46,16 @@ def span_loss(rows: Rows, span: int, weights: Floats, work: Floats) -> float:
     for start in range(span * rows.span, end, rows.piece):
         stop = min(start + rows.piece, end)
         outputs = block(work, stop - start, rows.work_columns, columns)
-        spare = block(work, stop - start, rows.work_columns + columns, SPARE_COLUMNS)
         call(rows.forward, weights, rows.inputs[start:stop], outputs, work)
         targets, shares = rows.targets[start:stop], rows.shares[start:stop]
-        sums = add_losses(rows.loss, sums, outputs, targets, shares, spare)
+        sums = add_losses(rows.loss, sums, outputs, targets, shares)
     return total(sums)
 
 
 @kernel
 def run_jobs(rows: Rows, population: Matrix, sums: Matrix, first: int, end: int) -> None:
     """Fill items `first` to `end` of `sums`, which has a row for each span."""
-    work = scratch(
-        rows.inputs, rows.piece * (rows.work_columns + rows.targets.shape[1] + SPARE_COLUMNS)
-    )
+    work = scratch(rows.inputs, rows.piece * (rows.work_columns + rows.targets.shape[1]))
     weights = np.empty(population.shape[1], rows.inputs.dtype)
     for job in range(first, end):
         span, member = divmod(job, len(population))

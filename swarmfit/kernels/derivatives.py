@@ -15,7 +15,7 @@ from swarmfit.compiled.strips import block, scratch, splat, total
 from swarmfit.compiled.threads import share_out
 from swarmfit.kernels.contract import Network
 from swarmfit.kernels.cpu import CpuKernel, Rows, forward_routine
-from swarmfit.kernels.losses import SPARE_COLUMNS, add_losses, fill_curvature_root, fill_slopes
+from swarmfit.kernels.losses import add_losses, fill_curvature_root, fill_slopes
 
 GRADIENT_STRIPS = 8  # At once: enough rows to pay for adding up each weight's lanes.
 PART_STRIPS = 512  # A thread's share of the gradient. Parts are added in a fixed order.
@@ -30,21 +30,15 @@ class Pass(State):
 
 
 @kernel(inline=True)
-def blocks(rows: Rows, work: Floats, strips: int) -> tuple[Floats, Floats, Floats]:
-    """Room for the outputs, the seeds, and the losses' own use."""
+def blocks(rows: Rows, work: Floats, strips: int) -> tuple[Floats, Floats]:
+    """Room for the outputs and the seeds."""
     first, columns = rows.work_columns, rows.targets.shape[1]
-    return (
-        block(work, strips, first, columns),
-        block(work, strips, first + columns, columns),
-        block(work, strips, first + 2 * columns, SPARE_COLUMNS),
-    )
+    return block(work, strips, first, columns), block(work, strips, first + columns, columns)
 
 
 @kernel(inline=True)
 def workspace(rows: Rows, strips: int) -> Floats:
-    return scratch(
-        rows.inputs, strips * (rows.work_columns + 2 * rows.targets.shape[1] + SPARE_COLUMNS)
-    )
+    return scratch(rows.inputs, strips * (rows.work_columns + 2 * rows.targets.shape[1]))
 
 
 @kernel
@@ -69,13 +63,11 @@ def gradient_in(
             rows.targets[start:stop],
             rows.shares[start:stop],
         )
-        outputs, seeds, spare = blocks(rows, work, stop - start)
+        outputs, seeds = blocks(rows, work, stop - start)
         call(plan.trace, weights, inputs, outputs, work)
-        fill_slopes(rows.loss, outputs, targets, shares, seeds, spare)
+        fill_slopes(rows.loss, outputs, targets, shares, seeds)
         call(plan.derive, weights, inputs, outputs, work, seeds, sums)
-        loss += total(
-            add_losses(rows.loss, 0.0 * splat(shares, 0), outputs, targets, shares, spare)
-        )
+        loss += total(add_losses(rows.loss, 0.0 * splat(shares, 0), outputs, targets, shares))
     return loss
 
 
@@ -90,9 +82,9 @@ def fill_jacobian(
         rows.targets[start:stop],
         rows.shares[start:stop],
     )
-    outputs, seeds, spare = blocks(rows, work, stop - start)
+    outputs, seeds = blocks(rows, work, stop - start)
     call(plan.trace, weights, inputs, outputs, work)
-    fill_curvature_root(rows.loss, outputs, targets, shares, part, seeds, spare)
+    fill_curvature_root(rows.loss, outputs, targets, shares, part, seeds)
     call(plan.derive, weights, inputs, outputs, work, seeds, matrix)
 
 
