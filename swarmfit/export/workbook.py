@@ -9,8 +9,8 @@ from xlsxwriter import Workbook
 from swarmfit import __version__
 from swarmfit.export.description import Description, fill_of
 from swarmfit.export.formulas import CATEGORY_COLUMN, ROW, Row, example_of, fixed, layer_sheet
+from swarmfit.tables.sheets import SHEET_COLUMNS, write_text
 
-MOST_COLUMNS = 16_384  # Excel's.
 READY_ROWS = 10, 200
 MOST_FORMULAS = 30_000  # A wide network gets fewer rows, so that the file opens at once.
 HEADING = {"bold": True, "text_wrap": True, "valign": "bottom", "bottom": 1}
@@ -37,9 +37,9 @@ INSTRUCTIONS = (
 def workbook_file(network: Description, stem: str) -> bytes:
     row = Row(network)
     width = len(network.inputs) + len(row.results) + len(row.working)
-    if width > MOST_COLUMNS:
+    if width > SHEET_COLUMNS:
         raise ValueError(
-            f"This network needs {width:,} columns, and a sheet has {MOST_COLUMNS:,}. "
+            f"This network needs {width:,} columns, and a sheet has {SHEET_COLUMNS:,}. "
             "Export it as .py, .m or .json."
         )
     content = io.BytesIO()
@@ -118,11 +118,7 @@ def _tables(network: Description) -> Iterable[tuple[str, list[Any], list[list[An
 
 
 def _put(sheet: Any, row: int, column: int, value: object, style: Any) -> None:
-    """Text stays text, even if it looks like a formula or a link."""
-    if not isinstance(value, str):
-        sheet.write(row, column, value, style)
-    elif value.startswith("<r>") and value.endswith("</r>"):
-        # XlsxWriter would take this for its own markup, unless it comes in pieces.
-        sheet.write_rich_string(row, column, *value.partition("r"), *filter(None, [style]))
+    if isinstance(value, str):
+        write_text(sheet, row, column, value, style)
     else:
-        sheet.write_string(row, column, value, style)
+        sheet.write(row, column, value, style)

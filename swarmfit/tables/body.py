@@ -85,7 +85,7 @@ class Body:
                 decimal="," if self.marks == {","} and not as_typed else ".",
                 header=None,
                 names=range(self.span),
-                dtype=object if as_typed else dict.fromkeys(texts, object),
+                dtype=object if as_typed else dict.fromkeys(texts, object) or None,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 keep_default_na=False,

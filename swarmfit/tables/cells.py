@@ -2,6 +2,8 @@
 
 import datetime
 import unicodedata
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +11,12 @@ import pandas as pd
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "?"})
 # Among words these are categories like any other: no treatment, or the negative class.
 MISSING_AMONG_VALUES = MISSING | {"none", "-", "--", "—", "——", "–", "/", ".", "..", "...", "…"}
+CELLS_AT_ONCE = 200_000
 
 Rows = dict[int, list[str]]
 """The rows that hold anything, by the number that a spreadsheet would show."""
+Columns = dict[str, np.ndarray | pd.Series]
+"""A table in the making. Numbers may be bare arrays, which cost far less in a wide table."""
 
 
 def as_text(cell: object) -> str:
@@ -39,8 +44,20 @@ def holds_numbers(column: pd.Series) -> bool:
     return pd.api.types.infer_dtype(column) in kinds
 
 
-def filled(column: pd.Series) -> pd.Series:
+def number_columns(cells: pd.DataFrame) -> Iterator[tuple[Any, np.ndarray]]:
+    """The label and the floats of each column that is stored as numbers."""
+    kinds = enumerate(cells.dtypes)
+    places = [at for at, dtype in kinds if isinstance(dtype, np.dtype) and dtype.kind in "if"]
+    # A Series for each column is slow in a wide table, and one array of all is large in a long one.
+    step = max(CELLS_AT_ONCE // len(cells), 1)
+    for start in range(0, len(places), step):
+        part = cells.iloc[:, places[start : start + step]]
+        yield from zip(part.columns, part.to_numpy(float).T, strict=True)
+
+
+def filled(column: pd.Series) -> np.ndarray:
     """Which cells hold anything."""
-    if holds_numbers(column):
-        return column.notna()
-    return column.map(as_text).ne("")
+    is_present = pd.notna(column.to_numpy())
+    if not holds_numbers(column):
+        is_present[is_present] = [bool(as_text(cell)) for cell in column[is_present].tolist()]
+    return is_present

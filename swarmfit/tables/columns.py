@@ -9,11 +9,18 @@ import numpy as np
 import pandas as pd
 
 from swarmfit.tables import dates
-from swarmfit.tables.cells import MISSING, MISSING_AMONG_VALUES, as_text, holds_numbers
-from swarmfit.tables.labels import are_labels, near_twins
+from swarmfit.tables.cells import (
+    MISSING,
+    MISSING_AMONG_VALUES,
+    Columns,
+    as_text,
+    holds_numbers,
+    number_columns,
+)
+from swarmfit.tables.labels import are_clean_words, are_labels, near_twins
 from swarmfit.tables.missing import declared, settle_codes
 from swarmfit.tables.moments import is_date
-from swarmfit.tables.numbers import has_commas, proven_marks, spellings, without_unit
+from swarmfit.tables.numbers import has_commas, is_word, proven_marks, spellings, without_unit
 from swarmfit.tables.options import ReadOptions
 from swarmfit.tables.wording import counted, first_cell
 
@@ -27,17 +34,29 @@ class Converter:
 
     cells: pd.DataFrame
     options: ReadOptions
-    keep_as_text: list[str]
+    keep_as_text: set[str]
     known_marks: set[str] | None
     """The decimal marks that the start of the file proves; None if there is no cause to doubt."""
     notes: list[str] = field(default_factory=list)
     strays: dict[str, str] = field(default_factory=dict)
 
     def table(self) -> pd.DataFrame:
-        table = {name: self._column(column) for name, column in self.cells.items()}
+        plain = {
+            name: values
+            for name, values in number_columns(self.cells)
+            if self._is_plain(name, values)
+        }
+        table: Columns = {
+            name: plain[name] if name in plain else self._column(self.cells[name])
+            for name in self.cells
+        }
         self.notes += dates.join_times(table)
         self.notes += settle_codes(table, self.options.missing)
-        return pd.DataFrame(table, copy=False)
+        return pd.DataFrame(table, index=self.cells.index, copy=False)
+
+    def _is_plain(self, name: str, numbers: np.ndarray) -> bool:
+        may_be_other = name in self.keep_as_text or dates.DATE_NAME.search(name)
+        return not may_be_other and not np.isinf(numbers).any()
 
     def _column(self, column: pd.Series) -> pd.Series:
         if column.name in self.keep_as_text:
@@ -46,15 +65,22 @@ class Converter:
             return column.dt.tz_localize(None).astype(dates.DATETIME)
         if holds_numbers(column):
             return self._checked(column.astype(float))
-        if (iso := dates.iso_dates(column)) is not None:
-            return iso
+        # The quick ways do not look for the words that the user has named as missing.
+        if not any(map(is_word, self._missing - MISSING)):
+            if uniform := dates.uniform_dates(column, self.options.dayfirst):
+                self.notes += uniform[1]
+                return uniform[0]
+            if _is_free_text(column):
+                return column.where(column.notna()).infer_objects()
+        return self._cell_by_cell(column)
+
+    def _cell_by_cell(self, column: pd.Series) -> pd.Series:
         distinct = self._distinct(column)
         typed = (text for cell, text in distinct.items() if not _is_stored_number(cell))
         texts = [text for text in dict.fromkeys(typed) if text.lower() not in MISSING_AMONG_VALUES]
         if times := dates.times_of_day(texts):
             return self._text(column, {c: times.get(text, text) for c, text in distinct.items()})
-        glance = list(islice(distinct.values(), GLANCE))
-        if 2 * sum(map(is_date, glance)) >= max(len(glance), 1):
+        if _are_mostly_dates(list(islice(distinct.values(), GLANCE))):
             found, notes = dates.typed_dates(texts, column, self.options.dayfirst)
             self.notes += notes
             return _as(self._values(column, distinct, found, "a date"), dates.DATETIME)
@@ -62,9 +88,12 @@ class Converter:
 
     def _distinct(self, column: pd.Series) -> dict[object, str]:
         """The text of each different cell that is not missing."""
-        missing = MISSING | declared(self.options.missing)[0]
         texts = {cell: as_text(cell) for cell in column.unique().tolist()}
-        return {cell: text for cell, text in texts.items() if text.lower() not in missing}
+        return {cell: text for cell, text in texts.items() if text.lower() not in self._missing}
+
+    @cached_property
+    def _missing(self) -> frozenset[str]:
+        return MISSING | declared(self.options.missing)[0]
 
     def _numbers_or_text(
         self, column: pd.Series, distinct: dict[object, str], texts: list[str]
@@ -156,6 +185,18 @@ class Converter:
         return _mapped(column, texts).infer_objects()
 
 
+def _are_mostly_dates(texts: list[str]) -> bool:
+    return 2 * sum(map(is_date, texts)) >= max(len(texts), 1)
+
+
+def _is_free_text(column: pd.Series) -> bool:
+    """Whether it holds names or codes, too many to be categories, that need no cleaning."""
+    if pd.api.types.infer_dtype(column) != "string":
+        return False
+    start = column.iloc[: 10 * GLANCE].dropna().unique().tolist()
+    return len(start) > GLANCE and not _are_mostly_dates(start[:GLANCE]) and are_clean_words(column)
+
+
 def _is_stored_number(cell: object) -> bool:
     return isinstance(cell, float | int) and not isinstance(cell, bool)
 
@@ -168,5 +209,5 @@ def _mapped(column: pd.Series, values: Mapping[object, object]) -> pd.Series:
 
 
 def _as(values: pd.Series, dtype: object) -> pd.Series:
-    has_strays = any(isinstance(value, str) for value in values.to_numpy())
+    has_strays = str in set(map(type, values.to_numpy()))
     return values if has_strays else values.astype(dtype)

@@ -6,29 +6,61 @@ import re
 import numpy as np
 import pandas as pd
 
-from swarmfit.tables.cells import as_text
-from swarmfit.tables.moments import Order, clock, days, split_moment
+from swarmfit.tables.cells import Columns, as_text
+from swarmfit.tables.moments import YEARS, Clock, Order, clock, days, is_date, split_moment
 from swarmfit.tables.wording import first_cell
 
 DATETIME = "datetime64[us]"
 
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
-_DATE_NAME = re.compile(r"(?<![a-z])(date|datetime|month)(?![a-z])|日期|年月|月份", re.I)
-_MIDNIGHT = (datetime.timedelta(0), None)
+_DAY_IN_DIGITS = re.compile(r"[-/.年月\d]+[日\d]")
+DATE_NAME = re.compile(r"(?<![a-z])(date|datetime|month)(?![a-z])|日期|年月|月份", re.I)
+_MIDNIGHT: Clock = (datetime.timedelta(0), None)
 _FIRST_SERIAL_DAY = "1899-12-30"
 _SERIAL_DAYS = (18_000, 75_000)  # 1949 to 2105
 
 
-def iso_dates(column: pd.Series) -> pd.Series | None:
-    """The quick way, for a column that has one ISO spelling throughout."""
-    first = column.iloc[0]
-    if not _ISO.fullmatch(str(first)) or pd.api.types.infer_dtype(column) != "string":
+def uniform_dates(column: pd.Series, dayfirst: Order) -> tuple[pd.Series, list[str]] | None:
+    """The quick way, for a column of nothing but dates in digits; and notes."""
+    kind = pd.api.types.infer_dtype(column)
+    if kind not in ("date", "datetime", "string"):
         return None
-    pattern = f"%Y-%m-%d{first[10:11]}%H:%M:%S"[: len(first) - 2]
+    first = column.iloc[column.notna().argmax()]
     try:
-        return pd.to_datetime(column, format=pattern).astype(DATETIME)
+        if kind != "string":
+            dates = pd.to_datetime(column).astype(DATETIME)
+            return (dates, []) if dates.min().year in YEARS and dates.max().year in YEARS else None
+        if _ISO.fullmatch(first):
+            pattern = f"%Y-%m-%d{first[10:11]}%H:%M:%S"[: len(first) - 2]
+            return pd.to_datetime(column, format=pattern).astype(DATETIME), []
+        if _DAY_IN_DIGITS.match(first) and is_date(first):
+            return _days_plus_times(column, "T" if first[10:11] == "T" else " ", dayfirst)
     except ValueError:
+        pass  # Reading it cell by cell will name the cause.
+    return None
+
+
+def _days_plus_times(
+    column: pd.Series, between: str, dayfirst: Order
+) -> tuple[pd.Series, list[str]] | None:
+    """Days and times of day repeat though their pairs do not, so each is read only once."""
+    is_present = column.notna().to_numpy()
+    cells = column[is_present].tolist()
+    heads = [cell.partition(between)[0] for cell in cells]
+    time_codes, tails = pd.factorize(np.array(list(map(str.removeprefix, cells, heads)), object))
+    day_codes, day_cells = pd.factorize(np.array(heads, object))
+    clocks = [clock(tail[1:]) if tail else _MIDNIGHT for tail in tails]
+    if None in clocks or not all(map(_DAY_IN_DIGITS.fullmatch, day_cells)):
         return None
+    day_column = pd.Series(heads, column.index[is_present], object, column.name)
+    midnights, notes = typed_dates(day_cells.tolist(), day_column, dayfirst)
+    if len(midnights) < len(day_cells):
+        return None
+    times, offset_notes = _at_one_offset(list(filter(None, clocks)), column)
+    dates = np.full(len(column), "NaT", DATETIME)
+    dates[is_present] = np.array(list(midnights.values()), DATETIME)[day_codes]
+    dates[is_present] += np.array(times, "timedelta64[us]")[time_codes]
+    return pd.Series(dates, column.index, name=column.name), notes + offset_notes
 
 
 def typed_dates(
@@ -43,21 +75,27 @@ def typed_dates(
         notes.append(
             f"The dates in {column.name!r} have the {'day' if dayfirst else 'month'} first."
         )
-    dates = {}
-    first_offset = None
+    midnights, clocks = {}, []
     for cell, (_, time_of_day) in moments.items():
         day = found[cell].get(None) or found[cell].get(dayfirst)
         reading = clock(time_of_day) if time_of_day else _MIDNIGHT
         if day and reading:
-            time, offset = reading
-            if offset is not None:
-                # One offset throughout keeps the steps even across a change to summer time.
-                first_offset = offset if first_offset is None else first_offset
-                time += first_offset - offset
-            dates[cell] = datetime.datetime(day.year, day.month, day.day) + time
-    if first_offset is not None:
-        notes.append(f"The times in {column.name!r} are in {datetime.timezone(first_offset)}.")
-    return dates, notes
+            midnights[cell] = datetime.datetime(day.year, day.month, day.day)
+            clocks.append(reading)
+    times, offset_notes = _at_one_offset(clocks, column)
+    pairs = zip(midnights.items(), times, strict=True)
+    return {cell: midnight + time for (cell, midnight), time in pairs}, notes + offset_notes
+
+
+def _at_one_offset(
+    clocks: list[Clock], column: pd.Series
+) -> tuple[list[datetime.timedelta], list[str]]:
+    """One offset from UTC throughout keeps the steps even across a change to summer time."""
+    first = next((offset for _, offset in clocks if offset is not None), None)
+    if first is None:
+        return [time for time, _ in clocks], []
+    times = [time if offset is None else time + first - offset for time, offset in clocks]
+    return times, [f"The times in {column.name!r} are in {datetime.timezone(first)}."]
 
 
 def _order(found: dict[str, dict[Order, datetime.date]], column: pd.Series) -> bool:
@@ -84,7 +122,7 @@ def _order(found: dict[str, dict[Order, datetime.date]], column: pd.Series) -> b
 
 def numbered_dates(column: pd.Series) -> pd.Series | None:
     """Numbers such as 20240131 or a spreadsheet's 45322, in a column whose name says "date"."""
-    if not _DATE_NAME.search(str(column.name)):
+    if not DATE_NAME.search(str(column.name)):
         return None
     numbers = column.dropna()
     if numbers.empty:
@@ -111,12 +149,14 @@ def times_of_day(cells: list[str]) -> dict[str, str]:
     return times if any(":" in cell or ".00." in cell for cell in cells) else {}
 
 
-def join_times(table: dict[str, pd.Series]) -> list[str]:
+def join_times(table: Columns) -> list[str]:
     """Add a column of times of day to the repeating dates on its left. Returns notes."""
     notes = []
     for left, right in zip(table, list(table)[1:], strict=False):
-        dates, times = table[left], table[right]
-        if dates.dtype.kind != "M" or times.dtype.kind != "O" or times.isna().any():
+        if table[left].dtype.kind != "M" or table[right].dtype.kind != "O":
+            continue
+        dates, times = pd.Series(table[left]), pd.Series(table[right])
+        if times.isna().any() or not clock(as_text(times.iloc[0])):
             continue
         spelled = times_of_day([as_text(cell) for cell in times.unique()])
         if not spelled or dates.is_unique or not dates.equals(dates.dt.normalize()):

@@ -1,10 +1,25 @@
 """Telling categories from numbers with mistakes, and from each other."""
 
+import re
 import unicodedata
 
 import pandas as pd
 
+from swarmfit.tables.cells import MISSING
+
 MOST_LEVELS = 10
+
+_NOT_WORDS = "|".join(map(re.escape, sorted(MISSING | {"inf", "infinity"})))
+# Among cells that each lie between line breaks: one to trim, or that may be a value or a gap.
+_DOUBTFUL = re.compile(rf"\n(?:(?<=\s\n)|[\W\d_]|(?i:{_NOT_WORDS})\n)")
+
+
+def are_clean_words(column: pd.Series) -> bool:
+    """Whether every cell of a column of text starts with a letter, and can stay as it is."""
+    cells = column.dropna().tolist()
+    text = "\n".join(["", *cells, ""])
+    is_one_a_line = text.count("\n") == len(cells) + 1
+    return is_one_a_line and not _DOUBTFUL.search(text) and unicodedata.is_normalized("NFKC", text)
 
 
 def are_labels(

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from swarmfit.tables.cells import as_text
+from swarmfit.tables.cells import Columns, as_text
 from swarmfit.tables.numbers import spellings
 from swarmfit.tables.options import items
 from swarmfit.tables.wording import counted, listed
@@ -22,22 +22,23 @@ def declared(option: object) -> tuple[set[str], list[float]]:
     return {item.lower() for item in named}, numbers
 
 
-def settle_codes(table: dict[str, pd.Series], option: object) -> list[str]:
+def settle_codes(table: Columns, option: object) -> list[str]:
     """Empty the cells that hold a named code, and stop at a plain code that was not named."""
     _, codes = declared(option)
     numeric = [name for name, column in table.items() if column.dtype.kind == "f"]
     notes = []
     if codes:
-        hits = {name: table[name].isin(codes) for name in numeric}
-        table.update({name: table[name].mask(hit) for name, hit in hits.items()})
+        hits = {name: np.isin(table[name], codes) for name in numeric}
+        table.update({name: np.where(hit, np.nan, table[name]) for name, hit in hits.items()})
         count = sum(int(hit.sum()) for hit in hits.values())
         notes.append(f"{counted(count, 'cell')} with {listed(map(_shown, codes))} read as missing.")
-    if "none" in map(str.lower, items(option)):
+    named = items(option)
+    if "none" in map(str.lower, named):
         return notes
     for name in numeric:
-        values = table[name].to_numpy()
+        values = np.asarray(table[name])
         for code in (np.fmin.reduce(values), np.fmax.reduce(values)):
-            notes += _judge(name, values, code, items(option))
+            notes += _judge(name, values, code, named)
     return notes
 
 
@@ -51,13 +52,15 @@ def _judge(name: str, values: np.ndarray, code: float, named: list[str]) -> list
     if not is_customary and not _NEGATIVE.fullmatch(text):
         return []
     rest = values[(values != code) & np.isfinite(values)]
-    # Beside only a few other values, it is one of the levels of an experiment.
-    if len(pd.unique(rest)) < (2 if is_customary and abs(code) > 100 else 5):
+    if not len(rest):
         return []
     low, high = rest.min(), rest.max()
     is_far = max(low - code, code - high) > high - low or (code <= -99 and low >= 0)
     count = int((values == code).sum())
     if not is_far or (count < 3 and not is_customary):
+        return []
+    # Beside only a few other values, it is one of the levels of an experiment.
+    if len(pd.unique(rest)) < (2 if is_customary and abs(code) > 100 else 5):
         return []
     finding = (
         f"Column {name!r} holds {text} in {counted(count, 'row')}, far from its other values "

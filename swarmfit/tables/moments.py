@@ -5,6 +5,9 @@ import re
 import unicodedata
 from functools import lru_cache
 
+# Other years are parts of codes, such as 0012-03.
+YEARS = range(1000, 3000)
+
 _ENGLISH = "january february march april may june july august september october november december"
 _MONTHS = {
     spelling: number
@@ -35,6 +38,8 @@ _DAY_AND_CLOCK = re.compile(rf"(.*?[\d日]),?[ tT]+({_CLOCK})", re.I)
 
 Order = bool | None
 """Whether the day comes before the month; None where the spelling leaves no doubt."""
+Clock = tuple[datetime.timedelta, datetime.timedelta | None]
+"""The time since midnight, and the offset from UTC if there is one."""
 
 
 def split_moment(cell: str) -> tuple[str, str]:
@@ -54,8 +59,7 @@ def days(cell: str) -> dict[Order, datetime.date]:
     found = {}
     for order, (year, month, day) in _parts(cell).items():
         century = 0 if len(year) == 4 else 1900 if int(year) > 68 else 2000
-        # Other years are parts of codes, such as 0012-03.
-        if 1000 <= century + int(year) < 3000:
+        if century + int(year) in YEARS:
             try:
                 found[order] = datetime.date(century + int(year), int(month), int(day))
             except ValueError:
@@ -80,8 +84,8 @@ def _parts(cell: str) -> dict[Order, tuple[str, str | int, str | int]]:
 
 
 @lru_cache(maxsize=2**17)
-def clock(cell: str) -> tuple[datetime.timedelta, datetime.timedelta | None] | None:
-    """The time since midnight and the offset from UTC, or None if the cell is not a time of day."""
+def clock(cell: str) -> Clock | None:
+    """None if the cell is not a time of day."""
     match = _ONLY_CLOCK.fullmatch(cell)
     if not match:
         return None

@@ -5,12 +5,15 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
+from itertools import filterfalse
 
 from swarmfit.tables.cells import MISSING_AMONG_VALUES
 
 PLAIN_NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.I)
 # The usual case, in which no point could be a thousands mark.
 _SURE = re.compile(r"-?[0-9]+(\.([0-9]{1,2}|[0-9]{4,}))?")
+# No number has these letters, which spares most words the search for a spelling.
+_LETTER = re.compile(r"[a-dghj-mo-su-xz]", re.I | re.ASCII)
 _GROUPED = {
     decimal: re.compile(
         rf"[+-]?[1-9][0-9]{{0,2}}([{thousands} '’])[0-9]{{3}}(\1[0-9]{{3}})*([{decimal}][0-9]*)?"
@@ -28,6 +31,8 @@ def spellings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark with which it is a number."""
     if _SURE.fullmatch(cell):
         return {".": float(cell)} if "." in cell else dict.fromkeys(".,", float(cell))
+    if _LETTER.search(cell):
+        return {}
     cell = _CURRENCY.sub(r"\1", unicodedata.normalize("NFKC", cell).replace("−", "-"))
     if negative := _ACCOUNTANTS_MINUS.fullmatch(cell):
         cell = f"-{negative[1] or negative[2]}"
@@ -47,16 +52,20 @@ def spellings(cell: str) -> dict[str, float]:
 
 
 def is_number(cell: str) -> bool:
-    return bool(spellings(cell))
+    return bool(_SURE.fullmatch(cell) or spellings(cell))
 
 
 def is_word(cell: str) -> bool:
-    return cell.lower() not in MISSING_AMONG_VALUES and not is_number(cell)
+    return not is_number(cell) and cell.lower() not in MISSING_AMONG_VALUES
 
 
 def proven_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that some cell cannot do without, as 2,5 needs the comma."""
-    return {mark for found in map(spellings, cells) if len(found) == 1 for mark in found}
+    cells = list(cells)
+    has_point = any("." in cell for cell in filter(_SURE.fullmatch, cells))
+    others = map(spellings, filterfalse(_SURE.fullmatch, cells))
+    marks = {mark for found in others if len(found) == 1 for mark in found}
+    return marks | {"."} if has_point else marks
 
 
 def has_commas(cells: Iterable[str]) -> bool:

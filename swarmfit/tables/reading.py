@@ -12,9 +12,10 @@ import pandas as pd
 from swarmfit.tables.block import Block
 from swarmfit.tables.columns import Converter
 from swarmfit.tables.formats import read_block
+from swarmfit.tables.names import distinct_names
 from swarmfit.tables.options import ReadOptions, items
 from swarmfit.tables.orientation import series_columns, should_transpose, stacked, transposed
-from swarmfit.tables.tidying import distinct_names, tidied
+from swarmfit.tables.tidying import tidied
 from swarmfit.tables.typed import as_typed
 from swarmfit.tables.wording import counted, listed
 
@@ -80,7 +81,7 @@ def _reading(block: Block, options: ReadOptions) -> Reading:
     names, renamings = distinct_names(upright.names, upright.groups)
     categories = list(dict.fromkeys(block.categories + _text_columns(names, options)))
     cells = upright.cells.set_axis(names, axis="columns")
-    converter = Converter(cells, options, categories, block.marks)
+    converter = Converter(cells, options, set(categories), block.marks)
     table = wide = converter.table()
     how = upright.how
     if options.stack:

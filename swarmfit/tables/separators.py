@@ -66,6 +66,8 @@ def best_separator(content: bytes) -> str:
         if _mostly(len(cells) > 1 for cells in rows[len(rows) // 2 :])
         or _mostly(len(cells) > 1 and any(map(is_number, cells)) for cells in rows)
     ]
+    if len(splitting) == 1:
+        return splitting[0]
     return max(splitting, key=lambda separator: _suitability(samples[separator]), default=",")
 
 

@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from swarmfit.tables.cells import Rows
+from swarmfit.tables.cells import MISSING_AMONG_VALUES, Rows
 from swarmfit.tables.moments import is_date
 from swarmfit.tables.numbers import is_number, is_word
 
@@ -33,21 +32,21 @@ class Shape:
         sample = list(rows.values())[len(rows) // 2 :]
         sample = [cells for cells in sample if any(map(is_number, cells))] or sample
         columns = list(zip_longest(*sample, fillvalue=""))
-
-        def holding(is_value: Callable[[str], bool]) -> list[int]:
-            return [
-                position
-                for position, column in enumerate(columns)
-                if 2 * sum(map(is_value, column))
-                >= max(sum(is_word(cell) or is_value(cell) for cell in column), 1)
-            ]
-
-        repeats = Counter(cell for cells in rows.values() for cell in set(cells) if is_word(cell))
+        words = {cell for cells in rows.values() for cell in cells if is_word(cell)}
+        numeric, dated = [], []
+        for position, column in enumerate(columns):
+            own = [cell for cell in column if cell in words]
+            others = (cell for cell in column if cell not in words)
+            if sum(cell.lower() not in MISSING_AMONG_VALUES for cell in others) >= max(len(own), 1):
+                numeric.append(position)
+            if own and 2 * sum(map(is_date, own)) >= len(own):
+                dated.append(position)
+        repeats = Counter(cell for cells in rows.values() for cell in words.intersection(cells))
         return cls(
             width=Counter(map(len, sample)).most_common(1)[0][0],
             filled=sum(map(any, columns)),
-            numeric=holding(is_number),
-            dated=holding(lambda cell: is_word(cell) and is_date(cell)),
+            numeric=numeric,
+            dated=dated,
             usual_words=frozenset(word for word, count in repeats.items() if count > 1),
         )
 

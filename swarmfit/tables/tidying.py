@@ -1,15 +1,15 @@
-"""Clearing a block of empty rows and columns, remarks and totals, and naming its columns."""
+"""Clearing a block of empty rows and columns, remarks and totals."""
 
-from collections import Counter
+import math
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from swarmfit.tables.block import Block
-from swarmfit.tables.cells import filled
+from swarmfit.tables.cells import filled, number_columns
 from swarmfit.tables.layout import NO_DATA
-from swarmfit.tables.wording import listed, positional_name
+from swarmfit.tables.wording import listed
 
 
 def tidied(block: Block, *, keep_last_row: bool) -> Block:
@@ -17,8 +17,8 @@ def tidied(block: Block, *, keep_last_row: bool) -> Block:
     cells = block.cells
     blank = np.arange(len(cells))
     # Numbers first: they are quick to check, and leave few rows in doubt.
-    for label in sorted(cells, key=lambda label: cells[label].dtype.kind not in "if"):
-        blank = blank[~filled(cells[label].iloc[blank]).to_numpy(bool)]
+    for label, _ in sorted(cells.dtypes.items(), key=lambda pair: pair[1].kind not in "if"):
+        blank = blank[~filled(cells[label].iloc[blank])]
         if not len(blank):
             break
     else:
@@ -36,7 +36,7 @@ def _without_spare_columns(block: Block) -> Block:
     named = [position for position, name in enumerate(block.names) if name]
     kept, remarks = [], []
     for position, name in enumerate(block.names):
-        count = 0 if name else filled(block.cells[position]).sum()
+        count = 0 if name else np.count_nonzero(filled(block.cells[position]))
         if count and named and position > named[-1] and 2 * count < len(block.cells):
             remarks.append(position + 1)
         elif name or count:
@@ -56,33 +56,12 @@ def _without_spare_columns(block: Block) -> Block:
 def _ends_in_total(cells: pd.DataFrame) -> bool:
     if len(cells) < 5:
         return False
-    columns = [column.to_numpy() for _, column in cells.items() if column.dtype.kind in "if"]
-    columns = [values for values in columns if values[-1] and np.isfinite(values[-1])]
+    columns = [values for _, values in number_columns(cells) if 0 < abs(values[-1]) < np.inf]
+    sums = sum(map(_ends_in_sum, columns))
+    return sums >= 2 and 2 * sums >= len(columns)
+
+
+def _ends_in_sum(values: np.ndarray) -> bool:
     with np.errstate(all="ignore"):
-        sums = sum(
-            np.isclose(values[-1], np.nansum(values[:-1]), rtol=1e-6, atol=0)
-            and np.count_nonzero(values) > 3
-            for values in columns
-        )
-    return bool(sums >= 2 and 2 * sums >= len(columns))
-
-
-def distinct_names(names: list[str], groups: list[str]) -> tuple[list[str], list[str]]:
-    """A name of its own for each column, and notes."""
-    names = [name or positional_name(position) for position, name in enumerate(names)]
-    counts = Counter(names)
-    for position, group in enumerate(groups):
-        if counts[names[position]] > 1 and group and group != names[position]:
-            names[position] = f"{group} {names[position]}"
-    taken, seen, renamed = set(names), set(), []
-    for position, name in enumerate(names):
-        number = 1
-        while name in seen and names[position] in taken:
-            number += 1
-            names[position] = f"{name}_{number}"
-        if name in seen:
-            renamed.append(names[position])
-        seen.add(name)
-        taken.add(names[position])
-    note = f"Columns that repeat an earlier name are called {listed(renamed)}."
-    return names, [note] * bool(renamed)
+        total = np.nansum(values[:-1]) if np.isnan(values).any() else values[:-1].sum()
+    return math.isclose(values[-1], total, rel_tol=1e-6) and bool(np.count_nonzero(values) > 3)

@@ -71,7 +71,8 @@ def _frame(grid: np.ndarray, first: int) -> pd.DataFrame:
         column = pd.Series(cells, index=index, dtype=object)
         if holds_numbers(column):
             column = column.astype(float)
-        elif any(errors := [isinstance(cell, calamine.CellError) for cell in cells]):
+        elif calamine.CellError in set(map(type, cells)):
+            errors = [isinstance(cell, calamine.CellError) for cell in cells]
             column[errors] = [error.value for error in cells[errors]]
         columns[position] = column
     return pd.DataFrame(columns, copy=False)

@@ -1,24 +1,23 @@
-"""CSV and workbooks that are exact, and safe to open in a spreadsheet."""
+"""Writing tables, so that they are safe to open in a spreadsheet."""
 
-import datetime
-import math
-import re
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from swarmfit.files import replacing
-from swarmfit.tables.cells import as_text
+from swarmfit.tables.cells import CELLS_AT_ONCE
 from swarmfit.tables.numbers import PLAIN_NUMBER
+from swarmfit.tables.sheets import workbook_of
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 _READ_ONLY = (".xls", ".xlsm", ".xlsb", ".ods", ".mat", ".arff", ".parquet")
-# Not 007, +86 or an 18-digit code, which a spreadsheet would show otherwise as a number.
-_QUANTITY = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-][0-9]{1,2})?")
 
 
 def write_table(table: pd.DataFrame, path: str | PathLike[str]) -> None:
@@ -28,88 +27,73 @@ def write_table(table: pd.DataFrame, path: str | PathLike[str]) -> None:
     if extension in _READ_ONLY:
         raise ValueError(f"Cannot write {path}: tables are written as .csv, .tsv or .xlsx.")
     if extension == ".xlsx":
-        _write_workbook(table, path)
+        try:
+            with _replacing(path) as temporary:
+                temporary.write_bytes(workbook_of(table))
+        except ValueError as error:
+            raise ValueError(f"Cannot write {path}: {error} Write it as .csv.") from error
     else:
         write_csv(table, path, separator="\t" if extension == ".tsv" else ",")
 
 
 def csv_text(table: pd.DataFrame, separator: str = ",") -> str:
     """The table without its index. Text that would run as a formula gets a leading apostrophe."""
-    safe = table.copy()
-    for name, column in table.items():
-        if column.dtype.kind == "O":
-            safe[name] = column.astype(object).map(_kept_as_text)
-    header = [_kept_as_text(name) for name in table.columns]
-    return str(safe.to_csv(index=False, header=header, sep=separator, lineterminator="\n"))
+    return "".join(_csv_parts(*_prepared(table), separator))
 
 
 def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
-    text = csv_text(table, separator)
-    with replacing(path) as temporary:
-        # Excel needs the byte-order mark to see UTF-8; plain ASCII is better off without.
-        temporary.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
+    header, columns = _prepared(table)
+    texts = [header, *(column for column in columns if column.dtype.kind == "O")]
+    # Excel needs the byte-order mark to see UTF-8; plain ASCII is better off without.
+    encoding = "ascii" if all("".join(cells).isascii() for cells in texts) else "utf-8-sig"
+    with _replacing(path) as temporary, temporary.open("w", encoding=encoding, newline="") as file:
+        file.writelines(_csv_parts(header, columns, separator))
 
 
-def _kept_as_text(cell: object) -> object:
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    try:
+        with replacing(path) as temporary:
+            yield temporary
+    except OSError as error:
+        # The error of a full disk names no file.
+        error.filename = error.filename or str(path)
+        raise
+
+
+def _prepared(table: pd.DataFrame) -> tuple[list[str], list[np.ndarray]]:
+    """The header, and each column as floats or as the text to write."""
+    return list(map(_spelled, table.columns)), [_cells(column) for _, column in table.items()]
+
+
+def _cells(column: pd.Series) -> np.ndarray:
+    if column.dtype == np.float64:
+        return column.to_numpy()
+    if column.dtype.kind == "O":
+        cells = np.array(list(map(_spelled, column.tolist())), object)
+    else:
+        cells = column.astype(str).to_numpy(object, copy=True)
+    cells[column.isna().to_numpy()] = ""
+    return cells
+
+
+def _spelled(cell: object) -> str:
     if not isinstance(cell, str) or not cell.startswith(FORMULA_STARTS):
-        return cell
+        return str(cell)
     return cell if cell == "-" or PLAIN_NUMBER.fullmatch(cell) else f"'{cell}"
 
 
-def _write_workbook(table: pd.DataFrame, path: Path) -> None:
-    import xlsxwriter
-
-    if len(table) >= SHEET_ROWS or table.shape[1] > SHEET_COLUMNS:
-        raise ValueError(
-            f"Cannot write {path}: a sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} "
-            "columns at most. Write it as .csv."
-        )
-    settings = {"constant_memory": True, "remove_timezone": True}
-    with (
-        replacing(path) as temporary,
-        temporary.open("wb") as file,
-        xlsxwriter.Workbook(file, settings) as book,
-    ):
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        day, moment = (
-            book.add_format({"num_format": pattern})
-            for pattern in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss")
-        )
-        formats = []
-        for position, (name, column) in enumerate(table.items()):
-            is_dated = column.dtype.kind == "M"
-            has_times = is_dated and not column.equals(column.dt.normalize())
-            formats.append(moment if has_times or not is_dated else day)
-            sheet.set_column(
-                position, position, min(max(len(str(name)) + 2, 12 + 8 * has_times), 40)
-            )
-            _write_text(sheet, 0, position, str(name))
-        for row, cells in enumerate(table.itertuples(index=False, name=None), start=1):
-            for position, cell in enumerate(cells):
-                _write_cell(sheet, row, position, cell, formats[position])
+def _csv_parts(header: list[str], columns: list[np.ndarray], separator: str) -> Iterator[str]:
+    yield _csv_lines([header], separator)
+    step = max(CELLS_AT_ONCE // max(len(columns), 1), 100)
+    for start in range(0, len(columns[0]) if columns else 0, step):
+        parts = (column[start : start + step] for column in columns)
+        # Python spells its own floats faster than NumPy does. NaN alone differs from itself.
+        cells = (np.where(part == part, part.astype(object), "").tolist() for part in parts)
+        yield _csv_lines(zip(*cells, strict=True), separator)
 
 
-def _write_cell(sheet: Any, row: int, column: int, cell: object, date_format: Any) -> None:
-    text = cell if isinstance(cell, str) else as_text(cell)
-    if not text:
-        return
-    if (isinstance(cell, float) and math.isfinite(cell)) or _QUANTITY.fullmatch(text):
-        sheet.write_number(row, column, float(text))
-    elif isinstance(cell, datetime.date) and cell.year > 1900:
-        sheet.write_datetime(row, column, cell, date_format)
-    else:
-        _write_text(sheet, row, column, text)
-
-
-def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
-    if len(text) > CELL_CHARACTERS:
-        raise ValueError(
-            f"Row {row + 1}, column {column + 1} has more than the {CELL_CHARACTERS:,} characters "
-            "that a workbook's cell holds. Write the table as .csv."
-        )
-    if text.startswith("<r>") and text.endswith("</r>"):
-        # XlsxWriter would take this for its own markup, and copy it into the file unescaped.
-        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-    else:
-        sheet.write_string(row, column, text)
+def _csv_lines(rows: Iterable[Iterable[object]], separator: str) -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
+    return text.getvalue()
