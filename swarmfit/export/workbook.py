@@ -9,7 +9,7 @@ from xlsxwriter import Workbook
 from swarmfit import __version__
 from swarmfit.export.description import Description, fill_of
 from swarmfit.export.formulas import CATEGORY_COLUMN, ROW, Row, example_of, fixed, layer_sheet
-from swarmfit.tables.sheets import SHEET_COLUMNS, write_text
+from swarmfit.tables.workbook_writing import SHEET_COLUMNS, write_text
 
 READY_ROWS = 10, 200
 MOST_FORMULAS = 30_000  # A wide network gets fewer rows, so that the file opens at once.

@@ -9,10 +9,10 @@ import pandas as pd
 
 from swarmfit.tables.block import Block
 from swarmfit.tables.layout import NO_DATA
-from swarmfit.tables.limits import check_cells
+from swarmfit.tables.limits import check_cells, check_columns
 from swarmfit.tables.wording import counted, listed
 
-SIGNATURE = re.compile(rb"(\s*%[^\r\n]*[\r\n])*\s*@relation\b", re.I)
+SIGNATURE = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@relation\b", re.I)
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.I)
@@ -37,6 +37,7 @@ def read_arff(content: bytes) -> Block:
         if (text := line.decode().strip()) and not text.startswith("%")
     )
     attributes = _attributes(lines)
+    check_columns(len(attributes))
     data = dict(lines)
     if not data:
         raise ValueError(NO_DATA)

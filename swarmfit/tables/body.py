@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from swarmfit.tables.block import row_numbers
-from swarmfit.tables.cells import MISSING, Rows, filled
+from swarmfit.tables.cells import MISSING, Rows, count_filled
 from swarmfit.tables.layout import Layout
+from swarmfit.tables.limits import MOST_CELLS, check_cells
 from swarmfit.tables.separators import records, trimmed
 from swarmfit.tables.wording import counted, named_rows
 
@@ -70,6 +71,7 @@ class Body:
         return cells.iloc[:, : self.width], [note] if short else []
 
     def read(self, *, as_typed: bool) -> pd.DataFrame:
+        self._check_size()
         # With no one decimal mark, each number has to be weighed against the others.
         as_typed = as_typed or self.marks not in (None, {"."}, {","})
         as_typed = as_typed or self.marks == {self.separator}
@@ -96,21 +98,30 @@ class Body:
         cells.index = row_numbers(len(cells), self.layout.first)
         return cells
 
+    def _check_size(self) -> None:
+        """The parser pads every row to the widest, so a small file can ask for any memory."""
+        if len(self.content) * self.span > MOST_CELLS:
+            cells = self._count("\n") * self.span
+            if cells > len(self.content):
+                check_cells(cells)
+
+    def _count(self, character: str) -> int:
+        text = np.frombuffer(self.content, np.uint8)
+        chunks = (text[at : at + _CHUNK] for at in range(0, len(text), _CHUNK))
+        return sum(int(np.count_nonzero(chunk == ord(character))) for chunk in chunks)
+
     def _open(self) -> io.BufferedReader:
         return io.BufferedReader(_View(self.content), _CHUNK)
 
     def _is_regular(self, cells: pd.DataFrame) -> bool:
         """Whether every row plainly has the header's width. The parser pads short ones unasked."""
-        if any(filled(cells[extra]).any() for extra in cells.columns[self.width :]):
+        if any(count_filled(cells.iloc[:, self.width :]).values()):
             return False
         if cells[self.width - 1].notna().all():
             return True
         if self.separator == " ":
             return False
-        text, mark = np.frombuffer(self.content, np.uint8), ord(self.separator)
-        chunks = (text[at : at + _CHUNK] for at in range(0, len(text), _CHUNK))
-        count = sum(np.count_nonzero(chunk == mark) for chunk in chunks)
-        return bool(count == len(cells) * (cells.shape[1] - 1))
+        return self._count(self.separator) == len(cells) * (cells.shape[1] - 1)
 
     def _measure_rows(self) -> tuple[int, list[int], int]:
         """The width of the widest row, the rows that end early, and the last row."""

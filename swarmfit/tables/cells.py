@@ -49,10 +49,17 @@ def number_columns(cells: pd.DataFrame) -> Iterator[tuple[Any, np.ndarray]]:
     kinds = enumerate(cells.dtypes)
     places = [at for at, dtype in kinds if isinstance(dtype, np.dtype) and dtype.kind in "if"]
     # A Series for each column is slow in a wide table, and one array of all is large in a long one.
-    step = max(CELLS_AT_ONCE // len(cells), 1)
+    step = max(CELLS_AT_ONCE // max(len(cells), 1), 1)
     for start in range(0, len(places), step):
         part = cells.iloc[:, places[start : start + step]]
         yield from zip(part.columns, part.to_numpy(float).T, strict=True)
+
+
+def count_filled(cells: pd.DataFrame) -> dict[Any, int]:
+    """How many cells of each column hold anything."""
+    counts = {label: int((~np.isnan(values)).sum()) for label, values in number_columns(cells)}
+    others = (label for label in cells if label not in counts)
+    return counts | {label: int(filled(cells[label]).sum()) for label in others}
 
 
 def filled(column: pd.Series) -> np.ndarray:

@@ -64,7 +64,7 @@ class Converter:
         if column.dtype.kind == "M":
             return column.dt.tz_localize(None).astype(dates.DATETIME)
         if holds_numbers(column):
-            return self._checked(column.astype(float))
+            return self._checked(_floats(column))
         # The quick ways do not look for the words that the user has named as missing.
         if not any(map(is_word, self._missing - MISSING)):
             if uniform := dates.uniform_dates(column, self.options.dayfirst):
@@ -183,6 +183,14 @@ class Converter:
                 "different. If they are one category, spell it one way."
             )
         return _mapped(column, texts).infer_objects()
+
+
+def _floats(numbers: pd.Series) -> pd.Series:
+    try:
+        return numbers.astype(float)
+    except OverflowError:
+        # As text, a whole number of over 308 digits reads as infinity, which is then named.
+        return numbers.map(lambda number: float(str(number)))
 
 
 def _are_mostly_dates(texts: list[str]) -> bool:

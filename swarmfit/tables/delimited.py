@@ -10,6 +10,7 @@ from swarmfit.tables.block import Block
 from swarmfit.tables.body import Body
 from swarmfit.tables.cells import Rows
 from swarmfit.tables.layout import NO_DATA, find_layout, head_of
+from swarmfit.tables.limits import check_lines
 from swarmfit.tables.numbers import has_commas, proven_marks
 from swarmfit.tables.options import ReadOptions
 from swarmfit.tables.separators import SEPARATORS, best_separator, records, trimmed
@@ -66,6 +67,7 @@ def _plain_lines(content: bytes, options: ReadOptions) -> tuple[bytes, str]:
     """The text without what would mislead the parser, its rows still in place; its separator."""
     if b"\r" in content:
         content = _LONE_RETURN.sub(b"\n", content)
+    check_lines(content)
     if fence := _OPENING_FENCE.match(content):
         content = fence[1] + content[fence.end() :].rstrip().removesuffix(b"```")
     separator = options.separator_character()

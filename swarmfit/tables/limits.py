@@ -1,14 +1,20 @@
-"""How much a file may hold, checked before the memory is spent."""
+"""Refusing a file that is too large, before the memory is spent, or that is damaged."""
 
 import io
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 MOST_BYTES = 2 * 10**9
 MOST_CELLS = 100_000_000
+MOST_COLUMNS = 100_000
+MOST_LINE_BYTES = 5_000_000
 # Real workbooks unpack to between 5 and 100 times their size; a zip bomb to a thousand times.
 MOST_GROWTH = 250
 HARMLESS_BYTES = 10**8
+# A sheet may span this many cells however few are filled: 19 columns down to the last row.
+HARMLESS_CELLS = 20_000_000
 
 _CUT_DOWN = "Save the rows and columns that you need as a smaller file."
 
@@ -28,18 +34,45 @@ def check_cells(count: int) -> None:
         raise ValueError(f"It holds {count:,} cells, and the limit is {MOST_CELLS:,}. {_CUT_DOWN}")
 
 
-def check_archive(content: bytes) -> None:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        _check_bytes(unpacked, "It unpacks to")
-        if unpacked > max(HARMLESS_BYTES, MOST_GROWTH * len(content)):
+def check_columns(count: int) -> None:
+    if count > MOST_COLUMNS:
+        raise ValueError(
+            f"It has {count:,} columns, and the limit is {MOST_COLUMNS:,}. If each is a sample, "
+            "save it with one sample a row."
+        )
+
+
+def check_lines(content: bytes) -> None:
+    start = 0
+    while len(content) - start > MOST_LINE_BYTES:
+        end = content.rfind(b"\n", start, start + MOST_LINE_BYTES + 1)
+        if end < 0:
             raise ValueError(
-                f"It unpacks to {unpacked // len(content):,} times its size, which no real table "
-                f"does (the limit is {MOST_GROWTH}). If you trust it, save the table as CSV."
+                f"It has a line of over {MOST_LINE_BYTES / 1e6:g} MB, which is the limit. Save it "
+                "with one sample a row."
             )
+        start = end + 1
+
+
+def check_unpacked(size: int) -> None:
+    _check_bytes(size, "It unpacks to")
+
+
+def check_archive(content: bytes) -> None:
+    kind = "a workbook or another archive"
+    with refusing_damage(kind):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    unpacked = sum(member.file_size for member in archive.infolist())
+    check_unpacked(unpacked)
+    if unpacked > max(HARMLESS_BYTES, MOST_GROWTH * len(content)):
+        raise ValueError(
+            f"It unpacks to {unpacked // len(content):,} times its size, which no real table "
+            f"does (the limit is {MOST_GROWTH}). If you trust it, save the table as CSV."
+        )
+    with refusing_damage(kind):
         # A member that understates its size fails its checksum here.
-        if damaged := archive.testzip():
-            raise zipfile.BadZipFile(f"{damaged} fails its checksum")
+        if name := archive.testzip():
+            raise zipfile.BadZipFile(f"{name} fails its checksum")
 
 
 def _check_bytes(size: int, subject: str) -> None:
@@ -53,3 +86,14 @@ def damaged(kind: str, error: BaseException) -> ValueError:
     return ValueError(
         f"It is {kind} that is cut short or damaged ({error}). Save or download it again."
     )
+
+
+@contextmanager
+def refusing_damage(kind: str) -> Iterator[None]:
+    """For calls into a library, which raises whatever the damage leads it into."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise damaged(kind, error) from error

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from swarmfit.tables.block import Block, row_numbers
+from swarmfit.tables.limits import check_cells, check_columns
 from swarmfit.tables.matlab_files import Matrices, load_matrices
 from swarmfit.tables.options import ReadOptions, items
 from swarmfit.tables.wording import MOST_LISTED, counted
@@ -50,6 +51,7 @@ def read_matlab(content: bytes, options: ReadOptions) -> Block:
     count = _count_samples(train, options.transpose)
     turned = {v.stem: _is_turned(v, count, train, options.transpose) for v in train}
     parts = {v.stem: [v.matrix.T if turned[v.stem] else v.matrix] for v in train}
+    check_columns(sum(pieces[0].shape[1] for pieces in parts.values()))
     if test:
         _add_test_rows(parts, test, turned, count)
 
@@ -163,6 +165,7 @@ def _add_test_rows(
         matrix = variable.matrix.T if turned[variable.stem] else variable.matrix
         added[variable.stem] = matrix if matrix.shape[1] == width else matrix.T
     rows = len(next(iter(added.values())))
+    check_cells(rows * sum(pieces[0].shape[1] for pieces in parts.values()))
     for stem, pieces in parts.items():
         matrix = added.get(stem, np.full((rows, pieces[0].shape[1]), np.nan))
         if matrix.shape != (rows, pieces[0].shape[1]):

@@ -8,33 +8,37 @@ from typing import Any
 
 import numpy as np
 
-from swarmfit.tables.limits import check_cells, damaged
+from swarmfit.tables.limits import check_cells, refusing_damage
+from swarmfit.tables.matlab_tags import count_cells
 
 Matrices = dict[str, np.ndarray]
 
+_KIND = "a MATLAB file"
 _NUMERIC_CLASSES = ("double", "single", "logical", "int", "uint")
 
 
 def load_matrices(content: bytes) -> Matrices:
     """The real matrices and the lists of labels, by name. A struct's are called name.field."""
     # Early releases call version 7.3 "7.0", so the mark that follows the header decides.
-    is_hdf5 = content.startswith(b"\x89HDF", 512)
+    if content.startswith(b"\x89HDF", 512):
+        count, load = _count_hdf5, _load_hdf5
+    else:
+        count, load = (
+            count_cells if content.startswith(b"MATLAB") else _count_version_4,
+            _load_classic,
+        )
     with warnings.catch_warnings():
         # SciPy warns of variables that it cannot read, which are left out in any case.
         warnings.simplefilter("ignore")
-        check_cells(_explained(_count_hdf5 if is_hdf5 else _count_classic, content))
-        found = _explained(_load_hdf5 if is_hdf5 else _load_classic, content)
+        with refusing_damage(_KIND):
+            cells = count(content)
+        check_cells(cells)
+        with refusing_damage(_KIND):
+            found = load(content)
     return {name: matrix for name, matrix in found.items() if matrix.ndim == 2 and matrix.size > 1}
 
 
-def _explained(step: Any, content: bytes) -> Any:
-    try:
-        return step(content)
-    except Exception as error:  # The libraries raise whatever the damage leads them into.
-        raise damaged("a MATLAB file", error) from error
-
-
-def _count_classic(content: bytes) -> int:
+def _count_version_4(content: bytes) -> int:
     from scipy.io import whosmat
 
     variables = whosmat(io.BytesIO(content))
@@ -55,7 +59,11 @@ def _load_classic(content: bytes) -> Matrices:
 
 def _unpacked(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
     if hasattr(value, "toarray"):
-        check_cells(math.prod(value.shape))
+        if value.format == "csc":
+            # Filling in the matrix would write wherever these point.
+            value.check_format(full_check=True)
+            if (value.indptr[1:] < value.indptr[:-1]).any():
+                raise ValueError("the columns of a sparse matrix are out of order")
         value = value.toarray()
     if type(value) is not np.ndarray:
         return

@@ -31,7 +31,7 @@ _NAMED_MONTH = [
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? | ?(星期|周).$")
 _CLOCK = (
     r"(\d\d?)[:.时](\d\d)(?:[:.分](\d\d(?:\.\d+)?)秒?|分)? ?([ap]m)?"
-    r" ?(z|utc|[+-]\d\d(?::?\d\d)?)?"
+    r" ?(z|utc|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?)?"
 )
 _ONLY_CLOCK = re.compile(_CLOCK, re.I)
 _DAY_AND_CLOCK = re.compile(rf"(.*?[\d日]),?[ tT]+({_CLOCK})", re.I)

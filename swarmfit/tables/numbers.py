@@ -9,7 +9,9 @@ from itertools import filterfalse
 
 from swarmfit.tables.cells import MISSING_AMONG_VALUES
 
-PLAIN_NUMBER = re.compile(r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.I)
+PLAIN_NUMBER = re.compile(
+    r"[+-]?(([0-9]++\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.I | re.ASCII
+)
 # The usual case, in which no point could be a thousands mark.
 _SURE = re.compile(r"-?[0-9]+(\.([0-9]{1,2}|[0-9]{4,}))?")
 # No number has these letters, which spares most words the search for a spelling.

@@ -9,6 +9,7 @@ from swarmfit.tables.block import Block, row_numbers
 from swarmfit.tables.cells import as_text, holds_numbers
 from swarmfit.tables.dates import times_of_day
 from swarmfit.tables.header import are_years, evenly_spaced
+from swarmfit.tables.limits import MOST_COLUMNS
 from swarmfit.tables.moments import is_date
 from swarmfit.tables.numbers import is_number, is_word
 from swarmfit.tables.options import ReadOptions
@@ -59,6 +60,11 @@ def _starts_with_names(cells: pd.DataFrame) -> bool:
 
 def transposed(block: Block) -> Block:
     """The block with its columns as rows, which keep the file's column numbers."""
+    if len(block.cells) > MOST_COLUMNS:
+        raise ValueError(
+            f"With --transpose, it has {len(block.cells):,} columns, and the limit is "
+            f"{MOST_COLUMNS:,}. Leave that option out."
+        )
     rows = block.cells.to_numpy(dtype=object)
     if any(block.names):
         rows = np.vstack([np.array(block.names, dtype=object), rows])

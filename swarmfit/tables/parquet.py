@@ -7,7 +7,9 @@ import pandas as pd
 from swarmfit.tables.block import Block, row_numbers
 from swarmfit.tables.cells import as_text
 from swarmfit.tables.layout import NO_DATA
-from swarmfit.tables.limits import check_cells, damaged
+from swarmfit.tables.limits import check_cells, check_columns, check_unpacked, refusing_damage
+
+_KIND = "a Parquet file"
 
 
 def read_parquet(content: bytes) -> Block:
@@ -18,14 +20,20 @@ def read_parquet(content: bytes) -> Block:
         raise ValueError(
             "It is a Parquet file, which needs pyarrow: pip install 'swarmfit[parquet]'."
         ) from error
-    try:
+    with refusing_damage(_KIND):
         file = parquet.ParquetFile(io.BytesIO(content))
-        check_cells(file.metadata.num_rows * file.metadata.num_columns)
-        if nested := [field.name for field in file.schema_arrow if pa.types.is_nested(field.type)]:
-            raise ValueError(f"Column {nested[0]!r} holds lists or records. Save it flat.")
-        table = file.read().to_pandas()
-    except (pa.ArrowException, OSError) as error:
-        raise damaged("a Parquet file", error) from error
+        groups = [file.metadata.row_group(at) for at in range(file.num_row_groups)]
+        nested = [field.name for field in file.schema_arrow if pa.types.is_nested(field.type)]
+    check_columns(file.metadata.num_columns)
+    check_cells(sum(abs(group.num_rows) for group in groups) * file.metadata.num_columns)
+    check_unpacked(sum(group.total_byte_size for group in groups))
+    if nested:
+        raise ValueError(f"Column {nested[0]!r} holds lists or records. Save it flat.")
+    with refusing_damage(_KIND):
+        stored = file.read()
+        # Damaged text or category codes would otherwise fail wherever they are first used.
+        stored.validate(full=True)
+        table = stored.to_pandas()
     if table.empty:
         raise ValueError(NO_DATA)
     # An index without a name only numbers the rows, unless it is their dates.

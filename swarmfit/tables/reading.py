@@ -70,6 +70,8 @@ def read_file(path: str | PathLike[str], options: ReadOptions = _WORK_IT_OUT) ->
         return _reading(read_block(Path(path), options), options)
     except ValueError as error:
         raise ValueError(f"Cannot read {path}: {error}") from error
+    except MemoryError as error:
+        raise ValueError(f"Cannot read {path}: It needs more memory than is free.") from error
 
 
 def _reading(block: Block, options: ReadOptions) -> Reading:

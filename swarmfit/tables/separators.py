@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from swarmfit.tables.cells import as_text
+from swarmfit.tables.limits import MOST_COLUMNS, check_columns
 from swarmfit.tables.numbers import is_number
 
 # In order of preference: commas and spaces also occur inside cells.
@@ -40,6 +41,9 @@ def records(
     try:
         reader = csv.reader(texts, delimiter=separator, skipinitialspace=True, strict=strict)
         for number, fields in enumerate(reader, start=first):
+            if not strict:
+                del fields[MOST_COLUMNS:]
+            check_columns(len(fields))
             yield number, fields
     except csv.Error as error:
         if strict:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from swarmfit.tables.block import Block
-from swarmfit.tables.cells import filled, number_columns
+from swarmfit.tables.cells import count_filled, filled, number_columns
 from swarmfit.tables.layout import NO_DATA
 from swarmfit.tables.wording import listed
 
@@ -34,9 +34,10 @@ def tidied(block: Block, *, keep_last_row: bool) -> Block:
 def _without_spare_columns(block: Block) -> Block:
     """Leave out the nameless columns that are empty, or hold remarks beside a named table."""
     named = [position for position, name in enumerate(block.names) if name]
+    counts = count_filled(block.cells[[at for at, name in enumerate(block.names) if not name]])
     kept, remarks = [], []
     for position, name in enumerate(block.names):
-        count = 0 if name else np.count_nonzero(filled(block.cells[position]))
+        count = counts.get(position, 0)
         if count and named and position > named[-1] and 2 * count < len(block.cells):
             remarks.append(position + 1)
         elif name or count:

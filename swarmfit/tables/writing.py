@@ -13,7 +13,7 @@ import pandas as pd
 from swarmfit.files import replacing
 from swarmfit.tables.cells import CELLS_AT_ONCE
 from swarmfit.tables.numbers import PLAIN_NUMBER
-from swarmfit.tables.sheets import workbook_of
+from swarmfit.tables.workbook_writing import workbook_of
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
