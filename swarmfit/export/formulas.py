@@ -41,7 +41,7 @@ def example_of(column: Column) -> float | str:
     return 0.0 if fill_of(column) is None else column.fill
 
 
-def fixed(sheet: str, row: int, first: int, count: int = 1) -> str:
+def fixed_range(sheet: str, row: int, first: int, count: int = 1) -> str:
     """Cells in one row of another sheet. Row 0 is the first under the headings."""
     ends = dict.fromkeys((first, first + count - 1))
     return f"{sheet}!" + ":".join(f"${xl_col_to_name(end)}${row + 2}" for end in ends)
@@ -89,21 +89,21 @@ class Row:
     def _features(self) -> range:
         features = []
         for place, column in enumerate(self.network.inputs):
-            given, fill = _at(place), fixed("Inputs", place, FILL_COLUMN)
+            given, fill = _at(place), fixed_range("Inputs", place, FILL_COLUMN)
             if not column.categories:
                 empty = "NA()" if fill_of(column) is None else fill
                 # Adding zero turns a stray word into an error, which SUMPRODUCT would skip.
                 formula = f'IF(TRIM({given})="",{empty},{given}+0)'
                 features.append(Cell(f"{column.name} as used", formula, example_of(column)))
                 continue
-            known = fixed("Inputs", place, CATEGORY_COLUMN, len(column.categories))
+            known = fixed_range("Inputs", place, CATEGORY_COLUMN, len(column.categories))
             formula = fill
             # EXACT, because = ignores case and MATCH reads * and ? as wildcards.
             for text in (f"TRIM({given})", f'{given}&""'):
                 formula = f"IF(SUMPRODUCT(EXACT({text},{known})*1),{text},{formula})"
             (label,) = self._add([Cell(f"{column.name} as used", formula, column.fill)])
             for offset, heading in enumerate(column.feature_names):
-                category = fixed("Inputs", place, CATEGORY_COLUMN + offset)
+                category = fixed_range("Inputs", place, CATEGORY_COLUMN + offset)
                 is_fill = column.categories[offset] == column.fill
                 features.append(Cell(heading, f"EXACT({_at(label)},{category})*1", float(is_fill)))
         return self._add(features)
@@ -112,8 +112,8 @@ class Row:
         sums = np.array(self._examples(inputs)) @ layer.weights + layer.biases
         sheet, cells = layer_sheet(number), []
         for unit, value in enumerate(ACTIVATIONS[layer.activation](sums)):
-            weights = fixed(sheet, unit, BIAS_COLUMN + 1, len(inputs))
-            total = f"SUMPRODUCT({_span(inputs)},{weights})+{fixed(sheet, unit, BIAS_COLUMN)}"
+            weights = fixed_range(sheet, unit, BIAS_COLUMN + 1, len(inputs))
+            total = f"SUMPRODUCT({_span(inputs)},{weights})+{fixed_range(sheet, unit, BIAS_COLUMN)}"
             formula = FUNCTIONS[layer.activation].format(total)
             cells.append(Cell(f"Layer {number}, unit {unit + 1}", formula, float(value)))
         return self._add(cells)

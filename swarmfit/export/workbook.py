@@ -8,7 +8,7 @@ from xlsxwriter import Workbook
 
 from swarmfit import __version__
 from swarmfit.export.description import Description, fill_of
-from swarmfit.export.formulas import CATEGORY_COLUMN, ROW, Row, example_of, fixed, layer_sheet
+from swarmfit.export.formulas import CATEGORY_COLUMN, ROW, Row, example_of, fixed_range, layer_sheet
 from swarmfit.tables.workbook_writing import SHEET_COLUMNS, write_text
 
 READY_ROWS = 10, 200
@@ -71,7 +71,7 @@ def _write_inputs(sheet: Any, network: Description, count: int, styles: dict[str
         _put(sheet, 1, place, example_of(column), styles["input"])
         cells = 1, place, count, place
         if column.categories:
-            known = fixed("Inputs", place, CATEGORY_COLUMN, len(column.categories))
+            known = fixed_range("Inputs", place, CATEGORY_COLUMN, len(column.categories))
             sheet.data_validation(
                 *cells, {"validate": "list", "source": known, "show_error": False}
             )

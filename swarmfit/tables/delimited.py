@@ -89,10 +89,10 @@ def _lines_from_end(content: bytes, start: int) -> Iterator[tuple[int, bytes]]:
     while end > start:
         begin = max(content.rfind(b"\n", start, end - 1) + 1, start)
         # An odd number of quotes closes a cell that an earlier line opened.
-        if content.count(b'"', begin, end) % 2:
-            opening = content.rfind(b'"', start, begin)
-            if opening >= 0:
-                begin = max(content.rfind(b"\n", start, opening) + 1, start)
+        quotes = content.count(b'"', begin, end)
+        while quotes % 2 and (opening := content.rfind(b'"', start, begin)) >= 0:
+            earlier = max(content.rfind(b"\n", start, opening) + 1, start)
+            quotes, begin = quotes + content.count(b'"', earlier, begin), earlier
         yield end, content[begin:end]
         end = begin
 

@@ -68,6 +68,8 @@ class _Variable:
         cells = 1
         if flags & 0xFF != OPAQUE:
             shape = self._data()
+            if not shape:
+                raise ValueError("a matrix has no dimensions")
             cells = math.prod(self._numbers(f"{len(shape) // 4}I", shape))
         yield cells
         self._data()  # The name.

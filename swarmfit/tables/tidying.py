@@ -35,10 +35,11 @@ def _without_spare_columns(block: Block) -> Block:
     """Leave out the nameless columns that are empty, or hold remarks beside a named table."""
     named = [position for position, name in enumerate(block.names) if name]
     counts = count_filled(block.cells[[at for at, name in enumerate(block.names) if not name]])
+    height = block.cells.index[-1] - block.cells.index[0] + 1
     kept, remarks = [], []
     for position, name in enumerate(block.names):
         count = counts.get(position, 0)
-        if count and named and position > named[-1] and 2 * count < len(block.cells):
+        if count and named and position > named[-1] and 2 * count < height:
             remarks.append(position + 1)
         elif name or count:
             kept.append(position)

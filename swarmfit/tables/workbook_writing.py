@@ -4,6 +4,7 @@ import datetime
 import io
 import math
 import re
+import traceback
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -33,7 +34,10 @@ def workbook_of(table: pd.DataFrame) -> bytes:
             with Workbook(content, settings) as book:
                 _write_sheet(book, table)
         except FileCreateError as error:
-            raise error.args[0] from None
+            (cause,) = error.args
+            # This closes its unfinished archive now, and not after `content` with a stray error.
+            traceback.clear_frames(cause.__traceback__)
+            raise cause from None
     return content.getvalue()
 
 

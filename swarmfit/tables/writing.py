@@ -28,7 +28,7 @@ def write_table(table: pd.DataFrame, path: str | PathLike[str]) -> None:
         raise ValueError(f"Cannot write {path}: tables are written as .csv, .tsv or .xlsx.")
     if extension == ".xlsx":
         try:
-            with _replacing(path) as temporary:
+            with saving(path) as temporary:
                 temporary.write_bytes(workbook_of(table))
         except ValueError as error:
             raise ValueError(f"Cannot write {path}: {error} Write it as .csv.") from error
@@ -43,20 +43,23 @@ def csv_text(table: pd.DataFrame, separator: str = ",") -> str:
 
 def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
     header, columns = _prepared(table)
-    texts = [header, *(column for column in columns if column.dtype.kind == "O")]
+    texts: list[Iterable[str]] = [
+        header,
+        *(column for column in columns if column.dtype.kind == "O"),
+    ]
     # Excel needs the byte-order mark to see UTF-8; plain ASCII is better off without.
     encoding = "ascii" if all("".join(cells).isascii() for cells in texts) else "utf-8-sig"
-    with _replacing(path) as temporary, temporary.open("w", encoding=encoding, newline="") as file:
+    with saving(path) as temporary, temporary.open("w", encoding=encoding, newline="") as file:
         file.writelines(_csv_parts(header, columns, separator))
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
+def saving(path: Path) -> Iterator[Path]:
+    """`replacing`, with the path added to an error that names none, as that of a full disk."""
     try:
         with replacing(path) as temporary:
             yield temporary
     except OSError as error:
-        # The error of a full disk names no file.
         error.filename = error.filename or str(path)
         raise
 

@@ -1,3 +1,6 @@
+import errno
+from pathlib import Path
+
 import numpy as np
 import pytest
 from sklearn.exceptions import NotFittedError
@@ -33,6 +36,19 @@ def test_a_model_must_be_fitted(tmp_path, model):
 def test_an_unknown_extension_lists_the_forms(cases, tmp_path):
     with pytest.raises(ValueError, match=r"\.py for NumPy, \.m for MATLAB"):
         sf.export(cases["bp"].model, tmp_path / "network.onnx")
+
+
+def test_a_full_disk_leaves_the_earlier_file_whole(cases, tmp_path, monkeypatch):
+    def fill(path, content):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = tmp_path / "network.json"
+    path.write_text("earlier")
+    monkeypatch.setattr(Path, "write_bytes", fill)
+    with pytest.raises(OSError, match=r"No space.*network\.json"):
+        sf.export(cases["bp"].model, path)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "earlier")
 
 
 @pytest.mark.parametrize("first", ["import swarmfit.export.description", "sf.export"])
