@@ -66,7 +66,13 @@ class Body:
                 f"again, or give --rows {self.layout.first}- to take the missing cells as empty."
             )
         if cells is None:
-            cells = self.read(as_typed=as_typed)
+            try:
+                cells = self.read(as_typed=as_typed)
+            except pd.errors.ParserError as error:
+                raise ValueError(
+                    f"Its rows from {self.layout.first} on do not split into {self.width} cells "
+                    "each. Look for an unusual space or a stray quotation mark, or save it as CSV."
+                ) from error
         note = f"The last cells are missing, and taken as empty, in {named_rows(short)}."
         return cells.iloc[:, : self.width], [note] if short else []
 

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,7 @@ from swarmfit.tables.matlab_tags import count_cells
 
 Matrices = dict[str, np.ndarray]
 
+_HDF5_START = 512
 _KIND = "a MATLAB file"
 _NUMERIC_CLASSES = ("double", "single", "logical", "int", "uint")
 
@@ -20,7 +22,7 @@ _NUMERIC_CLASSES = ("double", "single", "logical", "int", "uint")
 def load_matrices(content: bytes) -> Matrices:
     """The real matrices and the lists of labels, by name. A struct's are called name.field."""
     # Early releases call version 7.3 "7.0", so the mark that follows the header decides.
-    if content.startswith(b"\x89HDF", 512):
+    if content.startswith(b"\x89HDF", _HDF5_START):
         count, load = _count_hdf5, _load_hdf5
     else:
         count, load = (
@@ -102,7 +104,27 @@ def _datasets(content: bytes) -> Iterator[tuple[str, Any]]:
                 yield name.replace("/", "."), item
 
 
+def _check_heaps(content: bytes) -> None:
+    """HDF5 follows a heap's list of free blocks until memory runs out, if it goes in a circle."""
+
+    def number(at: int) -> int:
+        return int.from_bytes(content[at : at + 8], "little")
+
+    for heap in re.finditer(rb"HEAP\0", content):
+        size, block, start = (number(heap.start() + field) for field in (8, 16, 24))
+        if start + size > len(content):
+            continue  # These letters are data, or HDF5 will refuse the heap itself.
+        seen = set()
+        # The list ends at 1.
+        while block != 1 and block < size:
+            if block in seen:
+                raise ValueError("a list of free space has no end")
+            seen.add(block)
+            block = number(_HDF5_START + start + block)
+
+
 def _count_hdf5(content: bytes) -> int:
+    _check_heaps(content)
     return sum(dataset.size for _, dataset in _datasets(content))
 
 

@@ -3,6 +3,7 @@
 import io
 import struct
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -29,6 +30,11 @@ def test_an_odd_cell_is_named(saved, cells, message):
 def test_the_last_cell_may_hold_quotes_and_several_lines(saved):
     table = read_table(saved('x,y,k\n1,5,a\n2,3,b\n4,9,"c\n""\nd"\n'))
     assert table["k"].tolist() == ["a", "b", 'c\n"\nd']
+
+
+def test_a_cell_that_is_an_unusual_space(saved):
+    with pytest.raises(ValueError, match="unusual space"):
+        read_table(saved("x y\n1 5\n2 3\n4 \u2003 9\n"), encoding="utf-8")
 
 
 def test_a_few_bytes_with_windows_line_ends_are_text(saved):
@@ -77,6 +83,17 @@ def test_a_wrong_tag_in_a_matlab_file(saved, matrix, before, after):
     before, after = (struct.pack(f"{len(words)}I", *words) for words in (before, after))
     with pytest.raises(ValueError, match="MATLAB file that is cut short or damaged"):
         read_table(saved(file.getvalue().replace(before, after, 1), "data.mat"))
+
+
+def test_a_circular_list_in_a_matlab_file_of_version_7_3(saved):
+    file = io.BytesIO()
+    with h5py.File(file, "w", userblock_size=512, libver="earliest") as variables:
+        variables["X"] = np.eye(3)
+    content = bytearray(b"MATLAB 7.3 MAT" + file.getvalue()[14:])
+    block, start = struct.unpack_from("<2Q", content, content.index(b"HEAP") + 16)
+    struct.pack_into("<Q", content, 512 + start + block, block)
+    with pytest.raises(ValueError, match=r"damaged.*has no end"):
+        read_table(saved(bytes(content), "data.mat"))
 
 
 @pytest.mark.parametrize(
