@@ -32,7 +32,8 @@ def numbers(rows, columns=10):
 def mixed(rows, sites=("north", "south", "east", "west")):
     rng = np.random.default_rng(1)
     table = numbers(rows).mask(rng.random((rows, 10)) < 0.02)
-    table.insert(0, "time", pd.date_range("2015-01-01", periods=rows, freq="min"))
+    # From the 13th on, so that even a short table shows that the day comes first.
+    table.insert(0, "time", pd.date_range("2015-01-13", periods=rows, freq="min"))
     return table.assign(site=rng.choice(sites, rows), batch=[f"B-{n:07}" for n in range(rows)])
 
 
