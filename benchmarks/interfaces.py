@@ -103,17 +103,21 @@ def searches():
         yield beside(case, mine, "SciPy's DE", baseline)
 
 
+def mlp(units, activation):
+    return MLPRegressor(hidden_layer_sizes=units, activation=activation, max_iter=2)
+
+
 def predictions():
     (X, y), labels = table(500, 13), table(500, 13, classes=5)[1]
     many, briefly = table(10**6, 13)[0], {"epochs": 2, "optimizer": None}
     pairs = {
-        "BP, 13-37-1": (sf.BPRegressor(37, **briefly), MLPRegressor(37, "tanh", max_iter=2), y),
+        "BP, 13-37-1": (sf.BPRegressor(37, **briefly), mlp(37, "tanh"), y),
         "BP, 13-50-30-5 classes": (
             sf.BPClassifier((50, 30), **briefly),
             MLPClassifier((50, 30), max_iter=2),
             labels,
         ),
-        "ELM, 100 units": (sf.ELMRegressor(100), MLPRegressor(100, "logistic", max_iter=2), y),
+        "ELM, 100 units": (sf.ELMRegressor(100), mlp(100, "logistic"), y),
         "kernel ELM, 500 rows": (sf.KELMRegressor(optimizer=None), KernelRidge(kernel="rbf"), y),
     }
     yield from header(*COLUMNS)
@@ -129,9 +133,9 @@ def predictions():
 
 
 def fits():
-    mlp = {"max_iter": 2000, "random_state": 0}
-    regressors = sf.BPRegressor(random_state=0), MLPRegressor(**mlp)
-    classifiers = sf.BPClassifier(random_state=0), MLPClassifier(**mlp)
+    settled = {"max_iter": 2000, "random_state": 0}
+    regressors = sf.BPRegressor(random_state=0), MLPRegressor(**settled)
+    classifiers = sf.BPClassifier(random_state=0), MLPClassifier(**settled)
     deep = (40, 30, 20, 10)
     grid = {"alpha": np.logspace(-4, 2, 7), "gamma": np.logspace(-4, 2, 7)}
     cases = {
@@ -143,7 +147,7 @@ def fits():
         "BP, 70,000 × 11": (*regressors, table(70_000, 11)),
         "BP, four layers, 3,000 × 17": (
             sf.BPRegressor(deep, random_state=0),
-            MLPRegressor(deep, **mlp),
+            MLPRegressor(hidden_layer_sizes=deep, **settled),
             table(3000, 17),
         ),
         "BP, 2 classes, 3,000 × 17": (*classifiers, table(3000, 17, classes=2)),
@@ -202,8 +206,7 @@ def commands():
             X, y = table(rows, 9)
             frame = pd.DataFrame(X).add_prefix("x").assign(y=y).round(4)
             frame.to_csv(Path(folder, f"{rows}.csv"), index=False)
-        mlp = MLPRegressor(max_iter=2).fit(*table(700, 9))
-        Path(folder, "mlp.pickle").write_bytes(pickle.dumps(mlp))
+        Path(folder, "mlp.pickle").write_bytes(pickle.dumps(mlp(100, "relu").fit(*table(700, 9))))
         yield from header(*COLUMNS)
         for command, before, after, sizes in (
             ("inspect", [], [], (700, 10**6)),

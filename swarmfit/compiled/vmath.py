@@ -102,15 +102,22 @@ def sin_turns(x: float) -> float:
 
 
 @kernel(inline=True)
+def tanh_limit(like: Strip) -> float:
+    """Beyond this, tanh is 1 at the precision of `like`."""
+    return TANH_FIT_LIMIT if is_single(like) else 20.0
+
+
+@kernel(inline=True)
 def weighted_tanh(x: Strip, weight: Strip) -> Strip:
-    """``weight * tanh(x)``, where the product comes for free."""
+    """``weight * tanh(x)``, where the product comes for free, for `x` within `tanh_limit`.
+
+    Clipping here would lengthen a chain that is already too long for the CPU to overlap.
+    """
     if is_single(x):
-        x = clip(x, -TANH_FIT_LIMIT, TANH_FIT_LIMIT)
         square = x * x
         ratio = polynomial(square, TANH_FIT_P) / polynomial(square, TANH_FIT_Q)
         return (TANH_FIT_GAIN * weight * x) * ratio
     # With e^2x = 2^(k + r), the addition theorem joins tanh of the two parts in one division.
-    x = clip(x, -20.0, 20.0)
     shifted = x * (2 / LN2) + (ROUNDER - 1)
     r = x * (2 / LN2) - (shifted - (ROUNDER - 1))
     square = r * r

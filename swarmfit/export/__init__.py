@@ -13,7 +13,7 @@ from typing import Any
 from swarmfit.export.code import json_file, matlab_file, python_file
 from swarmfit.export.description import Description, describe
 from swarmfit.export.workbook import workbook_file
-from swarmfit.tables.writing import saving
+from swarmfit.files import replacing
 
 __all__ = ["FORMATS", "Description", "describe", "export"]
 
@@ -36,7 +36,7 @@ def export(model: Any, path: str | os.PathLike[str]) -> None:
         )
     content = write(describe(model), path.stem)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with saving(path) as temporary:
+    with replacing(path) as temporary:
         temporary.write_bytes(content)
 
 

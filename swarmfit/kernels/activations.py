@@ -1,9 +1,11 @@
 """Activation functions and their slopes, on strips."""
 
+import math
+
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.primitives import if_less
 from swarmfit.compiled.strips import Strip
-from swarmfit.compiled.vmath import weighted_tanh
+from swarmfit.compiled.vmath import tanh_limit, weighted_tanh
 
 ACTIVATIONS = ("tanh", "logistic", "relu", "linear")
 TANH, LOGISTIC, RELU, LINEAR = range(len(ACTIVATIONS))
@@ -19,13 +21,23 @@ ALIASES = {name: name for name in ACTIVATIONS} | {
 
 
 @kernel(inline=True)
+def sum_range(kind: int, like: Strip) -> tuple[float, float]:
+    """What a unit's sum must be clipped to before `activate`. That is all there is to a ReLU."""
+    if kind == TANH:
+        return -tanh_limit(like), tanh_limit(like)
+    if kind == LOGISTIC:
+        return -2 * tanh_limit(like), 2 * tanh_limit(like)
+    return 0.0 if kind == RELU else -math.inf, math.inf
+
+
+@kernel(inline=True)
 def activate(kind: int, x: Strip, weight: Strip) -> Strip:
-    """`weight` times the activation."""
+    """`weight` times the activation, for `x` within `sum_range`."""
     if kind == TANH:
         return weighted_tanh(x, weight)
     if kind == LOGISTIC:
         return 0.5 * weight + weighted_tanh(0.5 * x, 0.5 * weight)
-    return weight * (if_less(x, 0.0, 0.0, x) if kind == RELU else x)
+    return weight * x
 
 
 @kernel(inline=True)

@@ -21,6 +21,7 @@ from swarmfit.kernels.losses import LOSSES, add_losses
 from swarmfit.kernels.packing import pack_into, packed_zeros, strips_per_piece
 
 SPAN_BYTES = 128 * 1024  # A span stays in the second-level cache while the population passes.
+LEAST_SPAN = 64  # Strips. On fewer, fetching a large network's weights would take much of the time.
 ACTIVATION_COST = 12  # In multiply-adds.
 # A thread must get about 0.1 ms of work, in multiply-adds times bytes, to pay for waking it.
 THREAD_WORK = 3e7
@@ -110,7 +111,7 @@ class CpuKernel(Kernel):
             scale=1 / (len(X) * (1 if loss == "cross_entropy" else y.shape[1])),
             work_columns=network.work_columns,
             piece=piece,
-            span=piece * max(1, SPAN_BYTES // (piece * inputs[0].nbytes)),
+            span=piece * (max(LEAST_SPAN, SPAN_BYTES // inputs[0].nbytes) // piece),
         )
         pack_into(self.rows.inputs, X)
         pack_into(self.rows.targets, y)

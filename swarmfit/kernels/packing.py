@@ -11,7 +11,7 @@ from swarmfit.compiled.strips import lanes
 
 # A piece's inputs and activations should stay in the first-level cache.
 PIECE_BYTES = 24 * 1024
-MOST_STRIPS = 16
+LEAST_STRIPS, MOST_STRIPS = 4, 32
 
 
 def packed_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Floats:
@@ -40,4 +40,4 @@ def unpack(packed: Floats, rows: int) -> Floats:
 
 def strips_per_piece(columns: int) -> int:
     """How many strips to take through a network at once, if each has `columns` numbers a row."""
-    return max(1, min(MOST_STRIPS, PIECE_BYTES // (columns * STRIP_BYTES)))
+    return max(LEAST_STRIPS, min(MOST_STRIPS, PIECE_BYTES // (columns * STRIP_BYTES)))

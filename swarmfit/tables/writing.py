@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -28,7 +27,7 @@ def write_table(table: pd.DataFrame, path: str | PathLike[str]) -> None:
         raise ValueError(f"Cannot write {path}: tables are written as .csv, .tsv or .xlsx.")
     if extension == ".xlsx":
         try:
-            with saving(path) as temporary:
+            with replacing(path) as temporary:
                 temporary.write_bytes(workbook_of(table))
         except ValueError as error:
             raise ValueError(f"Cannot write {path}: {error} Write it as .csv.") from error
@@ -49,19 +48,8 @@ def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
     ]
     # Excel needs the byte-order mark to see UTF-8; plain ASCII is better off without.
     encoding = "ascii" if all("".join(cells).isascii() for cells in texts) else "utf-8-sig"
-    with saving(path) as temporary, temporary.open("w", encoding=encoding, newline="") as file:
+    with replacing(path) as temporary, temporary.open("w", encoding=encoding, newline="") as file:
         file.writelines(_csv_parts(header, columns, separator))
-
-
-@contextmanager
-def saving(path: Path) -> Iterator[Path]:
-    """`replacing`, with the path added to an error that names none, as that of a full disk."""
-    try:
-        with replacing(path) as temporary:
-            yield temporary
-    except OSError as error:
-        error.filename = error.filename or str(path)
-        raise
 
 
 def _prepared(table: pd.DataFrame) -> tuple[list[str], list[np.ndarray]]:

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
-from numba import njit
+from numba import TypingError, njit
 
 from swarmfit.compiled import vmath
+from swarmfit.compiled.primitives import clip
 from swarmfit.compiled.strips import load, store
+from swarmfit.kernels.activations import TANH, activate, sum_range
 from swarmfit.kernels.packing import pack, unpack
 
 LINE = np.linspace(-1, 1, 20_001)
@@ -28,9 +30,33 @@ def test_tanh_is_accurate_near_zero_and_far_from_it(dtype, tolerance):
     @njit
     def apply(packed):
         for strip in range(len(packed)):
-            store(packed, strip, vmath.weighted_tanh(load(packed, strip), 1.0))
+            x = load(packed, strip)
+            store(packed, strip, activate(TANH, clip(x, *sum_range(TANH, x)), 1.0))
 
     x = np.concatenate([25 * LINE, 1e-9 * LINE, [np.inf, -1e30, np.nan]]).astype(dtype)
     packed = pack(x[:, np.newaxis], dtype)
     apply(packed)
     np.testing.assert_allclose(unpack(packed, len(x))[:, 0], np.tanh(x, dtype=float), tolerance)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 3e-7), (np.float64, 1e-15)])
+@pytest.mark.parametrize("name", ["exp", "log"])
+def test_strips_are_accurate_at_their_own_precision(name, dtype, tolerance):
+    function = getattr(vmath, name)
+
+    @njit
+    def apply(packed):
+        for strip in range(len(packed)):
+            store(packed, strip, function(load(packed, strip)))
+
+    x = (80 * LINE if name == "exp" else np.exp(80 * LINE**3)).astype(dtype)
+    packed = pack(x[:, np.newaxis], dtype)
+    apply(packed)
+    exact = getattr(np, name)(x, dtype=float)
+    np.testing.assert_allclose(unpack(packed, len(x))[:, 0], exact, tolerance)
+
+
+@pytest.mark.parametrize("function", [vmath.exp, vmath.log])
+def test_an_array_is_not_taken_for_a_number(function):
+    with pytest.raises(TypingError):
+        function(np.ones(3))
