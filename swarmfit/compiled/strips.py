@@ -15,11 +15,12 @@ from numba.extending import lower_builtin, register_model, type_callable
 from numpy.typing import DTypeLike
 
 from swarmfit.compiled.arrays import CACHE_LINE, Floats, borrowed_view
-from swarmfit.compiled.cpu import STRIP_BYTES
+from swarmfit.compiled.cpu import STRIP_BYTES, VECTOR_BITS
 from swarmfit.compiled.policy import intrinsic, kernel
 
 Strip: TypeAlias = Any
 INDEX = ir.IntType(32)
+REGISTERS = 8 * STRIP_BYTES // VECTOR_BITS  # In a strip.
 
 
 def lanes(dtype: DTypeLike) -> int:
@@ -28,9 +29,9 @@ def lanes(dtype: DTypeLike) -> int:
 
 
 class StripType(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
+    def __init__(self, dtype: types.Float, bits: int = 8 * STRIP_BYTES) -> None:
         self.dtype = dtype
-        self.lanes = 8 * STRIP_BYTES // dtype.bitwidth
+        self.lanes = bits // dtype.bitwidth
         super().__init__(f"Strip[{dtype} x {self.lanes}]")
 
 
@@ -88,30 +89,37 @@ def pointer_to(
     return builder.gep(first, [index], inbounds=True)
 
 
-def strip_pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    strip = StripType(array_type.dtype)
-    return pointer_to(context, builder, array_type, array, index, strip, strip.lanes)
+def loading(array: Any, strip: StripType) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = pointer_to(context, builder, array, values[0], values[1], strip, strip.lanes)
+        return builder.load(pointer, align=4)
+
+    return strip(array, types.intp), generate
 
 
 @intrinsic
 def load(typing_context: Any, array: Any, index: Any) -> Any:
     """Strip number `index` of a contiguous array of any shape."""
+    return loading(array, StripType(array.dtype))
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(strip_pointer(context, builder, array, *values), align=4)
 
-    return StripType(array.dtype)(array, types.intp), generate
+@intrinsic
+def load_register(typing_context: Any, array: Any, index: Any) -> Any:
+    """`load`, for strips of one register. More sums of these can be held at once."""
+    return loading(array, StripType(array.dtype, VECTOR_BITS))
 
 
 @intrinsic
 def store(typing_context: Any, array: Any, index: Any, strip: Any) -> Any:
     """Overwrite strip number `index` of a contiguous array."""
+    kind = StripType(array.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        builder.store(values[2], strip_pointer(context, builder, array, *values[:2]), align=4)
+        pointer = pointer_to(context, builder, array, values[0], values[1], kind, kind.lanes)
+        builder.store(values[2], pointer, align=4)
         return context.get_dummy_value()
 
-    return types.none(array, types.intp, StripType(array.dtype)), generate
+    return types.none(array, types.intp, kind), generate
 
 
 @intrinsic

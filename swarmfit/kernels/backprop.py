@@ -1,10 +1,25 @@
 """Back-propagation through dense layers, after `dense.trace`."""
 
+from typing import TypeAlias
+
+from numpy import uint64
+
 from swarmfit.compiled.arrays import Floats, Vector
 from swarmfit.compiled.policy import kernel
-from swarmfit.compiled.strips import block, load, splat, store, total
+from swarmfit.compiled.strips import (
+    REGISTERS,
+    Strip,
+    block,
+    load,
+    load_register,
+    splat,
+    store,
+    total,
+)
 from swarmfit.kernels.activations import times_slope
 from swarmfit.kernels.dense import Layers
+
+Three: TypeAlias = tuple[Strip, Strip, Strip]
 
 
 @kernel(allocates=False)
@@ -62,23 +77,57 @@ def fill_deltas(
         backward(weights[first_weight:], kinds[layer - 1], source, deltas, earlier)
 
 
+@kernel(inline=True, allocates=False)
+def register(packed: Floats, strip: int, column: int, part: int) -> Strip:
+    """Past the last column, that one again."""
+    columns = packed.shape[1]
+    return load_register(packed, (strip * columns + min(column, columns - 1)) * REGISTERS + part)
+
+
+@kernel(inline=True, allocates=False)
+def plus(three: Three, x: Strip, deltas: Three) -> Three:
+    return three[0] + x * deltas[0], three[1] + x * deltas[1], three[2] + x * deltas[2]
+
+
+@kernel(inline=True, allocates=False)
+def add_totals(three: Three, sums: Vector, at: int, count: int) -> None:
+    if count > 0:
+        sums[uint64(at)] += total(three[0])
+    if count > 1:
+        sums[uint64(at + 1)] += total(three[1])
+    if count > 2:
+        sums[uint64(at + 2)] += total(three[2])
+
+
 @kernel(allocates=False)
 def add_products(source: Floats, deltas: Floats, sums: Vector) -> None:
-    """A layer's part of the gradient. Inputs go in pairs, which halves the loads of deltas."""
+    """A layer's part of the gradient, in tiles of four inputs and three units."""
     strips, inputs, units = len(source), source.shape[1], deltas.shape[1]
-    zero = 0.0 * splat(source, 0)
-    for i in range(0, inputs + 1, 2):
-        j, last = min(i + 1, inputs), inputs - 1
-        for unit in range(units):
-            a = b = zero
+    zero = 0.0 * load_register(source, 0)
+    for i in range(0, inputs, 4):
+        for unit in range(0, units, 3):
+            a = b = c = d = zero, zero, zero
             for strip in range(strips):
-                delta = load(deltas, strip * units + unit)
-                # The row past the last input is the biases'.
-                a += delta * load(source, strip * inputs + i) if i <= last else delta
-                b += delta * load(source, strip * inputs + j) if j <= last else delta
-            sums[i * units + unit] += total(a)
-            if j > i:
-                sums[j * units + unit] += total(b)
+                for part in range(REGISTERS):
+                    three = (
+                        register(deltas, strip, unit, part),
+                        register(deltas, strip, unit + 1, part),
+                        register(deltas, strip, unit + 2, part),
+                    )
+                    a = plus(a, register(source, strip, i, part), three)
+                    b = plus(b, register(source, strip, i + 1, part), three)
+                    c = plus(c, register(source, strip, i + 2, part), three)
+                    d = plus(d, register(source, strip, i + 3, part), three)
+            at, count = i * units + unit, units - unit
+            add_totals(a, sums, at, count)
+            add_totals(b, sums, at + units, count * (i + 1 < inputs))
+            add_totals(c, sums, at + 2 * units, count * (i + 2 < inputs))
+            add_totals(d, sums, at + 3 * units, count * (i + 3 < inputs))
+    for unit in range(units):
+        bias = load(deltas, unit)
+        for strip in range(1, strips):
+            bias += load(deltas, strip * units + unit)
+        sums[inputs * units + unit] += total(bias)
 
 
 @kernel(allocates=False)

@@ -8,6 +8,7 @@ from numba import typeof
 from numba.core import types
 
 from swarmfit.compiled.arrays import Floats, Matrix, Vector, aligned_zeros
+from swarmfit.compiled.cpu import STRIP_BYTES
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.routine import VECTOR, Routine, call
 from swarmfit.compiled.state import State
@@ -17,7 +18,8 @@ from swarmfit.kernels.contract import Network
 from swarmfit.kernels.cpu import CpuKernel, Rows, forward_routine
 from swarmfit.kernels.losses import add_losses, fill_curvature_root, fill_slopes
 
-GRADIENT_STRIPS = 8  # At once: enough rows to pay for adding up each weight's lanes.
+# At once: enough rows to pay for adding up each weight's lanes.
+GRADIENT_STRIPS = max(8, 1024 // STRIP_BYTES)
 PART_STRIPS = 512  # A thread's share of the gradient. Parts are added in a fixed order.
 MOST_PARTS = 64
 JACOBIAN_BYTES = 512 * 1024  # A block of the Jacobian stays in cache until BLAS has read it.

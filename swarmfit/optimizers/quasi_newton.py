@@ -9,9 +9,19 @@ import math
 
 import numpy as np
 
-from swarmfit.compiled.arrays import Matrix, Vector, copy
-from swarmfit.compiled.linalg import add_scaled, dot
+from swarmfit.compiled.arrays import Vector, copy
+from swarmfit.compiled.linalg import dot
 from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.secants import (
+    Secants,
+    keep,
+    known,
+    new_secants,
+    next_row,
+    peel,
+    restore,
+    row_of,
+)
 from swarmfit.compiled.state import State
 from swarmfit.engine.contract import CONTINUE, CONVERGED, ITERATED, Batch, Score, Scores
 from swarmfit.engine.scores import better, unscored
@@ -30,10 +40,8 @@ class Descent(State):
     gradient: Vector
     direction: Vector
     probes: Vector  # The values beside `x`: ahead in each coordinate, then behind.
-    moves: Matrix  # The latest steps, s, and the changes of the gradient, y.
-    changes: Matrix
-    pairs: int = 0  # How many there have been.
-    has_moved: bool = False  # `moves` holds a step whose change is not yet known.
+    secants: Secants
+    has_moved: bool = False  # `secants` holds a step whose change is not yet known.
     is_central: bool = False
     probed: int = 0
     trials: int = -1  # Of this line search; -1 while the gradient is measured.
@@ -43,7 +51,7 @@ class Descent(State):
 
 
 def new_descent(dim: int) -> Descent:
-    memory, vector = np.zeros((max(5, min(MOST_PAIRS, MOST_NUMBERS // dim)), dim)), np.zeros(dim)
+    vector = np.zeros(dim)
     return Descent(
         x=vector,
         score=unscored(2),
@@ -51,8 +59,7 @@ def new_descent(dim: int) -> Descent:
         gradient=vector,
         direction=vector,
         probes=np.zeros(2 * dim),
-        moves=memory,
-        changes=memory,
+        secants=new_secants(max(5, min(MOST_PAIRS, MOST_NUMBERS // dim)), dim),
     )
 
 
@@ -60,7 +67,7 @@ def new_descent(dim: int) -> Descent:
 def restart(descent: Descent, start: Vector, score: Score) -> None:
     copy(start, descent.x)
     descent.score[0] = score
-    descent.pairs, descent.probed, descent.trials, descent.last_gain = 0, 0, -1, math.inf
+    descent.secants.count, descent.probed, descent.trials, descent.last_gain = 0, 0, -1, math.inf
     descent.has_moved = descent.is_central = False
 
 
@@ -111,8 +118,8 @@ def tell(descent: Descent, batch: Batch) -> int:
 
 @kernel
 def take_gradient(descent: Descent, batch: Batch) -> None:
-    dim, slot = len(descent.x), descent.pairs % len(descent.moves)
-    change = descent.changes[slot]
+    dim, secants = len(descent.x), descent.secants
+    move, change = secants.moves[next_row(secants)], secants.changes[next_row(secants)]
     for j in range(dim):
         ahead, behind = neighbours(descent, batch, j)
         base = descent.probes[dim + j] if descent.is_central else descent.score[0].value
@@ -120,10 +127,10 @@ def take_gradient(descent: Descent, batch: Batch) -> None:
         slope = slope if math.isfinite(slope) else 0.0
         change[j], descent.gradient[j] = slope - descent.gradient[j], slope
     for j in range(dim):
-        if is_held(descent, batch, j) and not descent.moves[slot, j]:
+        if is_held(descent, batch, j) and not move[j]:
             change[j] = 0.0
-    # A pair that shows no upward curve would spoil the model.
-    descent.pairs += descent.has_moved and dot(descent.moves[slot], change) > 0.0
+    if descent.has_moved:
+        keep(secants)
     descent.has_moved = False
 
 
@@ -134,25 +141,17 @@ def is_held(descent: Descent, batch: Batch, j: int) -> bool:
 
 @kernel
 def choose_direction(descent: Descent, batch: Batch) -> None:
-    """The two-loop recursion. One row of the memory is always the one being written."""
-    q, room = descent.direction, len(descent.moves)
+    q, secants = descent.direction, descent.secants
     for j in range(len(q)):
         q[j] = 0.0 if is_held(descent, batch, j) else -descent.gradient[j]
-    known, alphas = min(descent.pairs, room - 1), np.empty(room)
-    scale = FIRST_STEP / math.sqrt(dot(q, q))
-    for age in range(known):
-        row = (descent.pairs - 1 - age) % room
-        s, y = descent.moves[row], descent.changes[row]
-        alphas[age] = dot(s, q) / dot(s, y)
-        add_scaled(q, -alphas[age], y)
+    scale = 0.0 if secants.count else FIRST_STEP / math.sqrt(dot(q, q))
+    for age in range(known(secants)):
         # The flattest curvature seen: steps that are too long are cheaper to mend than short ones.
-        scale = max(dot(s, y) / dot(y, y), scale if age else 0.0)
+        scale = max(scale, secants.flatness[row_of(secants, age)])
+    peel(secants, q)
     for j in range(len(q)):
         q[j] *= scale
-    for age in range(known - 1, -1, -1):
-        row = (descent.pairs - 1 - age) % room
-        s, y = descent.moves[row], descent.changes[row]
-        add_scaled(q, alphas[age] - dot(y, q) / dot(s, y), s)
+    restore(secants, q)
     for j in range(len(q)):
         if is_held(descent, batch, j):
             q[j] = 0.0
@@ -181,7 +180,7 @@ def search_line(descent: Descent, batch: Batch) -> int:
             return CONTINUE
     descent.trials = -1
     if has_descended:
-        move = descent.moves[descent.pairs % len(descent.moves)]
+        move = descent.secants.moves[next_row(descent.secants)]
         for j in range(len(move)):
             width = batch.upper[j] - batch.lower[j]
             move[j] = (descent.trial[j] - descent.x[j]) / width if width else 0.0

@@ -24,6 +24,9 @@ SWARM_ROWS = 1024  # Enough to find a start. A swarm that no trainer follows see
 LEAST_VALIDATION_ROWS = 3  # With fewer, stopping would be a matter of chance.
 INPUT_REACH = 3**0.5  # Standardised inputs reach this far, and Nguyen-Widrow's biases only to 1.
 PENALISED_START = 0.5  # A penalty would spend its first epochs shrinking a full-sized start.
+# Rows times weights. A lighter epoch is mostly Python, and threads would only queue for the GIL.
+LIGHT_EPOCH = 250_000
+WEIGHTS_A_PASS = 30  # A curvature counts as one pass over the rows for so many weights.
 
 
 class Candidate(NamedTuple):
@@ -120,11 +123,20 @@ class Recipe:
             raise ValueError("Training diverged: the loss is not finite. Use scale=True.")
         return Trained(candidate, network, monitor, search)
 
+    def is_heavy(self, samples: Samples, candidate: Candidate) -> bool:
+        if self.trainer is None:
+            return True
+        size = self.network_for(samples, candidate.hidden).size
+        has_curvature = TRAINERS[self.trainer].needs == "jacobian"
+        passes = max(1, size / WEIGHTS_A_PASS) if has_curvature else 1
+        return len(samples) * size * passes > LIGHT_EPOCH
+
     def train_all(
         self, jobs: Sequence[tuple[Samples, Candidate]], rng: np.random.Generator
     ) -> list[Trained]:
         """Side by side. Each has its own random stream, so the threads change no result."""
-        seeds, threads = rng.integers(2**63, size=len(jobs)), available_threads()
+        seeds = rng.integers(2**63, size=len(jobs))
+        threads = available_threads() if any(self.is_heavy(*job) for job in jobs) else 1
         trained: dict[int, Trained] = {}
 
         def run(job: int) -> None:

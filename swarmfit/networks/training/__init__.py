@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from swarmfit.networks.training import descent
+from swarmfit.networks.training.lbfgs import lbfgs
 from swarmfit.networks.training.levenberg import levenberg_marquardt
 
 
@@ -24,7 +25,7 @@ TRAINERS = {
     "rprop": Trainer(descent.rprop),
     "lm": Trainer(levenberg_marquardt, needs="jacobian", max_fail=6),
     "br": Trainer(partial(levenberg_marquardt, bayesian=True), needs="jacobian"),
-    "lbfgs": Trainer(descent.lbfgs),
+    "lbfgs": Trainer(lbfgs),
 }
 TRAINER_ALIASES = {name: name for name in ("auto", *TRAINERS)} | {
     "traingd": "gd",

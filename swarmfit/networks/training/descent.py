@@ -3,9 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
 
-from swarmfit.compiled.arrays import Vector
 from swarmfit.networks.training.monitor import Monitor
 from swarmfit.networks.training.objective import Objective, Point
 
@@ -74,28 +72,3 @@ def rprop(objective: Objective, monitor: Monitor) -> None:
         return objective.measure(point.weights - steps * signs)
 
     follow(monitor, objective.measure(monitor.weights), advance)
-
-
-def lbfgs(objective: Objective, monitor: Monitor) -> None:
-    """SciPy's L-BFGS, in which an epoch ends at the last point that it evaluated."""
-    latest = objective.measure(monitor.weights)
-
-    def evaluate(weights: Vector) -> tuple[float, Vector]:
-        nonlocal latest
-        latest = objective.measure(weights)
-        return latest.total, latest.gradient
-
-    def end_epoch(weights: Vector) -> None:
-        if not monitor.goes_on(latest):
-            raise StopIteration
-
-    if monitor.goes_on(latest):
-        options = {"maxiter": 2**30, "maxfun": 2**30, "ftol": 0, "gtol": 1e-9}
-        minimize(
-            evaluate,
-            latest.weights,
-            method="L-BFGS-B",
-            jac=True,
-            callback=end_epoch,
-            options=options,
-        )

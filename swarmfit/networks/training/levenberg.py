@@ -6,9 +6,10 @@ comes from a part of the rows that moves on with each epoch.
 
 import numpy as np
 
-from swarmfit.compiled.arrays import Vector
+from swarmfit.compiled.secants import Secants, new_secants, peel, restore
 from swarmfit.networks.training.cholesky import Cholesky
 from swarmfit.networks.training.evidence import supported_decay
+from swarmfit.networks.training.lbfgs import remember
 from swarmfit.networks.training.monitor import Monitor
 from swarmfit.networks.training.objective import Objective, Point
 
@@ -28,12 +29,13 @@ def levenberg_marquardt(objective: Objective, monitor: Monitor, bayesian: bool =
     point, damping = objective.measure(monitor.weights), FIRST_DAMPING
     step = BAYESIAN_DAMPING_STEP if bayesian else DAMPING_STEP
     rows = max(ROWS_PER_WEIGHT * len(point.weights), LEAST_ROWS)
+    secants = new_secants(FURTHER_STEPS + 1, len(point.weights))
     while monitor.goes_on(point) and np.linalg.norm(point.gradient) > LEAST_GRADIENT:
         curvature = objective.loss.curvature(point.weights, rows)
         epoch = len(monitor.curve)
         if bayesian and epoch >= FIRST_EVIDENCE and epoch % EVIDENCE_EVERY == 0:
             objective.decay = supported_decay(objective, point, curvature)
-            point = objective.measure(point.weights)
+            point = objective.penalised(point.weights, point.loss, point.loss_gradient)
             monitor.last_total = point.total
         while damping < MOST_DAMPING:
             if factor := Cholesky.of(curvature, 2 * objective.decay + damping):
@@ -43,24 +45,19 @@ def levenberg_marquardt(objective: Objective, monitor: Monitor, bayesian: bool =
             damping *= step
         else:
             return
-        point = go_further(objective, factor, point, trial) if bayesian else trial
+        point = go_further(objective, factor, secants, point, trial) if bayesian else trial
         damping = max(damping / step, LEAST_DAMPING)
 
 
-def go_further(objective: Objective, factor: Cholesky, before: Point, point: Point) -> Point:
+def go_further(
+    objective: Objective, factor: Cholesky, secants: Secants, before: Point, point: Point
+) -> Point:
     """BFGS steps from the curvature at hand. Each costs a small part of a new curvature."""
-    pairs: list[tuple[Vector, Vector, float]] = []
+    secants.count = 0
     for _ in range(FURTHER_STEPS):
-        move, change = point.weights - before.weights, point.gradient - before.gradient
-        if (bend := float(move @ change)) > 0:
-            pairs.append((move, change, bend))
-        direction, shares = point.gradient, []
-        for move, change, bend in reversed(pairs):
-            shares.append(move @ direction / bend)
-            direction = direction - shares[-1] * change
-        direction = factor.solve(direction)
-        for move, change, bend in pairs:
-            direction += (shares.pop() - change @ direction / bend) * move
+        remember(secants, before, point)
+        peel(secants, direction := point.gradient.copy())
+        restore(secants, direction := factor.solve(direction))
         trial = objective.measure(point.weights - direction)
         if not trial.total < point.total:
             break

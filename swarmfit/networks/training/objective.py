@@ -16,7 +16,8 @@ class Point(NamedTuple):
     weights: Vector
     loss: float
     total: float
-    gradient: Vector
+    loss_gradient: Vector
+    gradient: Vector  # Of the total.
 
 
 def weight_groups(network: Network) -> Indices:
@@ -48,5 +49,8 @@ class Objective:
         if loss < LEAST_SINGLE_PRECISION_LOSS and self.loss.dtype == np.float32:
             self.loss = self.samples.loss_of(self.network, float, self.loss.threads)
             return self.measure(weights)
+        return self.penalised(weights, loss, gradient)
+
+    def penalised(self, weights: Vector, loss: float, gradient: Vector) -> Point:
         pull = self.decay * weights
-        return Point(weights, loss, loss + float(pull @ weights), gradient + 2 * pull)
+        return Point(weights, loss, loss + float(pull @ weights), gradient, gradient + 2 * pull)
