@@ -31,13 +31,15 @@ class Constraint:
     def excesses(self, space: Space, numbers: NDArray[np.float64]) -> NDArray[np.float64]:
         """A row for each point, with a column for each finite limit."""
         if self.takes_rows:
-            values = as_constraint_rows(self.function(space.batch(numbers)), len(numbers), SOURCE)
-        else:
-            points = numbers if self.takes_numbers else space.points(numbers)
-            rows = [self.values_at(point) for point in points]
-            if len(rows) > 1 and len(set(map(len, rows))) > 1:
-                raise ValueError(UNEVEN)
-            values = np.array(rows)
+            given = self.function(space.batch(numbers))
+            return self.over(as_constraint_rows(given, len(numbers), SOURCE))
+        return self.over(as_rows([self.at(point) for point in self.points(space, numbers)]))
+
+    def points(self, space: Space, numbers: NDArray[np.float64]) -> Any:
+        return numbers if self.takes_numbers else space.points(numbers)
+
+    def over(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """By how much rows of values pass each finite limit."""
         if len(self.lower) not in (1, values.shape[1]):
             raise ValueError(
                 f"{SOURCE} {values.shape[1]} values, but it has {len(self.lower)} limits."
@@ -51,15 +53,27 @@ class Constraint:
                 sides.append(sign * (values[:, finite] - limits[finite]))
         return np.hstack(sides) if sides else values[:, :0]
 
-    def values_at(self, point: Any) -> NDArray[np.float64]:
+    def at(self, point: Any) -> list[float]:
         given = self.function(point)
+        if isinstance(given, float):
+            return [given]
+        if type(given) is np.ndarray and given.dtype == np.float64:
+            return given.ravel().tolist()
+        if type(given) in (list, tuple) and all(isinstance(each, float) for each in given):
+            return list(given)
         values = as_numbers(given, SOURCE, "real numbers")
         if np.asarray(given).dtype == bool:
             raise TypeError(
                 f"{SOURCE} {given!r}. Return amounts that must be ≤ 0: "
                 "for x[0] + x[1] >= 1, that is 1 - x[0] - x[1]."
             )
-        return values.ravel()
+        return values.ravel().tolist()
+
+
+def as_rows(rows: list[list[float]]) -> NDArray[np.float64]:
+    if len(set(map(len, rows))) > 1:
+        raise ValueError(UNEVEN)
+    return np.array(rows, float)
 
 
 def parse_constraints(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmfit.engine.constraints import UNEVEN, Constraint
+from swarmfit.engine.constraints import UNEVEN, Constraint, as_rows
 from swarmfit.engine.returns import as_value, as_values
 from swarmfit.engine.space import Space
 
@@ -26,22 +26,32 @@ class Objective:
     constraints: list[Constraint]
 
     def price(self, numbers: Array, priced: list[Any], deadline: float) -> None:
-        """Append each point's outcome to the empty `priced`: a value, or a row led by one.
+        """Append each point's outcome to the empty `priced`: values, or a block of rows.
 
         It stops early after `deadline`. What was appended survives an exception.
         """
         function, args = self.function, self.args
-        is_timed, constraints = deadline < math.inf, self.constraints
-        for point in self.space.points(numbers):
-            outcome = function(point, *args) if args else function(point)
-            if not isinstance(outcome, float):
-                outcome = as_value(outcome)
-            if constraints:
-                row = numbers[len(priced)][np.newaxis]
-                outcome = self.constrained(np.array([[outcome]]), row)[0]
-            priced.append(outcome)
-            if is_timed and monotonic() >= deadline:
-                return
+        is_timed, points = deadline < math.inf, self.space.points(numbers)
+        checks: list[Any] = [
+            (each.at, iter(each.points(self.space, numbers)), []) for each in self.constraints
+        ]
+        values: list[Any] = [] if checks else priced
+        try:
+            for point in points:
+                value = function(point, *args) if args else function(point)
+                if not isinstance(value, float):
+                    value = as_value(value)
+                # Straight after the objective, with which they may share a simulation.
+                for at, own_points, rows in checks:
+                    rows.append(at(next(own_points)))
+                values.append(value)
+                if is_timed and monotonic() >= deadline:
+                    return
+        finally:
+            if checks and values:
+                pairs = zip(self.constraints, checks, strict=True)
+                excesses = [each.over(as_rows(rows[: len(values)])) for each, (*_, rows) in pairs]
+                priced.append(np.column_stack([values, *excesses]))
 
     def constrained(self, outcomes: Array, numbers: Array) -> Array:
         excesses = [constraint.excesses(self.space, numbers) for constraint in self.constraints]
@@ -74,7 +84,7 @@ class ProblemObjective(BatchObjective):
 
 
 def as_outcomes(priced: list[Any]) -> Array:
-    """One matrix from values, from rows, or from blocks of rows."""
+    """One matrix from values, or from blocks of rows."""
     if isinstance(priced[0], float):
         return np.fromiter(priced, float, len(priced)).reshape(-1, 1)
     try:
