@@ -2,11 +2,13 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from swarmfit.tables.cells import as_text, holds_numbers
 from swarmfit.tables.numbers import PLAIN_NUMBER
 
+_NOT_BARE = re.compile(r"[^-+0-9.eE]")
 _DIGITS_AND_MARKS = re.compile(r"[-+\d.,\s'’eE]+")
 
 
@@ -24,8 +26,21 @@ def _column(cells: pd.Series, values: pd.Series) -> pd.Series:
         return values
     if values.dtype.kind == "M" and not any(isinstance(cell, str) for cell in cells):
         return values
+    if values.dtype.kind == "f" and _spells_plainly(cells, values):
+        return cells
     respelled = [_cell(*pair) for pair in zip(cells.tolist(), values.tolist(), strict=True)]
     return pd.Series(respelled, index=cells.index, dtype=object)
+
+
+def _spells_plainly(cells: pd.Series, values: pd.Series) -> bool:
+    """Whether each cell is its value in bare digits. One look at them all spares one at each."""
+    every = cells.to_numpy(object)
+    texts = every[is_filled := pd.notna(every) & (every != "")].tolist()
+    try:
+        is_bare = not _NOT_BARE.search("".join(texts))
+        return is_bare and np.array_equal(np.fromiter(map(float, texts), float), values[is_filled])
+    except (TypeError, ValueError):
+        return False
 
 
 def _cell(cell: object, value: object) -> str:

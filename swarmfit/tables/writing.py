@@ -2,9 +2,11 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,8 @@ from swarmfit.tables.workbook_writing import workbook_of
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
+_STARTS = "|".join(map(re.escape, FORMULA_STARTS))
+_MAY_BE_FORMULA = re.compile(rf"\n(?={_STARTS})(?!(?i:{PLAIN_NUMBER.pattern})\n)", re.ASCII)
 _READ_ONLY = (".xls", ".xlsm", ".xlsb", ".ods", ".mat", ".arff", ".parquet")
 
 
@@ -61,11 +65,20 @@ def _cells(column: pd.Series) -> np.ndarray:
     if column.dtype == np.float64:
         return column.to_numpy()
     if column.dtype.kind == "O":
-        cells = np.array(list(map(_spelled, column.tolist())), object)
+        texts = column.to_numpy(object, na_value="").tolist()
+        cells = np.array(texts if _are_harmless(texts) else list(map(_spelled, texts)), object)
     else:
         cells = column.astype(str).to_numpy(object, copy=True)
     cells[column.isna().to_numpy()] = ""
     return cells
+
+
+def _are_harmless(cells: list[Any]) -> bool:
+    """Whether all are text that needs no apostrophe. One look at them all spares one at each."""
+    if set(map(type, cells)) != {str}:
+        return False
+    lines = "\n".join(["", *cells, ""])
+    return lines.count("\n") == len(cells) + 1 and not _MAY_BE_FORMULA.search(lines)
 
 
 def _spelled(cell: object) -> str:
