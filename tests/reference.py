@@ -70,3 +70,13 @@ def generated_cases(count):
             "members": int(rng.integers(1, 8)),
             "seed": seed,
         }
+
+
+def pack(table, dtype):
+    from swarmfit.kernels.packing import pack_into, packed_zeros
+
+    return pack_into(packed_zeros(table.shape, dtype), table)
+
+
+def unpack(packed, rows):
+    return packed.transpose(0, 2, 1).reshape(-1, packed.shape[1])[:rows]

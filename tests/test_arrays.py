@@ -243,7 +243,7 @@ def fitted():
 def test_an_edited_scaling_cannot_reshape_the_rows(fitted, shape):
     model = copy.copy(fitted)
     model.input_scaling_ = type(model.input_scaling_)(np.zeros(shape), np.ones(shape))
-    with pytest.raises(ValueError, match="input_scaling_"):
+    with pytest.raises(ValueError, match="the scaling"):
         model.predict([[1.0]])
 
 

@@ -12,7 +12,8 @@ from scipy.special import softmax
 from xlsxwriter.utility import xl_col_to_name
 
 from swarmfit.export.description import Description, Layer, fill_of
-from swarmfit.models.elm.random_layer import ACTIVATIONS
+from swarmfit.kernels.prediction import predict
+from swarmfit.networks.mlp import MLP
 from swarmfit.workflow import Column
 
 FUNCTIONS = {
@@ -109,9 +110,11 @@ class Row:
         return self._add(features)
 
     def _layer(self, number: int, layer: Layer, inputs: range) -> range:
-        sums = np.array(self._examples(inputs)) @ layer.weights + layer.biases
+        alone = MLP(len(inputs), (), len(layer.biases), (layer.activation,))
+        example = np.array([self._examples(inputs)])
+        [values] = predict(alone, np.append(layer.weights, layer.biases), example)
         sheet, cells = layer_sheet(number), []
-        for unit, value in enumerate(ACTIVATIONS[layer.activation](sums)):
+        for unit, value in enumerate(values):
             weights = fixed_range(sheet, unit, BIAS_COLUMN + 1, len(inputs))
             total = f"SUMPRODUCT({_span(inputs)},{weights})+{fixed_range(sheet, unit, BIAS_COLUMN)}"
             formula = FUNCTIONS[layer.activation].format(total)

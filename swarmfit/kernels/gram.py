@@ -2,21 +2,37 @@
 
 import numpy as np
 
-from swarmfit.compiled.arrays import Matrix
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.primitives import clip
+from swarmfit.compiled.vmath import exp
 
 # Below this, exp gives subnormal numbers, on which a factorisation is many times slower.
 LEAST_EXPONENT = -100.0
 
 
+@kernel(allocates=False)
+def to_gaussians(
+    products: Matrix, left_squares: Vector, right_squares: Vector, width: float
+) -> None:
+    """From twice the products of rows, and their squared lengths."""
+    for i in range(len(left_squares)):
+        row, own = products[i], left_squares[i]
+        # In one loop, the two would be a chain too long for the CPU to overlap with the next.
+        for j in range(len(row)):
+            row[j] = clip((row[j] - own - right_squares[j]) / width, LEAST_EXPONENT, 0.0)
+        for j in range(len(row)):
+            row[j] = exp(row[j])
+
+
 def rbf(left: Matrix, right: Matrix, width: float) -> Matrix:
     """``exp(-|u - v|² / width)``."""
-    centre = right.mean(axis=0)  # Far from the origin, the expanded square would cancel.
+    # Far from the origin, the expanded square would cancel.
+    centre = right.mean(axis=0, dtype=float)
     left, right = left - centre, right - centre
-    exponent = left @ (2 * right).T
-    exponent -= np.square(left).sum(axis=1)[:, np.newaxis]
-    exponent -= np.square(right).sum(axis=1)
-    exponent /= width
-    return np.exp(np.clip(exponent, LEAST_EXPONENT, 0, out=exponent), out=exponent)
+    gram = left @ (2 * right).T
+    to_gaussians(gram, np.vecdot(left, left), np.vecdot(right, right), float(width))
+    return gram
 
 
 def linear(left: Matrix, right: Matrix) -> Matrix:

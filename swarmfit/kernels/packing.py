@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from swarmfit.compiled.arrays import Floats, aligned_zeros
@@ -28,14 +27,6 @@ def pack_into(packed: Floats, table: Any) -> Floats:
         packed[whole, :, :rest] = table[-rest:].T
         packed[whole, :, rest:] = table[-1:].T
     return packed
-
-
-def pack(table: Any, dtype: DTypeLike = np.float64) -> Floats:
-    return pack_into(packed_zeros(table.shape, dtype), table)
-
-
-def unpack(packed: Floats, rows: int) -> Floats:
-    return packed.transpose(0, 2, 1).reshape(-1, packed.shape[1])[:rows]
 
 
 def strips_per_piece(columns: int) -> int:

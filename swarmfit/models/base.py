@@ -53,8 +53,20 @@ class Model(BaseEstimator):  # type: ignore[misc]
         self.__dict__.update({name: item for name, item in arguments.items() if item is not self})
 
     def _read_inputs(self, X: Any) -> Matrix:
+        if (rows := self._sound_rows(X)) is not None:
+            return rows
         check_is_fitted(self)
         return validate_data(self, X, dtype=np.float64, reset=False)
+
+    def _sound_rows(self, X: Any) -> Matrix | None:
+        """Floats shaped like the training rows skip checks that outlast a prediction."""
+        if (names := vars(self).get("feature_names_in_")) is not None:
+            is_frame = type(X).__name__ == "DataFrame" and hasattr(X, "iloc")
+            X = X.to_numpy() if is_frame and X.columns.tolist() == names.tolist() else None
+        if type(X) is not np.ndarray or X.dtype != np.float64 or not X.size:
+            return None
+        is_fitting = X.shape[1:] == (vars(self).get("n_features_in_"),)
+        return X if is_fitting and np.isfinite(X).all() else None
 
     def _read_numbers(self, X: Any, y: Any) -> tuple[Matrix, Matrix]:
         """A regressor's training rows, with the targets as columns."""

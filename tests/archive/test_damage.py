@@ -66,7 +66,7 @@ def test_cut_or_overwritten_bytes_are_refused_or_harmless(tmp_path):
         ("bp_regressor", "name", "os:system", "cannot be opened"),
         ("bp_regressor", "record", "Popen", "Popen"),
         ("bp_classifier", "classes_", np.arange(2), "classes_ must hold 3"),
-        ("elm_regressor", "bias_", np.zeros(0), "output must be"),
+        ("elm_regressor", "bias_", np.zeros(0), "do not fit"),
         ("elm_classifier", "calibration_", np.zeros(3), "calibration_ must be"),
         ("kelm_classifier", "kernel_params_", [1, 10**12], "must be at most 100"),
         ("naive_forecaster", "observed", np.zeros(0), "series must be"),

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from numba import TypingError, njit
+from reference import pack, unpack
 
 from swarmfit.compiled import vmath
 from swarmfit.compiled.primitives import clip
 from swarmfit.compiled.strips import load, store
 from swarmfit.kernels.activations import TANH, activate, sum_range
-from swarmfit.kernels.packing import pack, unpack
 
 LINE = np.linspace(-1, 1, 20_001)
 

@@ -7,10 +7,10 @@ import pytest
 import reference
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reference import pack, unpack
 from scipy.special import expit, softmax
 
 from swarmfit.kernels.derivatives import Loss
-from swarmfit.kernels.packing import pack, unpack
 from swarmfit.kernels.prediction import predict
 from swarmfit.networks.mlp import MLP
 

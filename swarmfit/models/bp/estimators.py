@@ -1,6 +1,7 @@
 """The BP estimators: their settings, the scaling of their rows, and their predictions."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +31,14 @@ from swarmfit.registry import choose
 REGRESSION_LOSSES = {name: loss for name, loss in LOSS_ALIASES.items() if loss != "cross_entropy"}
 
 
+@lru_cache(maxsize=64)
+def fitted_network(
+    name: str, inputs: int, hidden: tuple[int, ...], outputs: int, activations: tuple[str, ...]
+) -> Network:
+    """Remembered, because checking the shape takes longer than predicting a row."""
+    return make_network(name, inputs, hidden, outputs, activations[:-1], activations[-1])
+
+
 class BPModel(Model):
     def _fit(self, samples: Samples, output_activation: str) -> Self:
         """`samples` has raw inputs, which are overwritten, and scaled targets."""
@@ -52,14 +61,12 @@ class BPModel(Model):
 
     @property
     def _network(self) -> Network:
-        *activations, output = self.activations_
-        shape = self.n_features_in_, self.hidden_, self.n_outputs_
-        return make_network(self.network, *shape, activations, output)
+        shape = self.n_features_in_, tuple(self.hidden_), self.n_outputs_
+        return fitted_network(self.network, *shape, tuple(self.activations_))
 
     def _outputs(self, X: Any) -> Matrix:
-        rows = self._read_inputs(X)
-        self.input_scaling_.check("input_scaling_", rows.shape[1])
-        return predict(self._network, self.weights_, rows, self.input_scaling_.apply)
+        rows, scaling = self._read_inputs(X), self.input_scaling_
+        return predict(self._network, self.weights_, rows, scaling.centre, scaling.spread)
 
     def _check_learned(self) -> None:
         outputs = whole("n_outputs_", self.n_outputs_)

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from swarmfit.checks import flag, whole
 from swarmfit.compiled.arrays import Indices, Matrix
-from swarmfit.compiled.threads import one_blas_thread
+from swarmfit.compiled.threads import available_threads, one_blas_thread, share_out
 from swarmfit.models.elm.kernel_choice import LOCAL_KERNELS, choose_kernel, gram_matrix, kernel_axes
 from swarmfit.models.elm.landmarks import LandmarkFeatures
 from swarmfit.models.elm.leave_one_out import Spectrum, Trial
@@ -26,6 +26,7 @@ MOST_EXACT_ROWS = 8000  # Unless more landmarks are asked for. The Gram matrix t
 MOST_LANDMARKS = 20_000
 AUTO_LANDMARKS = 1000, 3000
 LANDMARK_WORK = 3e11  # Rows times landmarks squared, which is what the time follows.
+PREDICTED_AT_ONCE = 512  # Rows, so that their part of the Gram matrix stays in cache.
 # Leave-one-out error hides the risk from rows beyond the training range, so a near tie shrinks.
 TAILS_ALLOWANCE = 1.05
 
@@ -143,9 +144,22 @@ class KernelMachine(Machine):
         return X if self.tails_ is None else self.tails_.apply(X)
 
     def _scaled_outputs(self, X: Matrix) -> Matrix:
-        X = self._kernel_inputs(X)
-        similarities = gram_matrix(self.kernel_, self.kernel_params_, X, self.centres_)
-        return similarities @ self.dual_coef_.reshape(self._width, -1) + self.bias_
+        X, weights = self._kernel_inputs(X), self.dual_coef_.reshape(self._width, -1)
+        outputs = np.empty((len(X), weights.shape[1]))
+
+        def fill(part: int) -> None:
+            rows = slice(part * PREDICTED_AT_ONCE, (part + 1) * PREDICTED_AT_ONCE)
+            similarities = gram_matrix(self.kernel_, self.kernel_params_, X[rows], self.centres_)
+            outputs[rows] = similarities @ weights + self.bias_
+
+        if len(X) <= PREDICTED_AT_ONCE:
+            fill(0)
+            return outputs
+        # A user's own kernel may not expect threads.
+        threads = 1 if callable(self.kernel_) else available_threads()
+        with one_blas_thread():
+            share_out(fill, -(-len(X) // PREDICTED_AT_ONCE), threads)
+        return outputs
 
     @property
     def _width(self) -> int:

@@ -58,7 +58,7 @@ class Machine(Model, ABC):
         return None if self.optimizer is None else swarm
 
     def _outputs(self, X: Matrix) -> Matrix:
-        blocks = (self.input_scaling_.apply(X[rows]) for rows in row_blocks(len(X), self._width))
+        blocks = (self.input_scaling_.apply(X[rows]) for rows in row_blocks(*X.shape))
         return self.target_scaling_.undo(np.vstack([self._scaled_outputs(each) for each in blocks]))
 
     def _shaped(self, columns: Matrix) -> Any:

@@ -5,7 +5,6 @@ output weights have a ridge penalty, each unit is centred on a training row, the
 random weights is tuned, and ``scale=True`` adds an output bias.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.threads import one_blas_thread
 from swarmfit.kernels.activations import ALIASES
+from swarmfit.kernels.prediction import predict
 from swarmfit.models.elm.leave_one_out import Spectrum, Trial
 from swarmfit.models.elm.machine import Machine, MachineClassifier, MachineRegressor
 from swarmfit.models.elm.ridge import LeftOut, solve_features
 from swarmfit.models.elm.tuning import half_octaves, is_auto, total_variance, tune
 from swarmfit.networks.design import hidden_sizes
+from swarmfit.networks.mlp import MLP
 from swarmfit.registry import choose
 
 MOST_TUNING_ROWS = 5000
@@ -27,13 +28,6 @@ MOST_UNITS = 10_000
 UNITS_PER_ROW = 2
 AUTO_UNITS = 200, 1000
 AUTO_SWARM_UNITS = 200  # Each of a swarm's evaluations is a whole fit.
-
-ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
-    "tanh": np.tanh,
-    "logistic": lambda sums: 0.5 + 0.5 * np.tanh(0.5 * sums),  # Several times faster than expit.
-    "relu": lambda sums: np.maximum(sums, 0),
-    "linear": lambda sums: sums,
-}
 
 
 def draw_layer(X: Matrix, units: int, rng: Generator) -> Matrix:
@@ -109,10 +103,12 @@ class RandomLayerMachine(Machine):
         self.C_ = best.C
 
     def _activate(self, layer: Matrix, X: Matrix) -> Matrix:
-        return ACTIVATIONS[self.activation_](X @ layer[:-1] + layer[-1])
+        return predict(MLP(X.shape[1], (), self._width, (self.activation_,)), layer.ravel(), X)
 
     def _scaled_outputs(self, X: Matrix) -> Matrix:
-        return self._activate(self.layer_, X) @ self.output_weights_ + self.bias_
+        network = MLP(X.shape[1], (self._width,), len(self.bias_), (self.activation_, "linear"))
+        weights = np.concatenate([self.layer_, self.output_weights_, self.bias_], axis=None)
+        return predict(network, weights, X)
 
     @property
     def _width(self) -> int:
