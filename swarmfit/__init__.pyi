@@ -1,4 +1,4 @@
-# The public names, for type checkers and editors. __init__.py loads them on first use.
+# The public names. __init__.py reads them from here, one a line, and loads each on first use.
 
 from swarmfit.archive import load as load
 from swarmfit.archive import save as save

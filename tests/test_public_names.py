@@ -1,6 +1,7 @@
 """Plugins, and the examples that authors copy, use only what swarmfit makes public."""
 
 import ast
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -61,8 +62,10 @@ def test_a_private_use_is_noticed(source):
     assert private_uses(source)
 
 
-def test_type_checkers_see_the_public_names():
-    stub = ast.parse(Path(sf.__file__).with_suffix(".pyi").read_text("utf-8"))
+@pytest.mark.parametrize("name", ["swarmfit", "swarmfit.report", "swarmfit.workflow"])
+def test_every_name_that_type_checkers_see_loads(name):
+    package = import_module(name)
+    stub = ast.parse(Path(package.__file__).with_suffix(".pyi").read_text("utf-8"))
     imports = [node for node in stub.body if isinstance(node, ast.ImportFrom)]
-    declared = {alias.asname: node.module for node in imports for alias in node.names}
-    assert declared == {name: f"swarmfit.{module}" for name, module in sf._MODULE_OF.items()}
+    assert sorted(alias.asname for node in imports for alias in node.names) == package.__all__
+    assert all(hasattr(package, each) for each in package.__all__)
