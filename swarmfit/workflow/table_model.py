@@ -105,6 +105,10 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
         model = cls(clone(estimator), tuple(state["categories"]))
         model.encoding_ = Encoding(tuple(Column(**column) for column in state["columns"]))
         model.estimator_, model.target_names_ = estimator, list(state["targets"])
+        # Columns that do not fit the estimator fail here, where the file gets the blame.
+        model.encoding_.outside(typical := [[column.fill for column in model.encoding_.columns]])
+        if model.encoding_.transform(typical).shape[1] != estimator.n_features_in_:
+            raise ValueError("its columns are not the inputs of its estimator")
         return model
 
 

@@ -76,6 +76,7 @@ def test_cut_or_overwritten_bytes_are_refused_or_harmless(tmp_path):
         ("grey_forecaster", "solution_", np.zeros(1), "IndexError"),
         ("lag_forecaster", "weights_", np.zeros(3), "weights_ must be"),
         ("table", "weights_", np.zeros(3), "weights_ must be"),
+        ("table", "fill", "word", "damaged"),
     ],
 )
 def test_parts_that_do_not_fit_are_refused_at_load(refuses, name, field, value, cause):
