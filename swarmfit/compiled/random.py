@@ -16,6 +16,7 @@ from swarmfit.compiled.vmath import cos_turns, exp, log, sin_turns
 from swarmfit.compiled.xoshiro import LANES, ROUND_BYTES, generate
 
 POOL = 256
+DRAWN_AHEAD = 512  # Coordinates. A short row's draws alone do not keep the vector units busy.
 ONE_BITS = np.float64(1).view(np.uint64)
 u64 = np.uint64
 

@@ -20,7 +20,7 @@ import numpy as np
 from swarmfit.checks import real, whole
 from swarmfit.compiled.arrays import Floats, Indices, Matrix, Vector, copy
 from swarmfit.compiled.policy import kernel
-from swarmfit.compiled.random import Stream, below, fill_uniform, uniform
+from swarmfit.compiled.random import DRAWN_AHEAD, Stream, below, fill_uniform, uniform
 from swarmfit.compiled.state import State
 from swarmfit.compiled.vmath import exp, log, power
 from swarmfit.engine.contract import ITERATED, Batch, Optimizer, Scores, Task
@@ -28,7 +28,6 @@ from swarmfit.engine.scores import rank, unscored
 from swarmfit.registry import choose
 
 ELITES = 2
-DRAWN_AHEAD = 512  # Genes. Short rows are too short to keep the vector units busy.
 
 
 @dataclass

@@ -19,7 +19,7 @@ from swarmfit.checks import positive, real, whole
 from swarmfit.compiled.arrays import Floats, Matrix, copy
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.primitives import clip
-from swarmfit.compiled.random import fill_uniform
+from swarmfit.compiled.random import DRAWN_AHEAD, fill_uniform
 from swarmfit.compiled.state import State
 from swarmfit.engine.contract import ITERATED, Batch, Optimizer, Scores, Task
 from swarmfit.engine.scores import better, unscored
@@ -62,6 +62,7 @@ class Swarm(State):
 
 def init(task: Task, options: Options) -> tuple[Swarm, int]:
     positions = task.population(options.pop_size)
+    ahead = max(1, min(options.pop_size, DRAWN_AHEAD // task.dim))
     assert options.w_end is not None
     swarm = Swarm(
         w=options.w,
@@ -70,7 +71,7 @@ def init(task: Task, options: Options) -> tuple[Swarm, int]:
         c2=options.c2,
         vmax=options.vmax,
         is_ring=options.is_ring,
-        draws=np.zeros((2, task.dim), np.float32),
+        draws=np.zeros((ahead, 2, task.dim), np.float32),
         velocities=np.zeros_like(positions),
         bests=positions,
         best_scores=unscored(len(positions)),
@@ -86,11 +87,15 @@ def ask(swarm: Swarm, batch: Batch) -> int:
         copy(swarm.bests, batch.points)
         return count
     w = swarm.w + swarm.w_change * batch.progress
-    c1, c2, vmax, draws = swarm.c1, swarm.c2, swarm.vmax, swarm.draws
+    c1, c2, vmax, used = swarm.c1, swarm.c2, swarm.vmax, len(swarm.draws)
     for i in range(count):
         x, v, own = batch.points[i], swarm.velocities[i], swarm.bests[i]
         guide = swarm.bests[best_neighbour(swarm, batch, i) if swarm.is_ring else swarm.leader]
-        fill_uniform(batch.rng, draws)
+        if used == len(swarm.draws):
+            fill_uniform(batch.rng, swarm.draws[: count - i])
+            used = 0
+        draws = swarm.draws[used]
+        used += 1
         for j in range(dim):
             low, high = batch.lower[j], batch.upper[j]
             pull = c1 * draws[0, j] * (own[j] - x[j]) + c2 * draws[1, j] * (guide[j] - x[j])
