@@ -65,6 +65,21 @@ def model_of(environment, folder):
     return json.loads((environment.folder / folder / "metrics.json").read_text())["model"]
 
 
+def test_the_demo_runs_from_the_wheel(fresh):
+    fresh.swarmfit("demo")
+    metrics = json.loads((fresh.folder / "swarmfit-demo" / "metrics.json").read_text())
+    assert metrics["test"]["r2"] > 0.999
+    assert (fresh.folder / "swarmfit-demo" / "report.html").exists()
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
+def test_the_demo_runs_from_a_git_url(tmp_path):
+    environment = Environment(tmp_path)
+    environment.pip("install", "--no-index", "--no-build-isolation", f"git+{ROOT.as_uri()}")
+    assert "report.html" in environment.swarmfit("demo")
+    assert (tmp_path / "swarmfit-demo" / "report.html").exists()
+
+
 def test_zoo(fresh, installed):
     with installed("swarmfit-zoo"):
         fresh.swarmfit(f"{SMALL_FIT} --optimizer ssa --out zoo")

@@ -123,3 +123,16 @@ def test_a_kernel_without_a_file_compiles_uncached(run_python):
 def test_importing_the_package_loads_nothing_heavy(run_python):
     code = "import sys, swarmfit; print({'numba', 'numpy', 'sklearn'} & set(sys.modules))"
     assert run_python(code) == "set()"
+
+
+@pytest.mark.parametrize("access", ["x[64]", "total(load(x, 64))", "total(splat(x, 64))"])
+def test_bounds_checks_reach_kernels_and_strips_on_a_warm_cache(run_python, tmp_path, access):
+    (tmp_path / "stray.py").write_text(
+        "import numpy as np, swarmfit as sf\n"
+        "from swarmfit.compiled.strips import load, splat, total\n"
+        f"@sf.kernel\ndef f(x): return {access}\n"
+        "try: print(f(np.zeros(9999)[:64]))\n"
+        "except IndexError: print('refused')"
+    )
+    printed = [run_python("import stray", NUMBA_BOUNDSCHECK=on) for on in (0, 1)]
+    assert printed == ["0.0", "refused"]
