@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, TypeVar, overload
 
 from numba import extending
+from numba.core import types
 from numba.core.registry import CPUDispatcher
 
 from swarmfit.compiled.cache import cache_for
@@ -15,6 +16,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 class CachedDispatcher(CPUDispatcher):
     def enable_caching(self) -> None:
         self._cache = cache_for(self.py_func)
+
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # Numba would compile the function again for each constant that a kernel passes to it.
+        keywords = {name: types.unliteral(kind) for name, kind in kws.items()}
+        return super().get_call_template(tuple(map(types.unliteral, args)), keywords)
 
     def __reduce__(self) -> Any:
         # Sent by name, a kernel finds the disk cache in the process that receives it.

@@ -77,7 +77,7 @@ def add_up(rows: Rows, sums: Matrix, losses: Matrix) -> None:
 @kernel
 def evaluate(rows: Rows, population: Matrix, losses: Matrix) -> None:
     sums = np.empty((-(-len(rows.inputs) // rows.span), len(population)))
-    run_jobs(rows, population, sums, np.int64(0), sums.size)  # type: ignore[arg-type]
+    run_jobs(rows, population, sums, 0, sums.size)
     add_up(rows, sums, losses)
 
 

@@ -92,16 +92,15 @@ def derive(
     (strips, count, lanes), units, width = inputs.shape, at.units, outputs.shape[1]
     z, waves = sf.block(work, strips, 0, units), sf.block(work, strips, units, units)
     by_z, ones = sf.block(work, strips, 2 * units, 1), sf.block(work, strips, 2 * units + 1, 1)
-    zero = 0 * units  # A literal would have each helper compiled once more.
-    fill(ones, zero, 1.0)
+    fill(ones, 0, 1.0)
     for k in range(width):
-        record(result, at.biases + k, 1.0, seeds, k, ones, zero)
+        record(result, at.biases + k, 1.0, seeds, k, ones, 0)
     for unit in range(units):
-        fill(by_z, zero, 0.0)
+        fill(by_z, 0, 0.0)
         for k in range(width):
             index = at.mixing + unit * width + k
             record(result, index, 1.0, seeds, k, waves, unit)
-            add(by_z, zero, weights[index], seeds, k)
+            add(by_z, 0, weights[index], seeds, k)
         for strip in range(strips):
             for lane in range(lanes):
                 x = z[strip, unit, lane]
@@ -109,9 +108,9 @@ def derive(
                 by_z[strip, 0, lane] *= -swing - x * waves[strip, unit, lane]
         narrowing = sf.exp(-weights[at.log_scales + unit])
         for i in range(count):
-            record(result, i * units + unit, narrowing, by_z, zero, inputs, i)
-        record(result, at.shifts + unit, -narrowing, by_z, zero, ones, zero)
-        record(result, at.log_scales + unit, -1.0, by_z, zero, z, unit)
+            record(result, i * units + unit, narrowing, by_z, 0, inputs, i)
+        record(result, at.shifts + unit, -narrowing, by_z, 0, ones, 0)
+        record(result, at.log_scales + unit, -1.0, by_z, 0, z, unit)
 
 
 class WaveletNetwork(sf.Network):
