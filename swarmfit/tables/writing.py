@@ -1,11 +1,11 @@
 """Writing tables, so that they are safe to open in a spreadsheet."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
 from os import PathLike
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,7 @@ def _prepared(table: pd.DataFrame) -> tuple[list[str], list[np.ndarray]]:
 def _cells(column: pd.Series) -> np.ndarray:
     if column.dtype == np.float64:
         return column.to_numpy()
-    if column.dtype.kind == "O":
+    if column.dtype.kind in "OU":
         texts = column.to_numpy(object, na_value="").tolist()
         cells = np.array(texts if _are_harmless(texts) else list(map(_spelled, texts)), object)
     else:
@@ -82,9 +82,10 @@ def _are_harmless(cells: list[Any]) -> bool:
 
 
 def _spelled(cell: object) -> str:
-    if not isinstance(cell, str) or not cell.startswith(FORMULA_STARTS):
-        return str(cell)
-    return cell if cell == "-" or PLAIN_NUMBER.fullmatch(cell) else f"'{cell}"
+    text = str(cell)
+    if not text.startswith(FORMULA_STARTS):
+        return text
+    return text if text == "-" or PLAIN_NUMBER.fullmatch(text) else f"'{text}"
 
 
 def _csv_parts(header: list[str], columns: list[np.ndarray], separator: str) -> Iterator[str]:
@@ -98,6 +99,8 @@ def _csv_parts(header: list[str], columns: list[np.ndarray], separator: str) -> 
 
 
 def _csv_lines(rows: Iterable[Iterable[object]], separator: str) -> str:
-    text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(rows)
-    return text.getvalue()
+    lines: list[str] = []
+    # Some Pythons quote a carriage return only if lines end in one. Bare, it would start a row.
+    writer = csv.writer(SimpleNamespace(write=lines.append), delimiter=separator)
+    writer.writerows(rows)
+    return "".join([line.removesuffix("\r\n") + "\n" for line in lines])

@@ -1,5 +1,8 @@
 import codecs
+import csv
+import io
 import zipfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -55,3 +58,21 @@ def test_what_cannot_be_written_leaves_no_file(tmp_path, table, name):
     with pytest.raises(ValueError, match=r"\.csv"):
         write_table(table, tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("text", ["a\r=1+1", "\r=1+1", "a\r\n=1+1"])
+def test_a_line_break_in_a_cell_starts_no_row(text):
+    written = csv_text(pd.DataFrame({"a": [text], "b": [1]}))
+    assert [row[0].lstrip("'") for row in csv.reader(io.StringIO(written, ""))] == ["a", text]
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category", "large_string[pyarrow]"])
+def test_a_formula_gets_its_apostrophe_however_text_is_stored(tmp_path, dtype):
+    if "pyarrow" in str(dtype):
+        pytest.importorskip("pyarrow")
+    write_csv(pd.DataFrame({"a": pd.Series(["=é", None], dtype=dtype), "b": 1}), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_text("utf-8-sig") == "a,b\n'=é,1\n,1\n"
+
+
+def test_any_object_that_is_spelled_as_a_formula_gets_an_apostrophe():
+    assert csv_text(pd.DataFrame({"a": [Path("=1+1"), -2, -1e-9]})) == "a\n'=1+1\n-2\n-1e-09\n"
