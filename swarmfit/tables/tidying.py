@@ -15,13 +15,7 @@ from swarmfit.tables.wording import listed
 def tidied(block: Block, *, keep_last_row: bool) -> Block:
     block = _without_spare_columns(block)
     cells = block.cells
-    blank = np.arange(len(cells))
-    # Numbers first: they are quick to check, and leave few rows in doubt.
-    for label, _ in sorted(cells.dtypes.items(), key=lambda pair: pair[1].kind not in "if"):
-        blank = blank[~filled(cells[label].iloc[blank])]
-        if not len(blank):
-            break
-    else:
+    if len(blank := _blank_rows(cells)):
         cells = cells.drop(index=cells.index[blank])
     if cells.empty:
         raise ValueError(NO_DATA)
@@ -31,18 +25,24 @@ def tidied(block: Block, *, keep_last_row: bool) -> Block:
     return replace(block, cells=cells.iloc[:-1], notes=[*block.notes, note])
 
 
+def _blank_rows(cells: pd.DataFrame) -> np.ndarray:
+    blank = np.arange(len(cells))
+    # Numbers first: they are quick to check, and leave few rows in doubt.
+    for label, _ in sorted(cells.dtypes.items(), key=lambda pair: pair[1].kind not in "if"):
+        blank = blank[~filled(cells[label].iloc[blank])]
+        if not len(blank):
+            break
+    return blank
+
+
 def _without_spare_columns(block: Block) -> Block:
     """Leave out the nameless columns that are empty, or hold remarks beside a named table."""
     named = [position for position, name in enumerate(block.names) if name]
     counts = count_filled(block.cells[[at for at, name in enumerate(block.names) if not name]])
-    height = block.cells.index[-1] - block.cells.index[0] + 1
-    kept, remarks = [], []
-    for position, name in enumerate(block.names):
-        count = counts.get(position, 0)
-        if count and named and position > named[-1] and 2 * count < height:
-            remarks.append(position + 1)
-        elif name or count:
-            kept.append(position)
+    beside = [at for at, count in counts.items() if count and named and at > named[-1]]
+    sparse = _sparse_columns(block.cells, beside, named) if beside else set()
+    kept = [at for at, name in enumerate(block.names) if name or (counts[at] and at not in sparse)]
+    remarks = [position + 1 for position in sorted(sparse)]
     if len(kept) == len(block.names):
         return block
     note = f"Skipped as remarks, with no name and few cells: column {listed(remarks)}."
@@ -53,6 +53,12 @@ def _without_spare_columns(block: Block) -> Block:
         groups=[block.groups[position] for position in kept if position < len(block.groups)],
         notes=block.notes + [note] * bool(remarks),
     )
+
+
+def _sparse_columns(cells: pd.DataFrame, beside: list[int], named: list[int]) -> set[int]:
+    """Those of `beside` that fill under half of the rows in which the named columns have data."""
+    rows = cells[beside].drop(index=cells.index[_blank_rows(cells[named])])
+    return {position for position, count in count_filled(rows).items() if 2 * count < len(rows)}
 
 
 def _ends_in_total(cells: pd.DataFrame) -> bool:

@@ -112,3 +112,13 @@ def test_an_oversized_file_is_refused(saved, monkeypatch):
     monkeypatch.setattr(limits, "MOST_BYTES", 10)
     with pytest.raises(ValueError, match="the limit is"):
         read_table(saved("a,b\n1,2\n3,4\n"))
+
+
+@pytest.mark.parametrize("empty_rows", [0, 2])
+def test_empty_rows_do_not_turn_a_nameless_column_into_remarks(workbook, saved, empty_rows):
+    rows = [["x", "z"]]
+    for row in [[1, 5, 7], [4, 2, 8], [3, 9, 2], [8, 1, 6], [2, 6, 4]]:
+        rows += [row, *[[]] * empty_rows]
+    text = "".join(",".join(map(str, row)) + "\n" for row in rows).replace("z", "z,")
+    for path in workbook(data=rows), saved(text):
+        assert read_table(path, header=1)["column_3"].tolist() == [7, 8, 2, 6, 4]
