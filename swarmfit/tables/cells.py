@@ -21,6 +21,7 @@ Columns = dict[str, np.ndarray | pd.Series]
 
 def as_text(cell: object) -> str:
     if isinstance(cell, str):
+        cell = cell.rstrip("\0")  # The padding of fixed-width exports.
         # A cell of bare separators is what an earlier save in another format left behind.
         return unicodedata.normalize("NFC", cell.strip()) if cell.strip(",; ") else ""
     if cell is None or pd.isna(cell) is True:

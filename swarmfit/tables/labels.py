@@ -11,7 +11,7 @@ MOST_LEVELS = 10
 
 _NOT_WORDS = "|".join(map(re.escape, sorted(MISSING | {"inf", "infinity"})))
 # Among cells that each lie between line breaks: one to trim, or that may be a value or a gap.
-_DOUBTFUL = re.compile(rf"\n(?:(?<=\s\n)|[\W\d_]|(?i:{_NOT_WORDS})\n)")
+_DOUBTFUL = re.compile(rf"\n(?:(?<=[\s\0]\n)|[\W\d_]|(?i:{_NOT_WORDS})\n)")
 
 
 def are_clean_words(column: pd.Series) -> bool:

@@ -273,3 +273,11 @@ def test_the_summary_names_each_choice(saved):
     assert reading.summary == (
         "3 rows and 3 columns, ASCII text separated by semicolons, decimal commas, names in row 2"
     )
+
+
+@pytest.mark.parametrize("kinds", [2, 300])
+def test_text_padded_with_null_characters(saved, kinds):
+    sites = [f"site {row % kinds}" for row in range(300)]
+    text = "site,y\n" + "".join(f"{site},{row}\n" for row, site in enumerate(sites))
+    padded = saved(text.replace(",7\n", "\0\0,7\n"))
+    assert read_table(padded, encoding="utf-8")["site"].tolist() == sites
