@@ -56,6 +56,22 @@ def work():
 
 threading.Thread(target=work).start()
 """
+OVERLAPPING = """
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from swarmfit.compiled.threads import blas_controller, one_blas_thread
+
+def counts():
+    return [each["num_threads"] for each in blas_controller().info()]
+
+before, users = counts(), [(ThreadPoolExecutor(1), ExitStack()) for _ in range(2)]
+for thread, stack in users:
+    thread.submit(lambda: stack.enter_context(one_blas_thread())).result()
+    assert set(thread.submit(counts).result()) <= {1}
+for thread, stack in users:
+    thread.submit(stack.close).result()
+print(counts() == before)
+"""
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere, fork is absent or unsafe.")
@@ -77,6 +93,10 @@ def test_threads_of_several_processes_may_import_and_compile_at_once(tmp_path):
 
 def test_a_thread_may_outlive_the_main_one(run_python):
     assert run_python(OUTLIVING) == "[0, 1, 2, 3]"
+
+
+def test_calls_that_overlap_give_blas_its_threads_back(run_python):
+    assert run_python(OVERLAPPING, OPENBLAS_NUM_THREADS=2) == "True"
 
 
 @pytest.mark.parametrize(

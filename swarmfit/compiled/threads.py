@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from threading import Lock
 from typing import Any
 
 from numba.core import config
@@ -77,6 +78,16 @@ def blas_controller() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+@cache
+def blas_lock(process: int) -> Lock:
+    """Keyed by process, because a child may be forked while the lock is held."""
+    return Lock()
+
+
 def one_blas_thread() -> Any:
     """A context in which BLAS's rounding does not depend on the number of cores."""
-    return blas_controller().limit(limits=1)
+    blas = blas_controller()
+    with blas_lock(os.getpid()):
+        # A count of 1 may be another thread's limit. Put back after that has ended, it would stay.
+        free = [each["filepath"] for each in blas.info() if each["num_threads"] != 1]
+        return blas.select(filepath=free).limit(limits=1)
