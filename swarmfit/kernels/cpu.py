@@ -81,6 +81,11 @@ def evaluate(rows: Rows, population: Matrix, losses: Matrix) -> None:
     add_up(rows, sums, losses)
 
 
+def row_cost(network: Network) -> int:
+    """The work of one row's forward pass, in multiply-adds."""
+    return network.size + ACTIVATION_COST * sum(network.hidden)
+
+
 def forward_routine(network: Network, packed: Floats, forward: Any) -> Routine:
     flat, strips = typeof(packed.ravel()), typeof(packed)
     return Routine(forward, types.none(flat, strips, strips, flat), network.layout)
@@ -101,7 +106,7 @@ class CpuKernel(Kernel):
         threads: int | None,
     ) -> None:
         inputs = packed_zeros(X.shape, dtype)
-        piece = strips_per_piece(network.inputs + sum(network.hidden) + network.outputs)
+        piece = strips_per_piece(network)
         self.rows = Rows(
             forward=forward_routine(network, inputs, type(network).forward),
             inputs=inputs,
@@ -116,11 +121,10 @@ class CpuKernel(Kernel):
         pack_into(self.rows.inputs, X)
         pack_into(self.rows.targets, y)
         self.rows.shares.ravel()[: len(X)] = sample_weight
-        self.total_share = len(X)
         self.serial = Routine(evaluate, EVALUATE, self.rows)
         self.spans = -(-len(inputs) // self.rows.span)
         self.threads = threads or available_threads()
-        self.work = len(X) * (network.size + ACTIVATION_COST * sum(network.hidden)) * dtype.itemsize
+        self.work = len(X) * row_cost(network) * dtype.itemsize
         self.fewest_to_share = 2 * THREAD_WORK / self.work if self.threads > 1 else np.inf
 
     def evaluate(self, weights: Matrix, losses: Matrix) -> None:

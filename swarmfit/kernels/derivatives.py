@@ -60,11 +60,8 @@ def gradient_in(
     loss, first, end = 0.0, strips.start, strips.stop
     for start in range(first, end, GRADIENT_STRIPS):
         stop = min(start + GRADIENT_STRIPS, end)
-        inputs, targets, shares = (
-            rows.inputs[start:stop],
-            rows.targets[start:stop],
-            rows.shares[start:stop],
-        )
+        inputs = rows.inputs[start:stop]
+        targets, shares = rows.targets[start:stop], rows.shares[start:stop]
         outputs, seeds = blocks(rows, work, stop - start)
         call(plan.trace, weights, inputs, outputs, work)
         fill_slopes(rows.loss, outputs, targets, shares, seeds)
@@ -79,11 +76,8 @@ def fill_jacobian(
 ) -> None:
     """The rows of the curvature's square root that come from the strips at `start`."""
     stop, work = start + matrix.shape[1], workspace(rows, matrix.shape[1])
-    inputs, targets, shares = (
-        rows.inputs[start:stop],
-        rows.targets[start:stop],
-        rows.shares[start:stop],
-    )
+    inputs = rows.inputs[start:stop]
+    targets, shares = rows.targets[start:stop], rows.shares[start:stop]
     outputs, seeds = blocks(rows, work, stop - start)
     call(plan.trace, weights, inputs, outputs, work)
     fill_curvature_root(rows.loss, outputs, targets, shares, part, seeds)
@@ -107,7 +101,7 @@ class Loss:
         self.kernel = CpuKernel(
             network, X, y, sample_weight=shares, loss=loss, dtype=self.dtype, threads=threads
         )
-        self.rows = self.kernel.rows
+        self.rows, self.total_share = self.kernel.rows, len(X)
         self.next_strip, self.buffer = 0, aligned_zeros((0,), self.dtype)
 
     def plan(self, derive: Any, result: types.Type) -> Pass:
@@ -138,11 +132,8 @@ class Loss:
         return float(losses[0, 0])
 
     def value_and_gradient(self, weights: Vector) -> tuple[float, Vector]:
-        given, plan, strips = (
-            self.checked(weights, self.dtype),
-            self.gradient_pass,
-            len(self.rows.inputs),
-        )
+        given, plan = self.checked(weights, self.dtype), self.gradient_pass
+        strips = len(self.rows.inputs)
         parts = min(-(-strips // PART_STRIPS), MOST_PARTS)
         if parts == 1:
             whole = np.zeros(len(given))
@@ -178,5 +169,5 @@ class Loss:
             share += float(self.rows.shares[start : start + count].sum(dtype=float))
             start, wanted = (start + count) % strips, wanted - count
         self.next_strip = start
-        gram *= self.rows.scale * self.kernel.total_share / share
+        gram *= self.rows.scale * self.total_share / share
         return gram

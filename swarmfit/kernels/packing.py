@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 from swarmfit.compiled.arrays import Floats, aligned_zeros
 from swarmfit.compiled.cpu import STRIP_BYTES
 from swarmfit.compiled.strips import lanes
+from swarmfit.kernels.contract import Network
 
 # A piece's inputs and activations should stay in the first-level cache.
 PIECE_BYTES = 24 * 1024
@@ -29,6 +30,7 @@ def pack_into(packed: Floats, table: Any) -> Floats:
     return packed
 
 
-def strips_per_piece(columns: int) -> int:
-    """How many strips to take through a network at once, if each has `columns` numbers a row."""
+def strips_per_piece(network: Network) -> int:
+    """How many strips to take through the network at once."""
+    columns = network.inputs + sum(network.hidden) + network.outputs
     return max(LEAST_STRIPS, min(MOST_STRIPS, PIECE_BYTES // (columns * STRIP_BYTES)))

@@ -12,7 +12,7 @@ from swarmfit.compiled.state import State
 from swarmfit.compiled.strips import block, lanes, load, scratch, splat, store
 from swarmfit.compiled.threads import available_threads, share_out
 from swarmfit.kernels.contract import Network
-from swarmfit.kernels.cpu import ACTIVATION_COST, forward_routine
+from swarmfit.kernels.cpu import forward_routine, row_cost
 from swarmfit.kernels.packing import packed_zeros, strips_per_piece
 
 PART_WORK = 10**7  # A thread's task, in multiply-adds: about a millisecond.
@@ -72,7 +72,7 @@ def routine_for(network: Network) -> Routine:
     plan = Forward(
         forward=forward_routine(network, packed_zeros((1, 1), np.float64), type(network).forward),
         work_columns=network.work_columns,
-        piece=strips_per_piece(network.inputs + sum(network.hidden) + network.outputs),
+        piece=strips_per_piece(network),
     )
     return Routine(run_forward, types.none(VECTOR, VECTOR, VECTOR, ANY_ROWS, MATRIX), plan)
 
@@ -94,7 +94,7 @@ def predict(
     if X.shape[1:] != columns:
         raise ValueError(f"Rows of the shape {X.shape} do not fit {network}.")
     enter, out = routine_for(network).enter, np.empty((len(X), network.outputs))
-    step = max(LEAST_PART_ROWS, PART_WORK // (network.size + ACTIVATION_COST * sum(network.hidden)))
+    step = max(LEAST_PART_ROWS, PART_WORK // row_cost(network))
 
     def run_part(part: int) -> None:
         rows = slice(part * step, (part + 1) * step)
