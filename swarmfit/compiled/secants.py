@@ -18,7 +18,7 @@ class Secants(State):
     bends: Vector  # s·y
     flatness: Vector  # s·y / y·y, the inverse of the curvature along the step.
     shares: Vector  # α
-    count: int = 0  # How many there have been.
+    count: int = 0  # The pairs kept so far, counting those since overwritten.
 
 
 def new_secants(rows: int, dim: int) -> Secants:

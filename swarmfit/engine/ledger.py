@@ -33,8 +33,8 @@ class Ledger(State):
 
 
 def new_ledger(dim: int, most_evals: int, sign: float, noise: float, noise_key: int) -> Ledger:
-    doublings = math.log(max(1.0, most_evals / HISTORY_RESOLUTION))
-    entries = min(most_evals, int((HISTORY_RESOLUTION + 1) * (1 + doublings)) + 2)
+    log_growth = math.log(max(1.0, most_evals / HISTORY_RESOLUTION))
+    entries = min(most_evals, int((HISTORY_RESOLUTION + 1) * (1 + log_growth)) + 2)
     return Ledger(
         sign=sign,
         noise=noise,

@@ -53,10 +53,6 @@ class Objective:
                 excesses = [each.over(as_rows(rows[: len(values)])) for each, (*_, rows) in pairs]
                 priced.append(np.column_stack([values, *excesses]))
 
-    def constrained(self, outcomes: Array, numbers: Array) -> Array:
-        excesses = [constraint.excesses(self.space, numbers) for constraint in self.constraints]
-        return np.ascontiguousarray(np.hstack([outcomes, *excesses])) if excesses else outcomes
-
     def outcomes(self, numbers: Array) -> Array:
         priced: list[Any] = []
         self.price(numbers, priced, math.inf)
@@ -73,6 +69,10 @@ class BatchObjective(Objective):
         given = self.function(self.space.batch(numbers), *self.args)
         values = as_values(given, len(numbers), "The vectorized objective returned")
         return self.constrained(values[:, np.newaxis], numbers)
+
+    def constrained(self, outcomes: Array, numbers: Array) -> Array:
+        excesses = [constraint.excesses(self.space, numbers) for constraint in self.constraints]
+        return np.ascontiguousarray(np.hstack([outcomes, *excesses])) if excesses else outcomes
 
 
 class ProblemObjective(BatchObjective):

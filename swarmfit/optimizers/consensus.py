@@ -40,12 +40,13 @@ def note_batch(consensus: Consensus, batch: Batch) -> None:
 
 @kernel
 def agrees(consensus: Consensus, batch: Batch) -> bool:
-    new, old = standing(batch, consensus.scores[0]), standing(batch, consensus.scores[1])
+    new = standing(batch, consensus.scores[THIS_RUN])
+    old = standing(batch, consensus.scores[EARLIER_RUNS])
     if not math.isfinite(new - old):
         return False
     apart = False
     for j in range(len(batch.lower)):
-        distance = abs(consensus.points[0, j] - consensus.points[1, j])
+        distance = abs(consensus.points[THIS_RUN, j] - consensus.points[EARLIER_RUNS, j])
         apart |= distance > SAME_POINT * (batch.upper[j] - batch.lower[j])
     return abs(new - old) <= SAME_VALUE * abs(old) or not apart
 

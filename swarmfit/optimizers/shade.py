@@ -58,11 +58,8 @@ def restart(lineage: Lineage, size: int) -> None:
     lineage.first_size = lineage.size = size
     lineage.cell, lineage.archived, lineage.has_started = 0, 0, False
     for i in range(size):
-        lineage.rows[i], lineage.scores[i].value, lineage.scores[i].violation = (
-            i,
-            math.inf,
-            math.inf,
-        )
+        lineage.rows[i] = i
+        lineage.scores[i].value = lineage.scores[i].violation = math.inf
     for cell in range(len(lineage.memory_F)):
         lineage.memory_F[cell] = lineage.memory_CR[cell] = 0.5
 
