@@ -64,8 +64,7 @@ class GreyForecaster(Forecaster):
         damping: float = 1.0,
         shift: float = 0.0,
     ) -> None:
-        self.kind, self.variant, self.window = kind, variant, window
-        self.rolling, self.damping, self.shift = rolling, damping, shift
+        self._store(locals())
 
     def _learn(self, past: Past) -> None:
         variants = choose("grey model", self.kind, models.VARIANTS)

@@ -22,7 +22,7 @@ class NaiveForecaster(Forecaster):
     """
 
     def __init__(self, kind: str = "last", *, season: int | str | None = "auto") -> None:
-        self.kind, self.season = kind, season
+        self._store(locals())
 
     def _learn(self, past: Past) -> None:
         choose("naive forecast", self.kind, KINDS)

@@ -185,8 +185,8 @@ class BPRegressor(RegressorMixin, BPModel):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Any:
-        predictions = self._outputs(X)
-        predictions = self.target_scaling_.undo(predictions)
+        outputs = self._outputs(X)  # First, so that an unfitted model says that it is.
+        predictions = self.target_scaling_.undo(outputs)
         return predictions[:, 0] if self.flat_target_ else predictions
 
     def _raw_layers(self) -> list[Matrix]:

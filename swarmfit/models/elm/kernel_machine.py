@@ -48,16 +48,7 @@ class KernelMachine(Machine):
         scale: bool = True,
         random_state: Any = None,
     ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.kernel_params = kernel_params
-        self.optimizer = optimizer
-        self.pop_size = pop_size
-        self.search_iter = search_iter
-        self.landmarks = landmarks
-        self.shrink_tails = shrink_tails
-        self.scale = scale
-        self.random_state = random_state
+        self._store(locals())
 
     def _train(self, X: Matrix, targets: Matrix, C: float | None, rng: Generator) -> LeftOut:
         self.kernel_ = choose_kernel(self.kernel)
@@ -144,7 +135,7 @@ class KernelMachine(Machine):
         return X if self.tails_ is None else self.tails_.apply(X)
 
     def _scaled_outputs(self, X: Matrix) -> Matrix:
-        X, weights = self._kernel_inputs(X), self.dual_coef_.reshape(self._width, -1)
+        X, weights = self._kernel_inputs(X), self.dual_coef_.reshape(len(self.centres_), -1)
         outputs = np.empty((len(X), weights.shape[1]))
 
         def fill(part: int) -> None:
@@ -160,10 +151,6 @@ class KernelMachine(Machine):
         with one_blas_thread():
             share_out(fill, -(-len(X) // PREDICTED_AT_ONCE), threads)
         return outputs
-
-    @property
-    def _width(self) -> int:
-        return len(self.centres_)
 
     def _check_learned(self) -> None:
         kernel_axes(self.kernel_, self.kernel_params_, self.centres_)  # A huge degree would hang.

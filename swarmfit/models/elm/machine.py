@@ -35,11 +35,6 @@ class Machine(Model, ABC):
     @abstractmethod
     def _scaled_outputs(self, X: Matrix) -> Matrix: ...
 
-    @property
-    @abstractmethod
-    def _width(self) -> int:
-        """The number of features."""
-
     def _fit(self, X: Matrix, targets: Matrix, scale_targets: bool, rng: Generator) -> LeftOut:
         C = None if is_auto(self.C) else real("C", self.C, least=LEAST_C)
         if isinstance(self.optimizer, str):

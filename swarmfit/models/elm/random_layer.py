@@ -50,14 +50,7 @@ class RandomLayerMachine(Machine):
         scale: bool = True,
         random_state: Any = None,
     ) -> None:
-        self.hidden = hidden
-        self.activation = activation
-        self.C = C
-        self.optimizer = optimizer
-        self.pop_size = pop_size
-        self.search_iter = search_iter
-        self.scale = scale
-        self.random_state = random_state
+        self._store(locals())
 
     def _train(self, X: Matrix, targets: Matrix, C: float | None, rng: Generator) -> LeftOut:
         self.activation_ = choose("activation", self.activation, ALIASES)
