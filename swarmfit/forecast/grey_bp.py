@@ -15,7 +15,7 @@ from swarmfit.forecast.grey_models import DRIVEN, fewest_values
 from swarmfit.forecast.lag import LagForecaster
 from swarmfit.forecast.networks import network_for
 from swarmfit.forecast.past import Past, read_past
-from swarmfit.models.base import run_swarm
+from swarmfit.models.swarms import run_swarm
 from swarmfit.registry import choose
 
 FORMS = {name: name for name in ("input", "residual", "gnnm")}

@@ -1,6 +1,5 @@
-"""What swarmfit's estimators share: reading the training rows, running a swarm, being stored."""
+"""What swarmfit's estimators share: reading their rows, and being stored."""
 
-from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -10,34 +9,11 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from swarmfit.checks import flag, whole
+from swarmfit.checks import flag
 from swarmfit.compiled.arrays import Indices, Matrix
-from swarmfit.engine.minimize import minimize
 from swarmfit.engine.result import History, Result
 from swarmfit.models.scaling import Scaling
 from swarmfit.networks.design import check_class_count
-
-
-def run_swarm(
-    fun: Callable[..., Any],
-    bounds: Any,
-    optimizer: Any,
-    pop_size: Any,
-    search_iter: Any,
-    rng: np.random.Generator,
-    **settings: Any,
-) -> Result:
-    """`minimize` within a fit, where Ctrl-C must end the fit and not just the search."""
-    return minimize(
-        fun,
-        bounds,
-        optimizer,
-        {"pop_size": pop_size},
-        max_iter=whole("search_iter", search_iter),
-        seed=rng,
-        _reraise_interrupt=True,
-        **settings,
-    )
 
 
 class Model(BaseEstimator):  # type: ignore[misc]

@@ -10,7 +10,7 @@ from swarmfit.compiled.arrays import Vector
 from swarmfit.engine.problem import Problem
 from swarmfit.engine.result import Result
 from swarmfit.kernels.contract import Network
-from swarmfit.models.base import run_swarm
+from swarmfit.models.swarms import run_swarm
 from swarmfit.networks.fitness import NetworkFitness
 from swarmfit.networks.hidden_fitness import HiddenFitness
 from swarmfit.networks.training.samples import Samples

@@ -11,11 +11,12 @@ from swarmfit.checks import check_numbers, flag, real
 from swarmfit.compiled.arrays import Matrix
 from swarmfit.engine.result import Result
 from swarmfit.engine.search import generator
-from swarmfit.models.base import Model, run_swarm
+from swarmfit.models.base import Model
 from swarmfit.models.elm.calibration import fit_curve, log_probabilities
 from swarmfit.models.elm.ridge import LeftOut, row_blocks
 from swarmfit.models.elm.tuning import Swarm, is_auto
 from swarmfit.models.scaling import Scaling
+from swarmfit.models.swarms import run_swarm
 from swarmfit.registry import registry
 
 LEAST_C = 1e-300  # Its inverse must be finite.
