@@ -41,6 +41,8 @@ def folder(tmp_path_factory):
 def test_a_written_table_reads_back(folder, name, error, table):
     write_table(table, folder / name)
     read = read_table(folder / name, missing="none")
+    # Before pandas 3, a gap in text may be None or NaN.
+    read, table = (each.where(each.notna()) for each in (read, table))
     assert_frame_equal(read, table, check_exact=not error, **({"rtol": error} if error else {}))
 
 
