@@ -186,12 +186,6 @@ def test_evaluate_takes_only_what_its_kernel_can(make, name):
             np.testing.assert_array_equal(np.asarray(outcomes)[:, 0], problem(np.asarray(points)))
 
 
-@pytest.mark.parametrize("outcomes", [np.zeros((999, 1)), np.zeros((1, 0)), np.zeros(1), [[1.0]]])
-def test_a_search_accepts_only_rows_for_its_points(outcomes):
-    with pytest.raises(REFUSALS, match="outcomes"):
-        sf.Search(BOX, **RUN).accept(outcomes)
-
-
 @pytest.mark.parametrize("name", ["dim", "space", "constraint_count"])
 def test_a_compiled_problem_keeps_its_sizes(name):
     for problem in sf.get_problem("spring"), sf.NetworkFitness(X, Y, 2):

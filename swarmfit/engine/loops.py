@@ -70,7 +70,7 @@ class PythonLoop(Loop):
             self.objective.price(self.search.pending(), priced, deadline)
         finally:
             if priced:
-                self.search.accept(as_outcomes(priced))
+                self.search._accept(as_outcomes(priced))
 
 
 class ProblemLoop(Loop):
@@ -83,4 +83,4 @@ class ProblemLoop(Loop):
         numbers, began = self.search.pending()[: self.quota.evals], monotonic()
         outcomes = self.objective.outcomes(numbers)
         self.quota.learn(len(numbers), monotonic() - began)
-        self.search.accept(outcomes)
+        self.search._accept(outcomes)

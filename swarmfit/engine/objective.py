@@ -32,18 +32,18 @@ class Objective:
         """
         function, args = self.function, self.args
         is_timed, points = deadline < math.inf, self.space.points(numbers)
-        checks: list[Any] = [
-            (each.at, iter(each.points(self.space, numbers)), []) for each in self.constraints
-        ]
+        checks: list[Any] = []
+        for each in self.constraints:
+            checks.append((each.at, iter(each.points(self.space, numbers)), []))
         values: list[Any] = [] if checks else priced
         try:
             for point in points:
                 value = function(point, *args) if args else function(point)
                 if not isinstance(value, float):
                     value = as_value(value)
-                # Straight after the objective, with which they may share a simulation.
-                for at, own_points, rows in checks:
-                    rows.append(at(next(own_points)))
+                if checks:  # Straight after the objective, with which they may share a simulation.
+                    for at, own_points, rows in checks:
+                        rows.append(at(next(own_points)))
                 values.append(value)
                 if is_timed and monotonic() >= deadline:
                     return

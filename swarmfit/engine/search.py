@@ -20,7 +20,7 @@ from swarmfit.engine.ledger import new_ledger
 from swarmfit.engine.limits import ENDLESS, Limits
 from swarmfit.engine.repair import with_repair
 from swarmfit.engine.result import History, Result
-from swarmfit.engine.returns import as_constraint_rows, as_values, check_matrix
+from swarmfit.engine.returns import as_constraint_rows, as_values
 from swarmfit.engine.scores import unscored
 from swarmfit.engine.space import Space
 from swarmfit.registry import registry
@@ -131,7 +131,7 @@ class Search:
         self.stopped = ""  # Why, if the reason is not one of the driver's.
         self.is_between_steps = True  # False while an interrupt would leave a step half done.
         self.link()
-        self.accept(np.zeros((0, 1)))
+        self._accept(np.zeros((0, 1)))
         self.started = time.monotonic()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -161,7 +161,7 @@ class Search:
         if constraints is not None:
             columns.append(as_constraint_rows(constraints, count, "tell() was given"))
         self.has_asked = False
-        self.accept(np.ascontiguousarray(np.column_stack(columns)))
+        self._accept(np.ascontiguousarray(np.column_stack(columns)))
         self.check_clock()
 
     def pending(self) -> Matrix:
@@ -169,11 +169,11 @@ class Search:
         run = self.run
         return (run.numbers if len(run.numbers) else run.batch.points)[run.priced : run.wanted]
 
-    def accept(self, outcomes: Matrix) -> None:
-        """Take a contiguous float64 row for each of the first pending points."""
-        check_matrix("outcomes", outcomes)
-        if len(outcomes) > (waiting := self.run.wanted - self.run.priced):
-            raise ValueError(f"outcomes has {len(outcomes)} rows for {waiting} points.")
+    def _accept(self, outcomes: Matrix) -> None:
+        """Take a contiguous float64 row for each of the first pending points.
+
+        Only the engine's loops may call it: a check of the array would cost as much as the rest.
+        """
         if self.steps:
             self.turn.enter(self.steps, outcomes)
             return

@@ -98,7 +98,7 @@ class PoolLoop(Loop):
         if future.done():
             outcomes = np.array(future.result(), float, order="C")
             self.tasks.popleft()
-            self.search.accept(outcomes)
+            self.search._accept(outcomes)
             if not self.tasks:
                 self.quota.learn(self.batch_size, monotonic() - self.began)
 
