@@ -103,7 +103,7 @@ class Encoding:
             raise ValueError(
                 f"The model takes rows of {len(self.columns)} inputs, not the shape {rows.shape}."
             )
-        return pd.DataFrame(rows, columns=self.names)
+        return as_frame(rows).set_axis(self.names, axis="columns")
 
     def transform(self, X: Any) -> Matrix:
         return self.expand(self.codes(X))
@@ -134,6 +134,13 @@ class Encoding:
     def _paired(self, X: Any) -> list[tuple[Column, pd.Series]]:
         cells = (each for _, each in self.select(X).items())
         return list(zip(self.columns, cells, strict=True))
+
+
+def as_frame(values: Any) -> pd.DataFrame:
+    """Before version 3, pandas takes an array of the other byte order, and fails on it later."""
+    if isinstance(values, np.ndarray) and not values.dtype.isnative:
+        values = values.astype(values.dtype.newbyteorder("="))
+    return pd.DataFrame(values)
 
 
 def _is_mostly_words(cells: pd.Series) -> bool:

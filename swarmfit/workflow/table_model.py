@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from swarmfit.archive.models import from_record, to_record
 from swarmfit.compiled.arrays import Matrix
 from swarmfit.tables import positional_name
-from swarmfit.workflow.encoding import Column, Encoding
+from swarmfit.workflow.encoding import Column, Encoding, as_frame
 
 
 class TableModel(BaseEstimator):  # type: ignore[misc]
@@ -114,5 +114,5 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
 
 def _named(values: Any, name_at: Any) -> pd.DataFrame:
     """The values as a DataFrame whose columns have names, made up if need be."""
-    table = pd.DataFrame(values)
+    table = as_frame(values)
     return table.rename(columns=name_at if isinstance(table.columns, pd.RangeIndex) else str)

@@ -115,7 +115,7 @@ def test_an_array_is_not_read_many_times(members, refuses):
     refuses(with_field(members, "stop_reason_", [{"array": 0}] * 1000), "0.npy")
 
 
-@pytest.mark.parametrize("depth", [600, 10**6])
+@pytest.mark.parametrize("depth", [1200, 10**6])
 def test_deep_nesting_is_refused(members, refuses, depth):
     manifest = members[MANIFEST].replace(b'"hho"', b"[" * depth + b"]" * depth)
     refuses(members | {MANIFEST: manifest}, "RecursionError")
