@@ -10,21 +10,17 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import matplotlib
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from numpy.typing import NDArray
 
 from swarmfit.files import replacing
 from swarmfit.report.axes import add_legend, fill_figure, new_axes
 from swarmfit.report.lettering import Lettering, missing_font_note
-from swarmfit.report.png import png_file
 from swarmfit.report.style import DOTS_PER_INCH, HEIGHT, SETTINGS, WIDTH
 from swarmfit.tables import write_csv
 
@@ -86,7 +82,7 @@ def _write_chart(chart: Chart, lettering: Lettering, folder: Path) -> bytes:
     if lettering.undrawable:
         figure = figure_of(chart, Lettering(stand_ins=True))
     with replacing(png) as temporary:
-        temporary.write_bytes(png_file(pixels_of(figure), DOTS_PER_INCH))
+        figure.savefig(temporary, dpi=DOTS_PER_INCH, pil_kwargs={"compress_level": 3})
     write_csv(chart.numbers, csv)
     return text.getvalue()
 
@@ -102,12 +98,6 @@ def figure_of(chart: Chart, lettering: Lettering) -> Figure:
         text.set_fontfamily([*text.get_fontfamily(), *lettering.families])
     fill_figure(figure, axes)
     return figure
-
-
-def pixels_of(figure: Figure) -> NDArray[np.uint8]:
-    canvas: Any = figure.canvas
-    canvas.draw()
-    return np.asarray(canvas.buffer_rgba())
 
 
 @contextmanager

@@ -1,4 +1,3 @@
-import io
 
 import matplotlib
 import numpy as np
@@ -9,7 +8,7 @@ from PIL import Image
 
 from swarmfit.report import lettering
 from swarmfit.report.charts import Chart, write_charts
-from swarmfit.report.png import png_file
+from swarmfit.report.style import DOTS_PER_INCH
 from swarmfit.report.table import shown
 
 NO_FONT_HAS_THIS = "\U0010fffd"
@@ -84,8 +83,14 @@ def test_a_cell_as_text(value, text):
     assert shown(value) == text
 
 
-def test_the_png_has_the_pixels_and_the_resolution_that_it_was_given():
-    pixels = np.random.default_rng(0).integers(256, size=(5, 7, 4), dtype=np.uint8)
-    with Image.open(io.BytesIO(png_file(pixels, 400))) as image:
-        assert np.array_equal(image, pixels)
-        assert image.info["dpi"] == pytest.approx((400, 400), abs=0.01)
+def test_the_png_has_the_pixels_and_the_resolution_that_it_was_given(tmp_path):
+    pixels = np.random.default_rng(0).integers(256, size=(5, 7, 3), dtype=np.uint8)
+
+    def draw(axes, letter):
+        axes.figure.figimage(pixels, zorder=9)  # In the bottom left corner.
+
+    chart = Chart(name="noise", title="", caption="", numbers=pd.DataFrame({"x": [1]}), draw=draw)
+    write_charts([chart], tmp_path)
+    with Image.open(tmp_path / "figures" / "noise.png") as image:
+        assert np.array_equal(np.asarray(image)[-5:, :7, :3], pixels)
+        assert image.info["dpi"] == pytest.approx((DOTS_PER_INCH, DOTS_PER_INCH), abs=0.01)
