@@ -14,7 +14,6 @@ from swarmfit.engine.space import Space
 from swarmfit.engine.variables import Integer, Real
 
 SOURCE = "A constraint returned"
-UNEVEN = "A constraint must return as many values at every point."
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ class Constraint:
 
 def as_rows(rows: list[list[float]]) -> NDArray[np.float64]:
     if len(set(map(len, rows))) > 1:
-        raise ValueError(UNEVEN)
+        raise ValueError("A constraint must return as many values at every point.")
     return np.array(rows, float)
 
 

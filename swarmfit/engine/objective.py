@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmfit.engine.constraints import UNEVEN, Constraint, as_rows
+from swarmfit.engine.constraints import Constraint, as_rows
 from swarmfit.engine.returns import as_value, as_values
 from swarmfit.engine.space import Space
 
@@ -84,10 +84,8 @@ class ProblemObjective(BatchObjective):
 
 
 def as_outcomes(priced: list[Any]) -> Array:
-    """One matrix from values, or from blocks of rows."""
+    """One matrix from values, or from a block of rows."""
     if isinstance(priced[0], float):
         return np.fromiter(priced, float, len(priced)).reshape(-1, 1)
-    try:
-        return np.ascontiguousarray(np.vstack(priced))
-    except ValueError:
-        raise ValueError(UNEVEN) from None
+    [block] = priced
+    return np.ascontiguousarray(block)

@@ -55,10 +55,10 @@ def as_constraint_rows(given: Any, count: int, source: str) -> NDArray[np.float6
     return numbers.reshape(count, -1)
 
 
-def check_matrix(name: str, given: Any, columns: int | None = None) -> None:
+def check_matrix(name: str, given: Any, columns: int) -> None:
     """For an array that a kernel takes as it is."""
     is_floats = isinstance(given, np.ndarray) and given.dtype == FLOAT and given.flags.carray
     if not is_floats or given.ndim != 2:
         raise TypeError(f"{name} must be a writable, C-ordered float64 matrix.")
-    if not (given.shape[1] if columns is None else given.shape[1] == columns):
-        raise ValueError(f"{name} must have {columns or 'some'} columns, not {given.shape[1]}.")
+    if given.shape[1] != columns:
+        raise ValueError(f"{name} must have {columns} columns, not {given.shape[1]}.")

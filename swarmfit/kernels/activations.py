@@ -31,13 +31,11 @@ def sum_range(kind: int, like: Strip) -> tuple[float, float]:
 
 
 @kernel(inline=True)
-def activate(kind: int, x: Strip, weight: Strip) -> Strip:
-    """`weight` times the activation, for `x` within `sum_range`."""
+def activate(kind: int, x: Strip) -> Strip:
+    """The activation, for `x` within `sum_range`."""
     if kind == TANH:
-        return weighted_tanh(x, weight)
-    if kind == LOGISTIC:
-        return 0.5 * weight + weighted_tanh(0.5 * x, 0.5 * weight)
-    return weight * x
+        return weighted_tanh(x, 1.0)
+    return 0.5 + weighted_tanh(0.5 * x, 0.5) if kind == LOGISTIC else x
 
 
 @kernel(inline=True)

@@ -75,7 +75,7 @@ def weighted_sums(weights: Floats, kind: int, source: Floats, target: Floats) ->
 def activate_all(kind: int, sums: Floats) -> None:
     if kind in (TANH, LOGISTIC):
         for at in range(len(sums) * sums.shape[1]):
-            store(sums, at, activate(kind, load(sums, at), 1.0))
+            store(sums, at, activate(kind, load(sums, at)))
 
 
 @kernel(allocates=False)

@@ -39,6 +39,12 @@ def as_text(cell: object) -> str:
     return str(getattr(cell, "value", cell))
 
 
+def one_a_line(cells: list[str]) -> str | None:
+    """The cells, each between line breaks, for one search of them all. None if any has a break."""
+    text = "\n".join(["", *cells, ""])
+    return text if text.count("\n") == len(cells) + 1 else None
+
+
 def holds_numbers(column: pd.Series) -> bool:
     """Whether the file's own reader has found nothing but numbers and gaps."""
     kinds = ("floating", "integer", "mixed-integer-float", "decimal", "empty")

@@ -5,7 +5,7 @@ import unicodedata
 
 import pandas as pd
 
-from swarmfit.tables.cells import MISSING
+from swarmfit.tables.cells import MISSING, one_a_line
 
 MOST_LEVELS = 10
 
@@ -16,10 +16,10 @@ _DOUBTFUL = re.compile(rf"\n(?:(?<=[\s\0]\n)|[\W\d_]|(?i:{_NOT_WORDS})\n)")
 
 def are_clean_words(column: pd.Series) -> bool:
     """Whether every cell of a column of text starts with a letter, and can stay as it is."""
-    cells = column.dropna().tolist()
-    text = "\n".join(["", *cells, ""])
-    is_one_a_line = text.count("\n") == len(cells) + 1
-    return is_one_a_line and not _DOUBTFUL.search(text) and unicodedata.is_normalized("NFKC", text)
+    text = one_a_line(column.dropna().tolist())
+    return (
+        text is not None and not _DOUBTFUL.search(text) and unicodedata.is_normalized("NFKC", text)
+    )
 
 
 def are_labels(

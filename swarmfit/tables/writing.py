@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from swarmfit.files import replacing
-from swarmfit.tables.cells import CELLS_AT_ONCE
+from swarmfit.tables.cells import CELLS_AT_ONCE, one_a_line
 from swarmfit.tables.numbers import PLAIN_NUMBER
 from swarmfit.tables.workbook_writing import workbook_of
 
@@ -77,8 +77,8 @@ def _are_harmless(cells: list[Any]) -> bool:
     """Whether all are text that needs no apostrophe. One look at them all spares one at each."""
     if set(map(type, cells)) != {str}:
         return False
-    lines = "\n".join(["", *cells, ""])
-    return lines.count("\n") == len(cells) + 1 and not _MAY_BE_FORMULA.search(lines)
+    lines = one_a_line(cells)
+    return lines is not None and not _MAY_BE_FORMULA.search(lines)
 
 
 def _spelled(cell: object) -> str:

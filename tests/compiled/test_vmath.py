@@ -31,7 +31,7 @@ def test_tanh_is_accurate_near_zero_and_far_from_it(dtype, tolerance):
     def apply(packed):
         for strip in range(len(packed)):
             x = load(packed, strip)
-            store(packed, strip, activate(TANH, clip(x, *sum_range(TANH, x)), 1.0))
+            store(packed, strip, activate(TANH, clip(x, *sum_range(TANH, x))))
 
     x = np.concatenate([25 * LINE, 1e-9 * LINE, [np.inf, -1e30, np.nan]]).astype(dtype)
     packed = pack(x[:, np.newaxis], dtype)

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from swarmfit.compiled.secants import Secants, keep, new_secants, peel, restore
+from swarmfit.compiled.secants import Secants, keep, new_secants, next_row, peel, restore, row_of
 from swarmfit.networks.training.monitor import Monitor
 from swarmfit.networks.training.objective import Objective, Point
 
@@ -34,7 +34,7 @@ def lbfgs(objective: Objective, monitor: Monitor) -> None:
 
 
 def remember(secants: Secants, before: Point, after: Point) -> None:
-    row = secants.count % len(secants.moves)
+    row = next_row(secants)
     np.subtract(after.weights, before.weights, out=secants.moves[row])
     np.subtract(after.gradient, before.gradient, out=secants.changes[row])
     keep(secants)
@@ -44,7 +44,7 @@ def search_line(objective: Objective, start: Point, secants: Secants) -> Point:
     """A lower point along the direction that `secants` suggest, or else `start`."""
     direction = -start.gradient
     peel(secants, direction)
-    newest = (secants.count - 1) % len(secants.moves)
+    newest = row_of(secants, 0)
     direction *= secants.flatness[newest] if secants.count else 1 / np.linalg.norm(direction)
     restore(secants, direction)
     slope, best = float(start.gradient @ direction), start
