@@ -36,6 +36,7 @@ from .engine.contract import better as better
 from .engine.contract import gain as gain
 from .engine.contract import rank as rank
 from .engine.contract import unscored as unscored
+from .engine.fitting import least_squares as least_squares
 from .engine.minimize import maximize as maximize
 from .engine.minimize import minimize as minimize
 from .engine.problem import DEFAULT_DIM as DEFAULT_DIM
@@ -45,6 +46,7 @@ from .engine.problem import Problem as Problem
 from .engine.problem import get_problem as get_problem
 from .engine.record import History as History
 from .engine.record import Result as Result
+from .engine.scipy_method import scipy_method as scipy_method
 from .engine.search import Search as Search
 from .engine.space import Binary as Binary
 from .engine.space import Choice as Choice

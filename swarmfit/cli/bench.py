@@ -46,10 +46,10 @@ Entrant = tuple[str, dict[str, Any]]
 def parse_optimizers(flag: str, text: str) -> list[tuple[str, Entrant]]:
     """Each with its name in the study, which ``LABEL=`` in front chooses."""
     from swarmfit.registry import registry
-    from swarmfit.study.members import as_entrant
+    from swarmfit.study.members import as_entrant, general_optimizers
 
     known, entrants = registry().entries["optimizer"], []
-    for part in known if text.strip().lower() == "all" else split_list(text):
+    for part in general_optimizers() if text.strip().lower() == "all" else split_list(text):
         head, *settings = part.split(":")
         label, _, name = (each.strip() for each in head.rpartition("="))
         is_stray_option = label and name.partition("+")[0].lower() not in known

@@ -161,6 +161,7 @@ class LimitFlags:
     max_time: float | None = option("Most seconds.")
     target: float | None = option("Stop at this value.")
     stall: int | None = option("Stop after so many iterations without gain.")
+    tol: float | None = option("Stop once the later half of the run has gained less than this.")
 
 
 @dataclass(frozen=True)
@@ -173,6 +174,9 @@ class SimulatorFlags:
         "With skip, a failed point counts as the worst.", "raise|skip", default="raise"
     )
     timeout: float | None = option("End a call after so many seconds, and go on.")
+    noisy: bool = option(
+        "Values differ from call to call; auto also finds that out.", default=False
+    )
 
     def objective(self, bounds: str | None, dim: int | None) -> dict[str, Any]:
         from swarmfit.engine.simulators import Program
@@ -257,6 +261,7 @@ def minimize(
                 options=options,
                 **asdict(limits),
                 seed=seed,
+                noisy=simulator.noisy or None,
                 on_error=simulator.on_error,
                 timeout=simulator.timeout,
                 workers=workers,

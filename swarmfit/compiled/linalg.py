@@ -76,6 +76,52 @@ def cholesky(matrix: Matrix, upper: Matrix, column: Vector) -> bool:
     return True
 
 
+@kernel(allocates=False)
+def solve_lower(upper: Matrix, vector: Vector) -> None:
+    """Replace `vector` by y, with Uᵀy = `vector`."""
+    for i in range(len(vector)):
+        vector[i] /= upper[i, i]
+        add_scaled(vector[i + 1 :], -vector[i], upper[i, i + 1 :])
+
+
+@kernel(allocates=False)
+def solve_upper(upper: Matrix, vector: Vector) -> None:
+    for i in range(len(vector) - 1, -1, -1):
+        vector[i] = (vector[i] - dot(vector[i + 1 :], upper[i, i + 1 :])) / upper[i, i]
+
+
+@kernel(allocates=False)
+def multiply(matrix: Matrix, vector: Vector, product: Vector) -> None:
+    for i in range(len(matrix)):
+        product[i] = dot(matrix[i], vector)
+
+
+@kernel(allocates=False)
+def rotate(one: Vector, other: Vector, cosine: float, sine: float) -> None:
+    for j in range(len(one)):
+        one[j], other[j] = cosine * one[j] - sine * other[j], sine * one[j] + cosine * other[j]
+
+
+@kernel
+def sweep_eigenvectors(matrix: Matrix, basis: Matrix, values: Vector) -> None:
+    """Turn the rows of `basis` towards a symmetric matrix's eigenvectors, by one Jacobi sweep."""
+    images = np.empty(basis.shape)
+    for i in range(len(basis)):
+        multiply(matrix, basis[i], images[i])
+        values[i] = dot(basis[i], images[i])
+    for i in range(len(basis)):
+        for k in range(i):
+            coupling = dot(basis[i], images[k])
+            if coupling:
+                ratio = (values[k] - values[i]) / (2 * coupling)
+                tangent = math.copysign(1.0, ratio) / (abs(ratio) + math.sqrt(1 + ratio * ratio))
+                cosine = 1 / math.sqrt(1 + tangent * tangent)
+                rotate(basis[i], basis[k], cosine, cosine * tangent)
+                rotate(images[i], images[k], cosine, cosine * tangent)
+                values[i] -= tangent * coupling
+                values[k] += tangent * coupling
+
+
 # The memory of L-BFGS, and its two-loop recursion (Nocedal 1980).
 #
 # `first_loop`, a product with a first guess at the inverse curvature, and `second_loop` multiply a

@@ -30,7 +30,7 @@ from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError, InputTypeError
 
 # These follow from the call, so a file has no say in them.
-GIVEN_BY_CALL = "scales", "low", "high", "max_evals", "max_iter", "stall"
+GIVEN_BY_CALL = "scales", "low", "high", "max_evals", "max_iter", "stall", "inner_box"
 
 BUDGETS = "max_evals", "max_iter"
 
@@ -48,18 +48,23 @@ def snapshot(search: Search) -> dict[str, Any]:
         "optimizer": contents(search.state),
         "repair": search.repair and search.repair.contents(),
         "survey": search.survey and contents(search.survey),
+        "referee": search.referee and contents(search.referee),
     }
 
 
 def restore(search: Search, stored: dict[str, Any]) -> None:
-    run, stored = search.run, stored if "survey" in stored else migrated(stored)
+    run, stored = search.run, stored if "survey" in stored else migrated(stored, search)
+    take_setting(search, stored)
+    if stored["referee"]:
+        fill(search.call_referee(), stored["referee"] | {"most_evals": search.most_evals})
+        run.max_evals = whole("max_evals", stored["run"]["max_evals"], 1, search.most_evals)
     given = {name: getattr(run, name) for name in GIVEN_BY_CALL}
     box = {"lower": run.batch.lower, "upper": run.batch.upper}
     if not len(run.batch.outcomes):
         box["outcomes"] = run.batch.outcomes
     fill(run, stored["run"] | given | {"batch": stored["run"]["batch"] | box})
     fill(search.state, stored["optimizer"])
-    check_counts(run)
+    check_counts(run, is_racing=bool(search.referee and search.referee.status))
     if search.repair and stored["repair"]:
         search.repair.fill(stored["repair"])
         search.link()
@@ -70,6 +75,22 @@ def restore(search: Search, stored: dict[str, Any]) -> None:
     if stored.get("asks_anew") or is_held:
         run.evaluated = run.wanted
         search.go_on()
+
+
+def take_setting(search: Search, stored: dict[str, Any]) -> None:
+    """What the run has found out: how far its box must reach, and whether there is noise."""
+    run = stored["run"]
+    if search.space.is_open is not None:
+        box = np.where(
+            search.space.is_open, [run["low"], run["high"]], [search.space.low, search.space.high]
+        )
+        if not (np.isfinite(box).all() and np.all(box[0] <= box[1])):
+            raise InputError("the box is not one")
+        if not np.array_equal(box, [search.space.low, search.space.high]):
+            search.set_box(box)
+    if run["batch"].get("is_noisy"):
+        search.run.record.nfev = whole("nfev", run["record"]["nfev"], 0, search.most_evals)
+        search.call_referee().expect_noise(search.run)
 
 
 def grows(stored: dict[str, Any], given: dict[str, Any], spent: dict[str, int]) -> bool:
@@ -86,7 +107,8 @@ def carry_on(search: Search, stored: dict[str, Any]) -> None:
     record, room = dict(theirs["record"]), len(run.record.history_evals)
     for name in "history_evals", "history_values":
         record[name] = np.pad(record[name][:room], (0, max(0, room - len(record[name]))))
-    fill(run.record, record)
+    take_setting(search, stored)
+    fill(run.record, completed(record, contents(run.record)))
     fill(run.batch.rng, theirs["batch"]["rng"])
     check_history(run.record)
     whole("left", run.batch.rng.left, 0, len(run.batch.rng.pool))
@@ -99,31 +121,41 @@ def carry_on(search: Search, stored: dict[str, Any]) -> None:
         search.go_on()
 
 
-def migrated(stored: dict[str, Any]) -> dict[str, Any]:
+def completed(stored: Any, fresh: Any) -> Any:
+    """Fields that have been added since keep their first values."""
+    if not isinstance(fresh, dict):
+        return stored
+    return {name: completed(stored.get(name, value), value) for name, value in fresh.items()}
+
+
+def migrated(stored: dict[str, Any], search: Search) -> dict[str, Any]:
     """A snapshot of release 0.1.0, which kept its repairs in a state around the optimizer's."""
-    run = stored["run"] | {"batch": stored["run"]["batch"] | {"is_rivals": False}}
+    run, fresh = completed(stored["run"], contents(search.run)), contents(search.state)
     sample: list[Any] | None = [] if run["has_equalities"] else None
     repair = {"sample": sample, "blocks": list[Any](), "progress": None}
-    stored = stored | {"run": run, "repair": repair, "survey": None}
+    stored = stored | {"run": run, "repair": repair, "survey": None, "referee": None}
     if not run["has_equalities"]:
-        return stored
+        return stored | {"optimizer": completed(stored["optimizer"], fresh)}
     wrapper = stored["optimizer"]
     if wrapper["steps_left"]:  # The batch is a repair's, and is dropped.
         run["batch"] = run["batch"] | {"points": wrapper["kept_points"]}
-    return stored | {"optimizer": wrapper["inner"], "asks_anew": wrapper["steps_left"]}
+    return stored | {
+        "optimizer": completed(wrapper["inner"], fresh),
+        "asks_anew": wrapper["steps_left"],
+    }
 
 
-def check_counts(run: driver.Run) -> None:
+def check_counts(run: driver.Run, is_racing: bool) -> None:
     """The driver's kernels index with these, unchecked."""
     batch, record = run.batch, run.record
-    is_running = whole("status", run.status, driver.RUNNING, driver.SETTLED) == driver.RUNNING
+    is_running = whole("status", run.status, driver.RUNNING, driver.UNBOUNDED) == driver.RUNNING
     whole("left", batch.rng.left, 0, len(batch.rng.pool))
-    whole("size", batch.size, 1, len(batch.points))
-    whole("evaluated", run.evaluated, 0, batch.size - is_running)
+    whole("size", batch.size, int(is_running), len(batch.points))
+    whole("evaluated", run.evaluated, 0, batch.size - 1 if is_running else len(batch.points))
     whole("nfev", record.nfev, run.evaluated, run.max_evals - is_running)
-    if run.wanted != min(batch.size, run.max_evals - record.nfev + run.evaluated):
+    if is_running and run.wanted != min(batch.size, run.max_evals - record.nfev + run.evaluated):
         raise InputError("wanted does not match the batch and the budget")
-    whole("nit", run.nit, 0, run.max_iter - is_running)
+    whole("nit", run.nit, 0, run.max_iter - (is_running and not is_racing))
     real("progress", batch.progress, 0, 1)
     real("time_spent", run.time_spent, 0, 1)
     check_history(record)
@@ -147,6 +179,8 @@ def settings_of(search: Search, objective: Objective, method: Any, seed: Any) ->
         **identity.optimizer_settings(name, search.options),
         **asdict(limits),
         "max_time": limits.max_time if limits.paced_by_time else None,
+        "noisy": search.run.batch.is_noisy or None,
+        "jac": search.task.has_gradient or None,
         "start points (x0)": search.task.starts.tolist(),
         "seed": int(seed) if isinstance(seed, Integral) else None,
     }
@@ -207,9 +241,9 @@ class Checkpoint:
             raise InputTypeError(f"checkpoint must be the path of a file, not {path!r}.")
         self.path, self.search, self.objective = Path(path).expanduser(), search, objective
         self.method, self.settings = method, settings_of(search, objective, method, seed)
-        self.optimizer = search.optimizer
-        options = search.options
-        self.options = {it.name: getattr(options, it.name) for it in fields(options) if it.init}
+        self.optimizer, search.ends_with_time = search.optimizer, search.limits.paced_by_time
+        names = [it.name for it in fields(self.optimizer.options) if it.init]
+        self.options = {name: getattr(search.options, name) for name in names}
         # An empty file is what `tempfile` and `touch` leave, and holds nothing to lose.
         if self.path.exists() and self.path.stat().st_size:
             # The workers may be the only place where the objective can be evaluated.
@@ -217,7 +251,7 @@ class Checkpoint:
         else:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         self.trials = identity.optimizer_trials(
-            self.optimizer, self.options, search.space.dim, search.run.max_evals
+            self.optimizer, self.options, search.space.dim, search.most_evals
         )
         self.has_failed = False
         self.write()  # Before any work is done, a failure may as well end the call.
@@ -231,8 +265,8 @@ class Checkpoint:
             spent = {"max_evals": stored["run"]["record"]["nfev"], "max_iter": stored["run"]["nit"]}
             is_extended = grows(theirs, self.settings, spent)
         theirs |= {name: self.settings[name] for name in BUDGETS if is_extended}
-        # In release 0.1.0, `auto` gave no task to another method.
-        is_outdated = not trials and self.optimizer is not as_optimizer(self.method)
+        # `auto` may choose another method for a larger budget, and in release 0.1.0 it was another.
+        is_another = (is_extended or not trials) and as_optimizer(self.method).delegate is not None
         if name := identity.differing_setting(theirs, self.settings):
             ours, word = self.settings[name], WORDS.get(name, name)
             if isinstance(ours, list):
@@ -240,14 +274,18 @@ class Checkpoint:
             raise self.refusal(
                 f"the {word} is different: it has {theirs[name]}, and this call has {ours}"
             )
-        if trials and identity.behaves_otherwise(self.optimizer, self.options, trials):
+        if (
+            trials
+            and not is_another
+            and identity.behaves_otherwise(self.optimizer, self.options, trials)
+        ):
             raise self.refusal("the method is different: it visits other points")
         guard = self.objective if isinstance(self.objective, Guarded) else None
         if guard and stored["run"]["record"].get("without_value") == spent["max_evals"]:
             return  # Every call failed, so there is nothing to go on from.
         try:
             with archive.blaming_file(self.path, KIND):
-                (carry_on if is_extended or is_outdated else restore)(self.search, stored)
+                (carry_on if is_extended or is_another else restore)(self.search, stored)
             slack = stored.get("slack", 0.0)
             if guard:  # A call that failed once may succeed now.
                 record.witness_points[np.isnan(record.witness_outcomes[:, 0])] = np.nan

@@ -23,6 +23,8 @@ CONTINUE = 0  # The iteration needs another round of points.
 ITERATED = 1  # The iteration has ended.
 CONVERGED = 2  # The iteration has ended, and so has the search.
 
+SQP_INTERVAL = 0.12  # A share of the budget.
+
 # The kinds of variable. A choice is searched as its number, and a permutation as random keys.
 REAL, INTEGER, CHOICE, PERMUTATION = range(4)
 KIND_NAMES = "Real", "Integer", "Choice", "Permutation"
@@ -45,12 +47,15 @@ class Batch(State):
     points: Matrix  # `ask` writes the first rows. `tell` and the next `ask` find them clipped.
     scores: Scores  # For `tell`, one a point.
     outcomes: Matrix  # With `reads_outcomes`, a row a point: its objectives, then its constraints.
+    gradient: Vector  # The objective's, at the point for which `ask` has wanted it.
     size: int = 0  # The number of points that `ask` proposed.
     progress: float = 0.0  # The fraction of the budget spent.
     evals_left: float = 0.0  # A guess, where time or iterations limit the run.
     tolerance: float = 0.0  # The violation that `better`, `rank` and `gain` count as none.
     exchange: float = 1.0  # What a unit of violation is worth to `gain`.
     is_rivals: bool = False  # The points are a variant's, and not the optimizer's own.
+    is_noisy: bool = False  # The user has said so, or a repeated point has shown it.
+    wants_gradient: bool = False  # `ask` may set it for a batch of one, if the task has gradients.
 
 
 @dataclass(frozen=True)
@@ -76,8 +81,12 @@ class Task:
     objectives, constraints
         How many of each an outcome has. Counting may take a call of the constraints, so it can be
         `None` for an optimizer that does not read outcomes.
+    residuals
+        How many follow the value in an outcome, if it is the sum of their squares.
     noisy
         A point's value differs from one evaluation to the next.
+    has_gradient
+        The user has given the objective's gradient.
     sampler
         A variant's source of so many points of the unit cube, which `population` then draws from.
     """
@@ -93,7 +102,9 @@ class Task:
     variables: Indices = field(default_factory=lambda: np.arange(0))
     objectives: int = 1
     constraints: int | None = 0
+    residuals: int = 0
     noisy: bool = False
+    has_gradient: bool = False
     sampler: Callable[[int, int], Matrix] | None = None
 
     @property
@@ -134,13 +145,15 @@ class Task:
 
 
 def new_batch(task: Task, points: Matrix, has_outcomes: bool) -> Batch:
+    width = task.objectives + (task.constraints or 0) + task.residuals
     return Batch(
         lower=task.lower,
         upper=task.upper,
         rng=task.rng,
         points=points,
         scores=unscored(len(points)),
-        outcomes=np.zeros((len(points) * has_outcomes, task.objectives + (task.constraints or 0))),
+        outcomes=np.zeros((len(points) * has_outcomes, width)),
+        gradient=np.zeros(task.dim * task.has_gradient),
         evals_left=task.budget,
     )
 
@@ -166,12 +179,22 @@ class Optimizer:
     kinds, objectives, takes_constraints
         What it can search; any other task is refused by name. By default it gets every kind of
         variable as a part of the box.
+    is_general
+        If not, it is for small budgets or one kind of objective, and a study of "all" omits it.
+    reads_kinds
+        It has moves of its own for flags, so a feature selector gives it those and no thresholds.
     takes_points
         ``tell`` takes ``batch.points`` as it finds them, so a variant may put better ones there.
     is_thorough
         When it has converged it has looked around, so no check for a plateau follows.
-    follows_constraints
-        The local searches that every method gets for equalities also follow its inequalities.
+    sqp_interval
+        If it is given, the local searches that every method gets for equalities also follow its
+        inequalities. One starts from its best point each time this share of the budget has gone.
+    looks_for_noise
+        Unless the user has said whether there is noise, a point is repeated now and then.
+    favourite
+        Under noise, ``favourite(state, batch)``, in Python, may return the point of the box that it
+        expects most of. Without it, the latest points race each other.
     delegate
         ``delegate(task)`` may return another optimizer with the same options, to run in its place.
     presets
@@ -199,9 +222,13 @@ class Optimizer:
     kinds: tuple[int, ...] = REAL, INTEGER, CHOICE, PERMUTATION
     objectives: range = range(1, 2)
     takes_constraints: bool = True
+    is_general: bool = True
+    reads_kinds: bool = False
     takes_points: bool = True
     is_thorough: bool = False
-    follows_constraints: bool = False
+    sqp_interval: float | None = None
+    looks_for_noise: bool = False
+    favourite: Callable[[Any, Batch], Vector | None] | None = None
     delegate: Callable[[Task], "Optimizer | None"] | None = None
     presets: tuple[tuple[str, Any], ...] = ()
     reads_outcomes: bool = False
@@ -212,10 +239,6 @@ class Optimizer:
     @property
     def is_compiled(self) -> bool:
         return all(is_compiled(step) for step in (self.ask, self.tell, self.keep) if step)
-
-    @property
-    def sees_outcomes(self) -> bool:
-        return self.reads_outcomes or self.keep is not None
 
     def check_task(self, task: Task, name: str) -> None:
         """Refuse what it has not said that it can do."""

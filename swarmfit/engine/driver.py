@@ -21,9 +21,12 @@ from swarmfit.engine.stopping import ENDLESS
 from swarmfit.errors import InputError
 
 RUNNING, OUT_OF_EVALS, OUT_OF_ITERATIONS, ON_TARGET, STALLED, SETTLED = range(6)
+WITHIN_TOL, NEARLY_OUT_OF_TIME, UNBOUNDED = range(6, 9)
+PAUSED = 9  # For Python, which then sets another status.
 HELD = -1  # The repair's verdict when a local search is due. Python then finds the run `SETTLED`.
 
 UNEVEN = "A constraint must return as many values at every point."
+UNEVEN_RESIDUALS = "There must be as many residuals at every point."
 FEWEST_TO_JUDGE = 4  # Smaller batches say nothing about scale or spread.
 # Shares of the box within which points count as one: whatever their values, and if those are equal.
 COLLAPSED, COLLAPSED_IF_FLAT = 1e-14, 1e-6
@@ -32,6 +35,7 @@ COLLAPSED, COLLAPSED_IF_FLAT = 1e-14, 1e-6
 RELAXED_DECADES, RELAXED_SHARE = 7.0, 0.7
 # A quota is judged by earlier evaluations, so the clock must catch an objective that turns slow.
 LONGEST_DRIVE = 200_000_000  # Nanoseconds.
+TOL_EVALS = 100  # For each dimension.
 NO_KEEP = Routine(None, EVALUATE)
 
 
@@ -42,11 +46,15 @@ class Run(State):
     low: Vector
     high: Vector
     numbers: Matrix  # The batch's points, decoded; without rows if every scale is linear.
+    inner_box: Matrix  # If sides are open: the lows and highs past which the box must grow.
     max_evals: int
     max_iter: int
     stall: int
     target: float
+    tol: float
     watches_collapse: bool
+    pause_after: int = ENDLESS  # Evaluations.
+    widen_after: int = 0
     has_equalities: bool = False
     status: int = RUNNING
     nit: int = 0
@@ -57,6 +65,8 @@ class Run(State):
     first_tolerance: float = 0.0
     iteration_start: int = 0  # In evaluations.
     idle_iterations: int = 0
+    last_level: float = math.inf  # The best value when it last gained more than `tol`.
+    last_level_at: int = 0
 
 
 class Steps(State):
@@ -127,6 +137,8 @@ def accept(run: Run, outcomes: Matrix, tolerances: Vector) -> bool:
     if len(run.batch.outcomes):
         kept = run.batch.outcomes[run.evaluated : run.evaluated + len(outcomes)]
         if outcomes.shape[1] != kept.shape[1]:
+            if run.record.residuals:
+                raise InputError(UNEVEN_RESIDUALS)
             raise InputError(UNEVEN)
         copy(outcomes, kept)
         for i in range(len(kept)):
@@ -160,6 +172,12 @@ def conclude(run: Run, verdict: int) -> None:
         run.status = STALLED
     elif verdict in (CONVERGED, HELD) or (run.watches_collapse and has_collapsed(batch)):
         run.status = SETTLED
+    elif record.nfev >= run.pause_after or (
+        record.nfev >= run.widen_after and is_at_open_side(run)
+    ):
+        run.status = PAUSED
+    elif run.tol and is_within_tol(run):
+        run.status = WITHIN_TOL
     if run.max_evals < ENDLESS:
         batch.progress, batch.evals_left = record.nfev / run.max_evals, run.max_evals - record.nfev
     else:
@@ -171,7 +189,34 @@ def conclude(run: Run, verdict: int) -> None:
 
 @kernel(inline=True)
 def is_on_target(run: Run) -> bool:
-    return run.record.best_violation == 0.0 and run.record.best_value <= run.target
+    if run.record.best_violation or not run.record.best_value <= run.target:
+        return False
+    if not run.batch.is_noisy:
+        return True
+    surplus = 0.0  # One value may be lucky, so a batch's mean must get there.
+    for score in run.batch.scores[: run.evaluated]:
+        surplus += score.value - run.target
+    return surplus <= 0.0 and run.evaluated >= FEWEST_TO_JUDGE
+
+
+@kernel(inline=True)
+def is_at_open_side(run: Run) -> bool:
+    count, best = 0, run.record.best_point
+    for j in range(run.inner_box.shape[1]):
+        count += (best[j] < run.inner_box[0, j]) | (best[j] > run.inner_box[1, j])
+    return count > 0
+
+
+@kernel(inline=True)
+def is_within_tol(run: Run) -> bool:
+    """Whether the later half of the run, and a fair number of evaluations, has gained no more."""
+    record = run.record
+    has_gained = run.last_level - record.best_value > run.tol * max(1.0, abs(record.best_value))
+    if has_gained or record.best_violation:
+        run.last_level = math.inf if record.best_violation else record.best_value
+        run.last_level_at = record.nfev
+    idle = record.nfev - run.last_level_at
+    return idle > max(run.last_level_at, TOL_EVALS * len(record.best_point))
 
 
 @kernel
@@ -213,15 +258,22 @@ def calibrate(run: Run) -> None:
         relax(run)
 
 
+@kernel(inline=True)
+def sign_latest(run: Run, outcomes: Matrix) -> int:
+    """Give outcomes just accepted the values that optimizers see, and return their first row."""
+    first = run.evaluated - len(outcomes)
+    for i in range(len(outcomes)):
+        outcomes[i, 0] = run.batch.scores[first + i].value
+    return first
+
+
 @kernel
 def turn(run: Run, steps: Steps, outcomes: Matrix) -> int:
     """Take any outcomes, ask again if the batch is done, and say how many points now wait."""
     if len(outcomes):
         is_whole = accept(run, outcomes, steps.tolerances)
         if steps.keeps:
-            latest = slice(run.evaluated - len(outcomes), run.evaluated)
-            signed = run.batch.outcomes[latest] if len(run.batch.outcomes) else outcomes
-            call(steps.keep, run.batch.points[latest], signed)
+            call(steps.keep, run.batch.points[sign_latest(run, outcomes) : run.evaluated], outcomes)
         if is_whole:
             conclude(run, call(steps.tell, run.batch))
     if run.status == RUNNING and run.evaluated == run.wanted:

@@ -19,7 +19,16 @@ from swarmfit.compiled.arrays import Matrix, Vector, copy
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.state import State, contents, fill
 from swarmfit.engine import driver
-from swarmfit.engine.contract import CONTINUE, CONVERGED, Batch, Optimizer, Scores, better, unscored
+from swarmfit.engine.contract import (
+    CONTINUE,
+    CONVERGED,
+    SQP_INTERVAL,
+    Batch,
+    Optimizer,
+    Scores,
+    better,
+    unscored,
+)
 from swarmfit.engine.driver import HELD, UNEVEN
 from swarmfit.engine.record import NO_TOLERANCES
 from swarmfit.engine.space import LOGARITHMIC, ROUNDED, Space
@@ -33,12 +42,13 @@ MOST_CHANGES, MOST_NODES = 300, 300  # Of a model, and of the branching that sol
 
 # Shares of a constraint's typical size.
 NARROW = 1e-2  # A band that is no wider counts as an equality.
+IN_STEP = 1e-3  # By how much its width may vary, beside how much its sides do.
 LAST_BAND = 1e-8  # What the optimizer is allowed to the end.
 ROUNDING = 1e-14
 
 MOST_SHARE = 0.2  # Of the evaluations, for local searches that choose their own starts.
 GAINING_SHARE, FATIGUE = 2.0, 0.2  # The same for `auto`, whose share falls with each fruitless one.
-INTERVAL = 0.12  # The share of the budget between two from the optimizer's best point.
+HEAD_START, LATE = 300, 0.7  # Evaluations, and at most this share, for finding whole numbers.
 MOST_AXES = 100  # With more variables, each local search moves a random part of them.
 FINE_PROBE, COARSE_PROBE = 1e-8, 1e-3
 CANDIDATES = 64  # Starts to choose from, where only whole numbers can meet some constraint.
@@ -109,8 +119,10 @@ def mirror_gaps(excesses: Matrix, sizes: Vector) -> Vector:
     keys = np.sqrt(np.arange(2, len(excesses) + 2)) @ excesses
     order = np.argsort(keys)
     above = np.searchsorted(keys[order], -keys).clip(1, len(keys) - 1)
-    gaps = [abs(excesses + excesses[:, order[place]]).max(axis=0) for place in (above - 1, above)]
-    return np.where(excesses.any(axis=0), np.minimum(*gaps) / sizes, np.inf)
+    sums = np.array([excesses + excesses[:, order[place]] for place in (above - 1, above)])
+    # Columns that barely vary may be opposite by chance. A band's two sides vary in step.
+    are_in_step = np.ptp(sums, axis=1) < IN_STEP * np.ptp(excesses, axis=0)
+    return np.where(are_in_step, abs(sums).max(axis=1), np.inf).min(axis=0) / sizes
 
 
 class Watch(State):
@@ -121,6 +133,7 @@ class Watch(State):
     leader: Vector  # The optimizer's best point since a local search last began there.
     leader_score: Scores
     outcomes: Matrix  # Of the batch so far.
+    is_needed: bool  # To meet equalities, even if noise hides the objective's slopes.
     filled: int = 0
     best_value: float = np.inf  # That a local search has reached.
     agreements: int = 0  # The latest local searches that all ended at it.
@@ -153,6 +166,8 @@ def rescore(watch: Watch, batch: Batch, outcomes: Matrix) -> None:
 @kernel
 def follow(watch: Watch, batch: Batch, verdict: int) -> int:
     """The optimizer's verdict, or `HELD` if a local search is due first."""
+    if batch.is_noisy and not watch.is_needed:
+        return verdict
     watch.credit += watch.share * batch.size / (1 + watch.agreements)
     is_due = verdict == CONVERGED or batch.progress >= watch.due
     if is_due and watch.agreements >= ENOUGH_AGREEMENTS:
@@ -214,9 +229,10 @@ class Repair:
     rounding: Vector
 
     def __init__(
-        self, run: driver.Run, space: Space, adds_tolerance: bool, takes_all: bool
+        self, run: driver.Run, space: Space, adds_tolerance: bool, interval: float | None
     ) -> None:
-        self.takes_all = takes_all  # Inequalities alone call for local searches too.
+        self.interval = interval
+        self.takes_all = interval is not None  # Inequalities alone call for local searches too.
         self.run, self.space, self.adds_tolerance = run, space, adds_tolerance
         self.sample: list[Vector] | None = []  # Until there are enough rows to judge by.
         self.blocks: list[Matrix] = []  # The outcomes of the batch so far.
@@ -238,7 +254,7 @@ class Repair:
             self.launch()
 
     def __reduce__(self) -> Any:
-        return Repair, (self.run, self.space, self.adds_tolerance, self.takes_all), self.contents()
+        return Repair, (self.run, self.space, self.adds_tolerance, self.interval), self.contents()
 
     __setstate__ = fill
 
@@ -299,16 +315,28 @@ class Repair:
         gaps = mirror_gaps(excesses, sizes)
         self.run.has_equalities = bool(np.any(gaps <= NARROW))
         has_slopes = np.any((self.space.scales != ROUNDED) & (self.space.low < self.space.high))
-        fits = self.space.dim <= MOST_AXES and len(sizes) <= MOST_ROWS
+        fits = self.space.dim <= MOST_AXES and (len(sizes) <= MOST_ROWS or self.interval == 0)
         if self.run.has_equalities or (self.takes_all and has_slopes and fits):
             start = self.space.coordinates(self.run.record.best_point)
             is_exact = (gaps <= ROUNDING) & self.adds_tolerance
             self.begin_watch(Progress(is_exact, np.ones(len(sizes), bool), start), sizes)
+            if self.awaits_wholes():
+                left = self.run.batch.evals_left
+                self.watch.due, self.watch.credit = min(LATE, HEAD_START / left), -HEAD_START
+
+    def awaits_wholes(self) -> bool:
+        """A local search leaves whole numbers as they are, so the optimizer must find them."""
+        return bool(free_wholes(self.space).any() and not self.run.has_equalities)
 
     def begin_watch(self, progress: Progress, sizes: Vector) -> None:
         self.progress, rows = progress, np.zeros((len(self.run.batch.points), 1 + len(sizes)))
         self.watch = Watch(
-            sizes=sizes, bands=sizes, leader=progress.best, leader_score=unscored(1), outcomes=rows
+            sizes=sizes,
+            bands=sizes,
+            leader=progress.best,
+            leader_score=unscored(1),
+            outcomes=rows,
+            is_needed=self.run.has_equalities,
         )
         self.set_bands()
 
@@ -409,7 +437,8 @@ class Repair:
     def starts(self, rng: np.random.Generator) -> Steps[Matrix]:
         progress, space = self.progress, self.space
         if progress.origin == LEADER:  # The first is the run's best point, which may be x0.
-            return np.array([self.watch.leader if progress.searches else progress.best])
+            is_first = not (progress.searches or self.awaits_wholes())
+            return np.array([progress.best if is_first else self.watch.leader])
         if progress.origin == COMBINATION:
             point = yield from best_combination(progress.best, progress.is_rigid, space, rng)
             return point[np.newaxis]
@@ -428,12 +457,14 @@ class Repair:
         watch.agreements = watch.agreements + (progress.origin != LEADER) if agrees else 0
         if self.takes_all:  # They get more while they gain.
             has_gained = not agrees and score < progress.best_score
+            has_gained &= not self.awaits_wholes()
             watch.share = GAINING_SHARE if has_gained else watch.share / (1 + FATIGUE * watch.share)
             watch.share *= self.run.has_equalities or responds.any() or not progress.is_rigid.all()
         if score <= progress.best_score and not np.isnan(score[1]):
             progress.best, progress.best_score, watch.best_value = x, score, score[1]
         if progress.origin == LEADER:
-            watch.leader_score, watch.due = unscored(1), self.run.batch.progress + INTERVAL
+            interval = SQP_INTERVAL if self.interval is None else self.interval
+            watch.leader_score, watch.due = unscored(1), self.run.batch.progress + interval
         progress.is_rigid &= ~responds
         progress.searches += 1
         self.set_bands()

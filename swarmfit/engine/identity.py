@@ -11,7 +11,7 @@ import math
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from numbers import Number
 from time import monotonic
 from types import CodeType
@@ -252,7 +252,8 @@ def trial_path(
     weights = np.sqrt(np.arange(2, dim + 2)) / dim
     batches, total, deadline = 0, 0.0, math.inf
     with suppress(Exception):  # The runs themselves will show the error.
-        search = Search([(-2 - nudge, 3)] * dim, optimizer, options, max_evals=budget, seed=0)
+        box, itself = [(-2 - nudge, 3)] * dim, replace(optimizer, delegate=None)
+        search = Search(box, itself, options, max_evals=budget, seed=0, noisy=False)
         while not search.done:
             points = search.ask()
             z = points - 0.7

@@ -20,6 +20,7 @@ from swarmfit.engine.executors import Lent, Threads, open_workers
 from swarmfit.engine.objective import BatchObjective, Objective, ProblemObjective, as_outcomes
 from swarmfit.engine.record import NO_TOLERANCES, enter_all
 from swarmfit.engine.search import Search
+from swarmfit.engine.space import LOGARITHMIC
 
 SLICE_SECONDS = 0.1
 PACED_SLICES = 500  # Schedules that follow the clock are moved on at least this often.
@@ -79,7 +80,7 @@ class CompiledLoop(ProblemLoop):
         began, before = monotonic(), run.record.nfev
         driver.drive(run, search.steps, self.evaluator, self.quota.evals, search.pause_at)
         self.quota.learn(run.record.nfev - before, monotonic() - began)
-        if run.status == driver.SETTLED:
+        if run.status:
             search.go_on()
 
 
@@ -96,6 +97,24 @@ class PythonLoop(Loop):
         finally:
             if gathered:
                 self.search._accept(as_outcomes(gathered))
+
+
+class GradientLoop(Loop):
+    """Another loop, except for a point whose gradient is wanted, which is evaluated here."""
+
+    def __init__(self, search: Search, objective: Objective, inner: Loop) -> None:
+        self.search, self.objective, self.inner = search, objective, inner
+
+    def advance(self, deadline: float) -> None:
+        search, batch = self.search, self.search.run.batch
+        if not batch.wants_gradient:
+            self.inner.advance(deadline)
+            return
+        outcomes = self.objective.outcomes(numbers := search.pending())
+        slopes = self.objective.gradient(numbers) if np.isfinite(outcomes[0, 0]) else numbers[0] * 0
+        rates = np.where(search.space.scales == LOGARITHMIC, numbers[0], 1.0)
+        batch.gradient, batch.wants_gradient = search.run.record.sign * slopes * rates, False
+        search._accept(outcomes)
 
 
 class PoolLoop(Loop):

@@ -13,14 +13,30 @@ import numpy as np
 
 from swarmfit.checks import choose, flag, positive
 from swarmfit.compiled.policy import is_compiled, is_nopython
+from swarmfit.engine.bounds import broadcast, space_of
 from swarmfit.engine.contract import Optimizer
 from swarmfit.engine.executors import checked_workers
-from swarmfit.engine.loops import CompiledLoop, Loop, PoolLoop, ProblemLoop, PythonLoop
-from swarmfit.engine.objective import BatchObjective, Objective, ProblemObjective, parse_constraints
+from swarmfit.engine.loops import (
+    CompiledLoop,
+    GradientLoop,
+    Loop,
+    PoolLoop,
+    ProblemLoop,
+    PythonLoop,
+)
+from swarmfit.engine.objective import (
+    BatchObjective,
+    Differentiable,
+    Objective,
+    ProblemObjective,
+    ResidualObjective,
+    Squares,
+    parse_constraints,
+)
 from swarmfit.engine.problem import CompiledProblem, Problem
 from swarmfit.engine.record import Result
 from swarmfit.engine.search import CALLED_OFF, INTERRUPTED, Search
-from swarmfit.engine.space import Space, broadcast
+from swarmfit.engine.space import Space
 from swarmfit.engine.stopping import ENDLESS
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputTypeError
@@ -29,6 +45,7 @@ if TYPE_CHECKING:
     from swarmfit.engine.simulators import Guarded
 
 REDRAW_SECONDS = 0.2
+STRAYING = ArithmeticError, ValueError  # An overflow, or the logarithm of a negative number.
 
 
 class Watcher(Protocol):
@@ -104,10 +121,14 @@ def minimize(
     max_time: float | None = None,
     target: float | None = None,
     stall: int | None = None,
+    tol: float | None = None,
     x0: Any = None,
     seed: Any = None,
     args: Any = (),
     vectorized: bool = False,
+    jac: Any = None,
+    integrality: Any = None,
+    noisy: bool | None = None,
     constraints: Any = None,
     equality_tolerance: float | None = None,
     on_error: str = "raise",
@@ -137,7 +158,8 @@ def minimize(
         compiled. NaN counts as the worst value. It is never called outside the bounds.
     bounds
         ``(low, high)`` pairs, a ``scipy.optimize.Bounds``, or a dict of `Real`, `Integer`,
-        `Binary`, `Choice` and `Permutation`. Then points are dicts too.
+        `Binary`, `Choice` and `Permutation`. Then points are dicts too. With `x0`, the bounds
+        may be left out, and the ends of pairs may be None or infinite.
     method, options
         A registered name or an `Optimizer`, and its settings.
     max_evals, max_iter, max_time
@@ -146,6 +168,9 @@ def minimize(
         Stop after the batch in which a feasible point reaches this value.
     stall
         Stop after this many iterations without a better point.
+    tol
+        Stop once the later half of the run has gained less than this, or this share of a value
+        above 1.
     x0
         A point, or a list of them, to evaluate first and start from.
     seed
@@ -154,8 +179,15 @@ def minimize(
         Further arguments for `fun`.
     vectorized
         `fun`, and constraints that are plain functions, take points in rows.
+    jac
+        A function that gives the gradient, or True if `fun` returns its value and its gradient.
+    integrality
+        For each pair of `bounds`, whether its variable is a whole number.
+    noisy
+        Whether a point's value differs from call to call. If so, the result is a recommended point
+        with an estimate of its mean. By default, `auto` finds out by repeating a point.
     constraints
-        Functions whose values must be ≤ 0, or SciPy's ``LinearConstraint`` and
+        Functions whose values must be ≤ 0, or SciPy's dicts, ``LinearConstraint`` and
         ``NonlinearConstraint``, alone or in a list.
     equality_tolerance
         How far from its value an equality may be, in the constraint's own units. By default
@@ -176,14 +208,24 @@ def minimize(
         A number of processes (threads, for a compiled objective), -1 for all cores, an
         executor or a Dask client. Worth it when an evaluation takes over a millisecond.
     """
-    bounds = broadcast(bounds, x0)
-    objective = make_objective(fun, bounds, args, vectorized, constraints, equality_tolerance)
+    objective = make_objective(
+        differentiable(fun, jac, vectorized),
+        own_space(fun, bounds, x0, integrality),
+        args,
+        vectorized,
+        constraints,
+        equality_tolerance,
+    )
+    has_gradient = isinstance(objective.function, Differentiable)
+    is_fit = isinstance(fun, Squares)
+    if has_residuals := is_fit and not objective.constraints:
+        objective = ResidualObjective(**vars(objective))
     guard = guarded(objective, on_error, timeout)
     objective = guard or objective
     with closing(guard) if guard else nullcontext():
         if guard:
             guard.prepare(objective.space.starts(x0))
-        count = count_constraints(objective, method)
+        count = count_constraints(objective, method, x0, is_fit)
         search = Search(
             objective.space,
             method,
@@ -193,12 +235,16 @@ def minimize(
             max_time=max_time,
             target=target,
             stall=stall,
+            tol=tol,
             x0=x0,
             seed=seed,
             maximize=_maximize,
-            constraints=count,
+            noisy=noisy,
+            constraints=0 if has_residuals else count,
+            _residuals=has_residuals * (count or 0),
+            _has_gradient=has_gradient,
             _noise=fun.noise if isinstance(fun, Problem) else 0.0,
-            _repairs=count != 0,
+            _repairs=count != 0 and not has_residuals,
             _adds_tolerance=equality_tolerance is None,
         )
         try:
@@ -217,7 +263,11 @@ def minimize(
                     watchers.append(ProgressBar(search))
                 for watcher in watchers:
                     stack.callback(watcher.close)
-                run(search, loop, watchers)
+                run(
+                    search,
+                    GradientLoop(search, objective, loop) if has_gradient else loop,
+                    watchers,
+                )
         except KeyboardInterrupt:
             if _reraise_interrupt or not search.run.record.nfev:
                 raise
@@ -239,19 +289,26 @@ def maximize(fun: Callable[..., Any], *arguments: Any, **keywords: Any) -> Resul
 
 def guarded(objective: Objective, on_error: Any, timeout: Any) -> "Guarded | None":
     skips = choose("on_error", on_error, {"raise": False, "skip": True})
-    if not skips and timeout is None:
+    # Without bounds, the search may stray to where the user never meant the function to work.
+    may_stray = objective.space.is_open is not None and not isinstance(objective, BatchObjective)
+    if not (skips or may_stray) and timeout is None:
         return None
-    from swarmfit.engine.simulators import Guarded
+    from swarmfit.engine.simulators import Guarded, Overdue
 
+    errors = (Exception, SystemExit) if skips else (Overdue, *STRAYING) if may_stray else (Overdue,)
     seconds = None if timeout is None else positive("timeout", timeout)
-    return Guarded(**vars(objective), inner=objective, skips_errors=skips, timeout=seconds)
+    return Guarded(**vars(objective), inner=objective, passed_over=errors, timeout=seconds)
 
 
-def count_constraints(objective: Objective, method: Any) -> int | None:
+def count_constraints(objective: Objective, method: Any, x0: Any, is_fit: bool) -> int | None:
     """None if there are some, and the method need not know how many."""
-    if objective.constraints and not as_optimizer(method).sees_outcomes:
+    space = objective.space
+    if is_fit and not objective.constraints:
+        points = np.vstack([space.starts(x0), 0.6 * space.lower + 0.4 * space.upper])
+        return objective.count_constraints(space.numbers(points[:1]))
+    if objective.constraints and not as_optimizer(method).reads_outcomes:
         return None
-    return objective.count_constraints(objective.space.low[np.newaxis])
+    return objective.count_constraints(space.low[np.newaxis])
 
 
 def run(search: Search, loop: Loop, watchers: list[Watcher]) -> None:
@@ -268,22 +325,43 @@ def run(search: Search, loop: Loop, watchers: list[Watcher]) -> None:
             watcher.update()
 
 
-def make_objective(
-    fun: Any, bounds: Any, args: Any, vectorized: bool, constraints: Any, tolerance: float | None
-) -> Objective:
+def differentiable(fun: Any, jac: Any, vectorized: bool) -> Any:
+    if (
+        jac is None
+        or jac is False
+        or (isinstance(jac, str) and jac in ("2-point", "3-point", "cs"))
+    ):
+        return fun
+    if not (jac is True or callable(jac)):
+        raise InputTypeError(f"jac must be a function of the point, or True, not {jac!r}.")
+    if vectorized or isinstance(fun, Problem):
+        raise InputTypeError("jac goes only with a function of one point.")
+    return Differentiable(fun, jac)
+
+
+def own_space(fun: Any, bounds: Any, x0: Any = None, integrality: Any = None) -> Space:
     if not callable(fun):
         hint = f" For a registered problem, pass get_problem({fun!r})." * isinstance(fun, str)
         raise InputTypeError(f"fun must be a function or a Problem, not {fun!r}.{hint}")
+    if not isinstance(fun, Problem):
+        return space_of(bounds, x0, integrality)
+    if bounds is None and integrality is None:
+        return fun.space
+    bounds = fun.bounds if bounds is None else broadcast(bounds, fun.space.low)
+    return space_of(bounds, None, integrality).like(fun.space, fun.name)
+
+
+def make_objective(
+    fun: Any, space: Space, args: Any, vectorized: bool, constraints: Any, tolerance: float | None
+) -> Objective:
     args = args if isinstance(args, tuple) else (args,)
-    if isinstance(fun, Problem):
-        bounds = broadcast(bounds, fun.space.low)
-    space = fun.space if isinstance(fun, Problem) and bounds is None else Space(bounds)
     kind = BatchObjective if flag("vectorized", vectorized) else Objective
     if isinstance(fun, Problem):
         kind = ProblemObjective
         if args:
             raise InputTypeError("A Problem takes no args.")
-        space = space.like(fun.space, fun.name)
+    elif isinstance(fun, Differentiable) and space.named:
+        raise InputTypeError("jac needs bounds that are a list.")
     elif is_nopython(fun) and space.named:
         raise InputTypeError("An @njit function cannot take a dict. Give bounds as a list.")
     elif is_compiled(fun) and not (vectorized or args or space.named):

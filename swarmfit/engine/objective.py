@@ -1,7 +1,7 @@
 """A user's function and constraints as one thing that evaluates points, here or in a worker."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic
@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmfit.engine.driver import UNEVEN
+from swarmfit.compiled.linalg import dot
+from swarmfit.engine.driver import UNEVEN, UNEVEN_RESIDUALS
 from swarmfit.engine.problem import Problem, as_constraint_rows, as_numbers, as_value, as_values
 from swarmfit.engine.space import Integer, Real, Space
 from swarmfit.errors import InputError, InputTypeError
@@ -91,13 +92,35 @@ def parse_constraints(
     return [parse_constraint(entry, space, vectorized, tolerance) for entry in entries]
 
 
+def with_arguments(function: Callable[..., Any], args: Sequence[Any], point: Any) -> Any:
+    return function(point, *args)
+
+
+def from_scipys_dict(entry: Mapping[str, Any], tolerance: float) -> Constraint:
+    """Its inequalities are ≥ 0."""
+    kind, known = str(entry.get("type")).lower(), {"type", "fun", "args", "jac"}
+    if kind not in ("eq", "ineq") or not callable(entry.get("fun")) or entry.keys() - known:
+        raise InputError(
+            "A constraint's dict needs 'type', which is 'eq' or 'ineq', and a function 'fun'. "
+            f"It may have 'args' and 'jac'. This one is {entry!r}."
+        )
+    args = entry.get("args", ())
+    function = partial(
+        with_arguments, entry["fun"], args if isinstance(args, tuple | list) else (args,)
+    )
+    lower, upper = (-tolerance, tolerance) if kind == "eq" else (0.0, np.inf)
+    return Constraint(function, np.array([lower]), np.array([upper]))
+
+
 def parse_constraint(entry: Any, space: Space, vectorized: bool, tolerance: float) -> Constraint:
+    if isinstance(entry, Mapping):
+        return from_scipys_dict(entry, tolerance)
     if callable(entry):
         return Constraint(entry, np.array([-np.inf]), np.zeros(1), takes_rows=vectorized)
     is_linear = hasattr(entry, "A")
     if not (is_linear or hasattr(entry, "fun")):
         raise InputTypeError(
-            "constraints must be functions whose values must be ≤ 0, or SciPy's "
+            "constraints must be functions whose values must be ≤ 0, or SciPy's dicts, "
             f"LinearConstraint or NonlinearConstraint, not {entry!r}."
         )
     if is_linear and not all(isinstance(each, Real | Integer) for each in space.named.values()):
@@ -182,6 +205,79 @@ class Objective:
         gathered: list[Any] = []
         self.evaluate(numbers, gathered, math.inf)
         return as_outcomes(gathered)
+
+    def gradient(self, numbers: Array) -> Array:
+        """At one point, straight after its evaluation."""
+        function: Any = self.function
+        given = function.gradient(numbers[0].copy(), *self.args)
+        slopes = as_numbers(given, "jac returned", "real numbers").ravel()
+        if len(slopes) != self.space.dim:
+            raise InputError(f"jac returned {len(slopes)} numbers for {self.space.dim} variables.")
+        return slopes
+
+
+@dataclass
+class Differentiable:
+    """A function with its gradient. Where `jac` is True, the function returns both."""
+
+    function: Callable[..., Any]
+    jac: Any
+    latest: Any = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        given = self.function(*arguments)
+        if self.jac is not True:
+            return given
+        if not isinstance(given, tuple | list) or len(given) != 2:
+            raise InputError("With jac=True, the objective must return its value and its gradient.")
+        value, self.latest = given
+        return value
+
+    def gradient(self, *arguments: Any) -> Any:
+        return self.latest if self.jac is True else self.jac(*arguments)
+
+
+@dataclass(frozen=True)
+class Squares:
+    """The sum of the squares of what a function returns."""
+
+    function: Callable[..., Any]
+
+    def residuals(self, *arguments: Any) -> Array:
+        given = self.function(*arguments)
+        if type(given) is not np.ndarray or given.dtype != np.float64:
+            given = as_numbers(given, "The residuals are", "real numbers")
+        if not given.size:
+            raise InputError("The residuals are empty.")
+        return given.ravel()
+
+    def __call__(self, *arguments: Any) -> float:
+        return dot(residuals := np.array(self.residuals(*arguments)), residuals)
+
+
+class ResidualObjective(Objective):
+    """Of `Squares`. In an outcome, the residuals stand where constraints would."""
+
+    function: Squares
+
+    def count_constraints(self, numbers: Array) -> int:
+        return len(self.function.residuals(self.space.points(numbers)[0], *self.args))
+
+    def evaluate(self, numbers: Array, gathered: list[Any], deadline: float) -> None:
+        rows, done = np.empty((0, 0)), 0
+        try:
+            for point in self.space.points(numbers):
+                residuals = self.function.residuals(point, *self.args)
+                rows = rows if done else np.empty((len(numbers), 1 + len(residuals)))
+                if rows.shape[1] != 1 + len(residuals):
+                    raise InputError(UNEVEN_RESIDUALS)
+                rows[done, 1:] = residuals
+                rows[done, 0] = dot(rows[done, 1:], rows[done, 1:])
+                done += 1
+                if deadline < math.inf and monotonic() >= deadline:
+                    return
+        finally:
+            gathered += [rows[:done]] * bool(done)
 
 
 class BatchObjective(Objective):

@@ -1,7 +1,8 @@
 """What the driver keeps of a run, and the result that is made from it."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ class History:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The best point that a search evaluated.
+    """The best point that a search evaluated. As in SciPy, ``result["x"]`` is ``result.x``.
 
     Attributes
     ----------
@@ -50,6 +51,11 @@ class Result:
         Why the run stopped, and what is wrong if `success` is false.
     violation
         The sum of the amounts by which the point breaks its constraints.
+    fun_stderr
+        Under noise, `x` is a recommended point, `fun` is the mean of fresh evaluations there, and
+        this is that mean's standard error.
+    stderr
+        From `least_squares`: the standard error of each parameter.
     """
 
     x: Any
@@ -60,6 +66,22 @@ class Result:
     message: str
     violation: float
     history: History = field(repr=False)
+    fun_stderr: float | None = field(default=None, repr=False)
+    stderr: Any = field(default=None, repr=False)
+
+    def keys(self) -> list[str]:
+        return [each.name for each in fields(self)]
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self:
+            raise KeyError(name)
+        return getattr(self, name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.keys()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
 
 
 class Record(State):
@@ -71,6 +93,7 @@ class Record(State):
     witness_outcomes: Matrix  # As `summarize` gives them.
     history_evals: Indices
     history_values: Vector
+    residuals: int = 0  # So many of the last numbers of an outcome are no constraints.
     nfev: int = 0
     without_value: int = 0  # The evaluations that gave NaN.
     best_value: float = math.inf  # As optimizers see it.
@@ -119,7 +142,7 @@ def enter(record: Record, point: Vector, outcome: Vector, tolerances: Vector, sc
     if record.noise:
         returned += record.noise * keyed_uniform(record.noise_key, record.nfev)
     value, violation = record.sign * returned, 0.0
-    for index in range(1, len(outcome)):
+    for index in range(1, len(outcome) - record.residuals):
         if not outcome[index] <= (tolerances[index - 1] if len(tolerances) else 0.0):
             violation += outcome[index] if outcome[index] > 0.0 else math.inf
     if not value < math.inf:

@@ -13,12 +13,13 @@ from swarmfit.compiled.arrays import Matrix
 from swarmfit.compiled.random import new_stream
 from swarmfit.compiled.routine import MATRIX, Routine, signature_of
 from swarmfit.compiled.state import State
-from swarmfit.engine import driver
+from swarmfit.engine import bounds as boxes
+from swarmfit.engine import driver, noise
 from swarmfit.engine.contract import CONVERGED, ITERATED, Optimizer, Task, new_batch
 from swarmfit.engine.equalities import Repair
 from swarmfit.engine.problem import as_constraint_rows, as_values
 from swarmfit.engine.record import NO_TOLERANCES, History, Result, new_record
-from swarmfit.engine.space import Space, broadcast, users_error
+from swarmfit.engine.space import Space, users_error
 from swarmfit.engine.stopping import ENDLESS, RESTART, Limits, Survey, new_survey
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputTypeError
@@ -30,9 +31,16 @@ MESSAGES = {
     driver.ON_TARGET: "Reached the target.",
     driver.STALLED: "Stalled: the best point has stopped improving.",
     driver.SETTLED: "Converged.",
+    driver.WITHIN_TOL: "Converged to within tol.",
+    driver.NEARLY_OUT_OF_TIME: "Reached the time limit.",
+    driver.UNBOUNDED: "The objective seems to fall without end. Give bounds.",
 }
 ALL_FIXED = "Every variable is fixed, so there is only one point."
 ALL_FLAT = "The objective gave only one value, so nothing showed where a better one may lie."
+AT_EDGE = (
+    " The best point is at the edge of what has been searched, so a better one may lie beyond."
+)
+LUCKY = " The objective is noisy, and fun is the luckiest single value."
 OUT_OF_TIME = "Reached the time limit."
 CALLED_OFF = "Stopped by the callback."
 INTERRUPTED = "Interrupted: this is the best point so far."
@@ -78,16 +86,20 @@ class Search:
         max_time: float | None = None,
         target: float | None = None,
         stall: int | None = None,
+        tol: float | None = None,
         x0: Any = None,
         seed: Any = None,
         maximize: bool = False,
+        noisy: bool | None = None,
         constraints: int | None = 0,
+        _residuals: int = 0,
+        _has_gradient: bool = False,
         _noise: float = 0.0,
         _repairs: bool = True,
         _adds_tolerance: bool = True,
     ) -> None:
-        self.space = space = bounds if isinstance(bounds, Space) else Space(broadcast(bounds, x0))
-        self.limits = limits = Limits(max_evals, max_iter, max_time, target, stall)
+        self.space = space = bounds if isinstance(bounds, Space) else boxes.space_of(bounds, x0)
+        self.limits = limits = Limits(max_evals, max_iter, max_time, target, stall, tol)
         self.optimizer = optimizer = as_optimizer(method)
         self.name = repr(method) if isinstance(method, str) else "The method"
         self.options = self.optimizer.configure(options)
@@ -98,12 +110,16 @@ class Search:
             budget=limits.planned_evals(space.dim),
             rng=new_stream(seeded),
             starts=space.starts(x0),
+            scale=None if space.is_open is None else 0.5 / boxes.REACH,
             open_ended=limits.open_ended,
             kinds=space.variables[0].copy(),
             variables=space.variables[1].copy(),
             constraints=None if constraints is None else whole("constraints", constraints, 0),
-            noisy=bool(_noise),
+            residuals=_residuals,
+            noisy=(noisy is not None and flag("noisy", noisy)) or bool(_noise),
+            has_gradient=_has_gradient,
         )
+        looks_for_noise = optimizer.looks_for_noise and noisy is None
         if optimizer.delegate:
             self.optimizer = optimizer = optimizer.delegate(task) or optimizer
         optimizer.check_task(task, self.name)
@@ -112,28 +128,37 @@ class Search:
         state, capacity = self.optimizer.init(task, self.options)
         self.state: State = state
         points = np.zeros((capacity, space.dim))
-        most_evals = 1 if space.point_count == 1 else limits.most_evals(space.dim)
+        most_evals = 1 if space.point_count == 1 and not noisy else limits.most_evals(space.dim)
+        self.most_evals = most_evals  # Under noise, the driver's limit leaves some for the referee.
         self.run = driver.Run(
-            batch=new_batch(task, points, optimizer.sees_outcomes),
+            batch=new_batch(task, points, optimizer.reads_outcomes),
             record=new_record(space.dim, most_evals, sign, _noise, int(seeded.integers(2**63))),
             scales=space.scales,
             low=space.low,
             high=space.high,
             numbers=points if space.scales.any() else points[:0],
+            inner_box=boxes.inner_box(space),
+            widen_after=boxes.patience(task),
             max_evals=most_evals,
             max_iter=limits.max_iter or ENDLESS,
             stall=limits.stall or ENDLESS,
             target=math.nan if limits.target is None else sign * limits.target,
+            tol=limits.tol or 0.0,
             watches_collapse=limits.open_ended and not self.optimizer.restarts,
         )
+        self.run.record.residuals = _residuals
+        self.referee: noise.Referee | None = None  # From its first turn on.
         self.repair = (
-            Repair(self.run, space, _adds_tolerance, optimizer.follows_constraints)
-            if _repairs
-            else None
+            Repair(self.run, space, _adds_tolerance, optimizer.sqp_interval) if _repairs else None
         )
+        if noisy:
+            self.call_referee().expect_noise(self.run)
+        elif looks_for_noise and (space.point_count == math.inf or _noise):
+            self.run.pause_after = noise.FIRST_REPEAT
         self.survey: Survey | None = None  # While a claim to have converged is being checked.
         self.pause_at = ENDLESS  # The iteration after which a compiled loop must return.
         self.has_asked = False
+        self.ends_with_time = True  # With a checkpoint and a budget, a later call goes on.
         self.stopped = ""  # Why, if the reason is not one of the driver's.
         self.remarks = ""  # What the result's message says of a checkpoint, and of failed calls.
         self.is_between_steps = True  # False while an interrupt would leave a step half done.
@@ -199,7 +224,7 @@ class Search:
         repair = self.repair if self.repair and self.repair.needs(outcomes) else None
         if self.is_in_machine_code(repair):
             self.turn.enter(self.steps, outcomes)
-            if run.status == driver.SETTLED:
+            if run.status:
                 self.go_on()
             return
         # `driver.turn`, in plain Python.
@@ -208,19 +233,25 @@ class Search:
             tolerances = repair.take(outcomes) if repair else NO_TOLERANCES
             is_whole = driver.accept(run, outcomes, tolerances)
             if keep := self.optimizer.keep:
-                latest = slice(run.evaluated - len(outcomes), run.evaluated)
-                keep(self.state, run.batch.points[latest], run.batch.outcomes[latest])
+                first = driver.sign_latest(run, signed := outcomes.copy())
+                keep(self.state, run.batch.points[first : run.evaluated], signed)
             if is_whole:
                 self.conclude(repair)
         self.go_on()
 
     def is_in_machine_code(self, repair: Repair | None) -> bool:
         """Whether `steps` can take the next outcomes."""
-        return not (self.steps is None or self.survey or (repair and repair.is_in_python))
+        is_interlude = self.survey or (self.referee and self.referee.is_asking)
+        return not (self.steps is None or is_interlude or (repair and repair.is_in_python))
 
     def conclude(self, repair: Repair | None) -> None:
         """Tell the batch's scores to whichever proposed it."""
         run = self.run
+        if self.referee and self.referee.is_asking:
+            if repair:
+                repair.end_batch()
+            self.referee.tell(run)
+            return
         if self.survey:
             if repair:
                 repair.end_batch()
@@ -247,12 +278,19 @@ class Search:
         run, self.is_between_steps = self.run, False
         if run.status == driver.SETTLED and self.repair and self.repair.begin_if_due():
             run.status = driver.RUNNING
+        is_over = self.referee is not None and self.referee.status
+        if run.status in (driver.PAUSED, driver.SETTLED) and not is_over:
+            self.use_pause()
+        if run.status and run.batch.is_noisy and not is_over:
+            self.begin_race()
         is_in_doubt = self.limits.open_ended and not (self.survey or self.optimizer.is_thorough)
-        if run.status == driver.SETTLED and is_in_doubt:
+        if run.status == driver.SETTLED and is_in_doubt and not run.batch.is_noisy:
             self.survey = new_survey(self.space, run.record)
             run.status = driver.RUNNING
         if run.status == driver.RUNNING and run.evaluated == run.wanted:
-            if self.survey:
+            if self.referee and self.referee.is_asking:
+                count = self.referee.ask(run.batch)
+            elif self.survey:
                 count = self.survey.ask(run.batch)
             elif self.repair and self.repair.is_searching:
                 count = self.repair.ask(run.batch)
@@ -260,6 +298,52 @@ class Search:
                 count = whole_from("ask", self.optimizer.ask(self.state, run.batch))
             driver.propose(run, count)
         self.is_between_steps = True
+
+    def use_pause(self) -> None:
+        """Widen the box or repeat a point, if that is what the driver has paused for."""
+        run, record, is_paused = self.run, self.run.record, self.run.status == driver.PAUSED
+        if is_paused:
+            run.status = driver.RUNNING
+        if (self.repair and self.repair.is_searching) or (self.referee and self.referee.is_asking):
+            return
+        if driver.is_at_open_side(run) and (record.nfev >= run.widen_after or not is_paused):
+            box = boxes.wider_box(self.space, record.best_point)
+            run.status = driver.UNBOUNDED if box is None else driver.RUNNING
+            if box is not None:
+                self.set_box(box)
+                run.widen_after = record.nfev + boxes.patience(self.task)
+        elif is_paused and run.batch.is_noisy:
+            run.status = driver.NEARLY_OUT_OF_TIME
+        elif is_paused and not self.survey:
+            self.call_referee().repeat(run, self.space)
+
+    def set_box(self, box: Matrix) -> None:
+        run, space = self.run, self.space
+        space.set_box(*box)
+        run.low, run.high, run.inner_box = space.low, space.high, boxes.inner_box(space)
+        run.batch.lower, run.batch.upper = space.lower, space.upper
+        self.task = replace(
+            self.task, lower=space.lower.copy(), upper=space.upper.copy(), scale=None
+        )
+        self.restart()
+
+    def call_referee(self) -> noise.Referee:
+        has_favourite = self.optimizer.favourite is not None
+        self.referee = self.referee or noise.new_referee(
+            self.space.dim, self.most_evals, has_favourite
+        )
+        return self.referee
+
+    def begin_race(self) -> None:
+        run, optimizer = self.run, self.optimizer
+        if run.record.best_violation:
+            self.call_referee().release(run)
+            return
+        favourite = optimizer.favourite(self.state, run.batch) if optimizer.favourite else None
+        members = self.members() if optimizer.population else None
+        self.call_referee().begin_race(run, noise.likeliest(run, self.space, favourite, members))
+        if self.repair:
+            self.repair.blocks = []  # The last batch may have been cut short.
 
     def restart(self) -> None:
         """Begin the optimizer's search anew, from the best point."""
@@ -291,6 +375,8 @@ class Search:
             self.run.time_spent = spent = min(1.0, (time.monotonic() - self.started) / limit)
             if spent == 1.0 and self.run.record.nfev and not self.done:
                 self.stopped = OUT_OF_TIME
+            elif spent > 1 - noise.RACE_SHARE and self.run.batch.is_noisy and self.ends_with_time:
+                self.run.pause_after = 0
 
     def has_seen_only_a_plateau(self) -> bool:
         record = self.run.record
@@ -308,8 +394,17 @@ class Search:
         if recommend := self.optimizer.recommend:
             point, value, violation = recommend(self.state)
             best, value = self.space.numbers(point), record.sign * float(value)
-        message, success = self.stopped or MESSAGES[status], self.stopped != INTERRUPTED
-        if self.space.point_count == 1:
+        message = self.stopped or MESSAGES[status]
+        success, error = self.stopped != INTERRUPTED and status != driver.UNBOUNDED, None
+        if status not in (driver.RUNNING, driver.UNBOUNDED) and self.space.is_open is not None:
+            message += AT_EDGE * driver.is_at_open_side(self.run)
+        if verdict := self.referee and self.referee.verdict():
+            point, mean, error, count = verdict
+            best, value = self.space.numbers(point), record.sign * mean
+            message += f" The objective is noisy, so fun is the mean of {count:,} new values at x."
+        elif self.run.batch.is_noisy:
+            message += LUCKY
+        elif self.space.point_count == 1:
             message = ALL_FIXED
         elif status in (driver.OUT_OF_EVALS, driver.SETTLED) and self.has_seen_only_a_plateau():
             # Whoever states a budget asks for the best point within it, and that this one is.
@@ -331,6 +426,7 @@ class Search:
             success=success and not violation,
             message=message + self.remarks,
             violation=violation,
+            fun_stderr=error,
             history=History(
                 np.append(evals[earlier], record.nfev),
                 np.append(record.history_values[: len(evals)][earlier], value),

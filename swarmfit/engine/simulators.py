@@ -48,17 +48,13 @@ class Guarded(Objective):
     """Evaluates `inner` a point at a time. A call that is given up has NaN for its outcome."""
 
     inner: Objective
-    skips_errors: bool
+    passed_over: tuple[type[BaseException], ...]
     timeout: float | None
     counts: list[int] = field(default_factory=list)  # That of the constraints, once it is known.
     children: dict[int, Child] = field(default_factory=dict)  # By the thread that they serve.
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"children": {}}
-
-    @property
-    def passed_over(self) -> tuple[type[BaseException], ...]:
-        return (Exception, SystemExit) if self.skips_errors else (Overdue,)
 
     def child(self) -> Child:
         if (thread := threading.get_ident()) not in self.children:
@@ -89,9 +85,9 @@ class Guarded(Objective):
             self.child()  # An objective that cannot be sent is no failed call.
         for point in points[:-1]:
             with suppress(*self.passed_over):
-                self.counts.append(self.call(Objective.count_constraints, point))
+                self.counts.append(self.call(type(self.inner).count_constraints, point))
                 return
-        self.counts.append(self.call(Objective.count_constraints, points[-1]))
+        self.counts.append(self.call(type(self.inner).count_constraints, points[-1]))
 
     def count_constraints(self, numbers: Matrix) -> int:
         return self.counts[0]
@@ -102,12 +98,24 @@ class Guarded(Objective):
             for point in numbers:
                 try:
                     rows.append(self.call(type(self.inner).outcomes, point)[0])
-                except self.passed_over:
-                    rows.append(np.full(1 + self.counts[0], np.nan))
+                    if not self.counts:
+                        self.counts.append(len(rows[0]) - 1)
+                except self.passed_over as error:
+                    if isinstance(error, InputError) and Exception not in self.passed_over:
+                        raise
+                    rows.append(np.full(1 + sum(self.counts), np.nan))
                 if monotonic() >= deadline:
                     return
         finally:
             gathered += [np.array(rows)] * bool(rows)
+
+    def gradient(self, numbers: Matrix) -> Vector:
+        try:
+            return np.asarray(self.call(Objective.gradient, numbers[0]))
+        except self.passed_over as error:
+            if isinstance(error, InputError):
+                raise
+            return np.full(self.space.dim, np.nan)
 
     def raise_cause(self, point: Vector) -> None:
         """Make a call that should not fail, and pass over nothing."""

@@ -87,7 +87,7 @@ class Integer:
 
 @dataclass(frozen=True, init=False)
 class Choice:
-    """One of `options`, which may be any objects. Similar ones are best listed side by side."""
+    """One of `options`, which may be any objects. Most methods do best if similar ones adjoin."""
 
     options: tuple[Any, ...]
     kind = CHOICE
@@ -183,6 +183,11 @@ def blaming(place: str) -> Iterator[None]:
         raise users_error(error, f"{prefix}{error}") from None
 
 
+def distinct_rows(points: NDArray[np.float64]) -> Indices:
+    """The first of each, in their order."""
+    return np.sort(np.unique(points, axis=0, return_index=True)[1])
+
+
 def check_count(variables: int) -> None:
     if variables > MOST_VARIABLES:
         raise InputError(f"bounds is past the limit of {MOST_VARIABLES:,} dimensions.")
@@ -192,18 +197,17 @@ def as_variable(key: object, entry: Any) -> Variable:
     with blaming(f"bounds[{key!r}]"):
         if isinstance(entry, Variable):
             return entry
+        if isinstance(entry, float | np.floating | int):
+            raise InputError(
+                f"{entry!r} is not a (low, high) pair. bounds is {FORMS}. A start goes in x0=."
+            )
         if isinstance(entry, str) or not hasattr(entry, "__len__") or len(entry) != 2:
             raise InputError(f"{entry!r} is not a (low, high) pair. bounds is {FORMS}.")
+        if any(end is None or end in (-math.inf, math.inf) for end in entry if np.ndim(end) == 0):
+            raise InputError(
+                f"{tuple(entry)} is open. Give finite ends, or a list of pairs and a start in x0=."
+            )
         return Real(*entry)
-
-
-def broadcast(bounds: Any, points: Any) -> Any:
-    """As in SciPy, a ``Bounds`` with one range gives it to every variable of `points`."""
-    if points is None or not hasattr(bounds, "lb") or np.broadcast(bounds.lb, bounds.ub).size > 1:
-        return bounds
-    with blaming("x0"):
-        dim = np.array(points, ndmin=1).shape[-1]
-    return [(np.ravel(bounds.lb)[0], np.ravel(bounds.ub)[0])] * dim
 
 
 def may_be_lows_and_highs(bounds: Any, low: NDArray[np.float64], high: NDArray[np.float64]) -> bool:
@@ -240,6 +244,9 @@ def listed_coordinates(bounds: Any) -> NDArray[np.float64]:
 class Space:
     """The variables of a search."""
 
+    is_open: Any = None  # If any is: whether each low, and each high, only stands in for no bound.
+    farthest: Any = None  # To where those may move.
+
     def __init__(self, bounds: Any) -> None:
         self.named: dict[Any, Variable] = {}
         self.columns: list[tuple[int, int]] = []
@@ -263,6 +270,10 @@ class Space:
                 "bounds is a (low, high) pair for each variable, not (lows, highs), and this one "
                 "could be either. Give a list of tuples, or a scipy.optimize.Bounds."
             )
+        self.set_box(self.low, self.high)
+
+    def set_box(self, low: NDArray[np.float64], high: NDArray[np.float64]) -> None:
+        self.low, self.high = low, high
         # Half a unit more on each side gives the end values their fair share.
         margin = 0.5 * (self.scales == ROUNDED)
         self.lower = self.coordinates(self.low) - margin
@@ -288,6 +299,8 @@ class Space:
         """How many different points there are, which is infinite if a real number is free."""
         counts = np.where(self.scales == ROUNDED, self.high - self.low + 1, np.inf)
         counts[self.low == self.high] = 1
+        if self.is_open is not None:
+            return math.inf
         for variable, (start, end) in zip(self.named.values(), self.columns, strict=True):
             if isinstance(variable, Permutation):
                 counts[start:end] = np.arange(1, variable.n + 1)

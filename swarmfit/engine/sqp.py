@@ -19,8 +19,10 @@ from numpy.typing import NDArray
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 
 MOST_ITERATIONS, MOST_TRIALS, MOST_LANDINGS, MOST_SETBACKS = 100, 8, 12, 3
+LANDING = 3  # What one usually costs, in iterations.
 MOST_ROWS = 600  # Of the constraints, the nearest so many enter a step.
 FIRST_STEP, LEAST_STEP = 0.25, 3e-8  # Shares of the box, as are all distances here.
+ROUNDED_PROBE = 2e-4
 NEARBY = 1e-4  # Slopes hold within this distance of where they were measured.
 # Linear models may contradict each other, so they are elastic. The box gives way far less.
 ELASTICITY, BOX_ELASTICITY = 1e-5, 1e-7
@@ -35,6 +37,11 @@ class Request(NamedTuple):
 
 Returned = TypeVar("Returned")
 Steps: TypeAlias = Generator[Request, Matrix, Returned]
+
+
+def has_few_digits(value: float) -> bool:
+    """As a number that has been printed, or computed in single precision."""
+    return value != 0 and value in (float(f"{value:.7e}"), float(np.float32(value)))
 
 
 @dataclass
@@ -55,14 +62,24 @@ class LocalSearch:
     def solve(self, allowance: float) -> Steps[tuple[Vector, Vector, NDArray[np.bool_]]]:
         """Return the last point, its outcome, and which constraints respond to the axes."""
         yield from self.measure()
+        if self.is_rounded and self.probe < ROUNDED_PROBE:
+            self.probe = ROUNDED_PROBE
+            yield from self.measure()
         if self.needs_slopes and not self.responds.any():
             return self.x, self.outcome, self.responds
         tolerance = self.is_exact * self.tolerances()[1]
         if np.all(self.outcome[1:] <= tolerance) and np.any(self.outcome[1:] > 0):
             yield Request(self.x[np.newaxis], tolerance)  # Only now is it known to be feasible.
         # Whatever the allowance of evaluations, some must be left for the landing.
-        yield from self.descend(int(allowance / (len(self.axes) + 4)) - 3)
+        iterations = min(int(allowance / (len(self.axes) + 4)) - LANDING, MOST_ITERATIONS)
+        iterations -= yield from self.descend(iterations)
+        is_stranded = self.distance(self.outcome[1:]) > NEARBY
         yield from self.land()
+        # Newton steps may cross a flat on which the descent gave up.
+        if is_stranded and self.distance(self.outcome[1:]) < NEARBY and iterations > LANDING:
+            yield from self.measure()
+            yield from self.descend(iterations - LANDING)
+            yield from self.land()
         return self.x, self.outcome, self.responds
 
     def measure(self) -> Steps[None]:
@@ -76,7 +93,9 @@ class LocalSearch:
         there = np.where(here + step <= self.upper, here + step, here - step)
         points = np.tile(self.x, (len(here), 1))
         points[np.arange(len(here)), self.axes] = there
-        slopes = ((yield Request(points)) - self.outcome).T * (self.width / (there - here))
+        outcomes = yield Request(points)
+        self.is_rounded = all(map(has_few_digits, outcomes[:, 0].tolist()))
+        slopes = (outcomes - self.outcome).T * (self.width / (there - here))
         slopes[~np.isfinite(slopes)] = 0.0
         self.gradient, self.jacobian = slopes[0], slopes[1:]
         steepness = norm(self.jacobian, axis=1)
@@ -138,10 +157,10 @@ class LocalSearch:
         count = len(self.axes)
         return self.moved(x, self.step(x, excesses, np.zeros(count), np.eye(count))[0])
 
-    def descend(self, most_iterations: int) -> Steps[None]:
-        """Go towards a local optimum. The slopes must be those at `x`, and are so afterwards."""
+    def descend(self, most_iterations: int) -> Steps[int]:
+        """Go towards a local optimum, and count the steps. The slopes stay those at `x`."""
         hessian = np.eye(len(self.axes)) * (norm(self.gradient) / FIRST_STEP or 1.0)
-        for iteration in range(min(most_iterations, MOST_ITERATIONS)):
+        for iteration in range(most_iterations):
             curvatures, directions = np.linalg.eigh(hessian)
             root = directions / np.sqrt(np.maximum(curvatures, 1e-14 * curvatures[-1]))
             step, multipliers = self.step(self.x, self.outcome[1:], self.gradient, root)
@@ -150,11 +169,11 @@ class LocalSearch:
             # The multipliers of models that contradict each other say nothing of curvature.
             is_consistent = remainder < 1e-3 * distance + 1e-6 * self.zoom
             if not is_consistent and remainder > 0.99 * distance:
-                return
+                return iteration
             before, weights = self.x, is_consistent * multipliers / self.steepness
             slope = self.gradient + weights @ self.jacobian
             if not (yield from self.search_line(step, 2 * float(norm(multipliers)))):
-                return
+                return iteration
             yield from self.measure()
             if is_consistent:
                 change = self.gradient + weights @ self.jacobian - slope
@@ -162,6 +181,7 @@ class LocalSearch:
                 if not iteration and move @ change > 0.01 * (move @ hessian @ move):
                     hessian = np.eye(len(move)) * (move @ change) / (move @ move)
                 hessian = updated(hessian, move, change)
+        return max(most_iterations, 0)
 
     def search_line(self, step: Vector, penalty: float) -> Steps[bool]:
         has_value = np.isfinite(self.outcome[0])

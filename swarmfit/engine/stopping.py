@@ -33,9 +33,10 @@ class Limits:
     max_time: float | None = None
     target: float | None = None
     stall: int | None = None
+    tol: float | None = None
 
     def __post_init__(self) -> None:
-        checks: dict[str, Any] = {"max_time": positive, "target": real}
+        checks: dict[str, Any] = {"max_time": positive, "target": real, "tol": positive}
         for name, value in vars(self).items():
             if value is not None:
                 setattr(self, name, checks.get(name, whole)(name, value))

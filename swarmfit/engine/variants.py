@@ -261,6 +261,8 @@ def composed(base: Optimizer, parts: Parts, presets: tuple[Any, ...] = ()) -> Op
         "recipe": (base, parts),
         "presets": presets,
         "delegate": None,
+        "favourite": None,
+        "looks_for_noise": False,
     }
     return Varied(**steps | own)
 
@@ -290,7 +292,7 @@ def vary(method: str | Optimizer, *names: str, **own: Variant) -> Optimizer:
             raise InputError(f"+{name} would undo +{earlier[0]}. Keep one of the two.")
         if variant.replaces_points and not base.takes_points:
             raise InputError(f"{title} has no population of points for +{name} to change.")
-        if not variant.start and (not base.is_compiled or base.sees_outcomes or base.recommend):
+        if not variant.start and (not base.is_compiled or base.reads_outcomes or base.keep):
             raise InputError(
                 f"+{name} needs an optimizer with @sf.kernel on its ask and tell, which reads only "
                 "scores and keeps no result of its own."
@@ -324,6 +326,8 @@ def embed(method: Any, task: Task, options: Any = None) -> tuple[Embedded, int]:
     inner, name = as_optimizer(method), f"The inner method {method!r}"
     if not inner.is_compiled:
         raise InputError("An inner method needs @sf.kernel on its ask and tell.")
+    if inner.reads_outcomes or inner.keep:
+        raise InputError("An inner method may read only scores, and not whole outcomes.")
     inner.check_task(task, name if isinstance(method, str) else "The inner method")
     state, capacity = inner.init(task, inner.configure(options))
     return embedded(

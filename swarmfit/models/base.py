@@ -187,6 +187,7 @@ def run_swarm(
         population(optimizer, pop_size),
         max_evals=agents * whole("search_iter", search_iter),
         seed=rng,
+        noisy=False,
         _reraise_interrupt=True,
         **settings,
     )

@@ -46,6 +46,8 @@ LEAST_STEP, MOST_STEP = 1e-13, 1e3
 MOST_AXIS_RATIO = 1e7
 ROUNDING = 2e-14  # Values that differ by less than this share are the same.
 
+STRETCH, FADING = 10, 0.8  # Evaluations a dimension, and how fast old means are forgotten.
+
 NO_RESTARTS, IPOP, BIPOP = range(3)
 MOST_DOUBLINGS = 9
 MOST_FULL_DIMENSIONS = 5000
@@ -81,9 +83,11 @@ class Gaussian(State):
     p_c: Vector
     z: Matrix
     y: Matrix
+    centre: Vector  # Under noise, an average of the latest means.
     sigma: float = 0.0
     generation: int = 0
     is_degenerate: bool = False
+    mirrored: float = 0.0  # The share of the samples that come in opposite pairs.
     # What the stop rules know, in terms of `standing`.
     best: float = 0.0  # This generation's.
     spread: float = 0.0  # From there to this generation's median.
@@ -92,6 +96,12 @@ class Gaussian(State):
     record_best: float = 0.0
     record_median: float = 0.0
     record_set: int = 0
+    # Under noise: the mean of the medians in this stretch of generations, and in the one before.
+    level: float = 0.0
+    last_level: float = 0.0
+    stretch: int = 0
+    least_reach: float = 0.0  # Shorter steps would show nothing but the noise.
+    averaged: float = 0.0  # The evaluations behind `centre`.
 
 
 def usual_size(dim: int) -> int:
@@ -106,6 +116,7 @@ def new_gaussian(dim: int, capacity: int, active: bool, diagonal: bool) -> Gauss
         is_diagonal=diagonal,
         rates=Rates(weights=np.zeros(capacity)),
         mean=vector,
+        centre=vector,
         C=square,
         U=square,
         p_sigma=vector,
@@ -152,6 +163,8 @@ def restart(gaussian: Gaussian, batch: Batch, start: Vector, sigma: float, size:
     gaussian.sigma, gaussian.is_degenerate = sigma, False
     gaussian.generation = gaussian.flat_since = gaussian.record_set = 0
     gaussian.flat_at = gaussian.record_best = gaussian.record_median = math.inf
+    gaussian.level = gaussian.averaged = gaussian.least_reach = 0.0
+    gaussian.last_level, gaussian.stretch = math.inf, 0
 
 
 @kernel(inline=True)
@@ -176,6 +189,9 @@ def unbent(x: float) -> float:
 def sample(gaussian: Gaussian, batch: Batch) -> int:
     size, sigma, z, y = gaussian.rates.size, gaussian.sigma, gaussian.z, gaussian.y
     fill_normal(batch.rng, z[:size])
+    for pair in range(int(gaussian.mirrored * (size // 2))):
+        for j in range(len(gaussian.mean)):
+            z[2 * pair + 1, j] = -z[2 * pair, j]
     for i in range(size):
         if gaussian.is_diagonal:
             for j in range(len(gaussian.mean)):
@@ -205,6 +221,8 @@ def learn(gaussian: Gaussian, batch: Batch) -> None:
     h = length / settled < (1.4 + 2 / (n + 1)) * rates.chi_n
     combine(step, 0.0, weights, gaussian.y, 0)
     follow(gaussian.p_c, rates.c_c, h * rates.mu_eff, step)
+    if gaussian.least_reach:
+        step_by_values(gaussian, batch, step)
     for j in range(n):
         gaussian.mean[j] += gaussian.sigma * step[j]
     gaussian.sigma *= math.exp(min(1.0, rates.c_sigma / rates.d_sigma * (length / rates.chi_n - 1)))
@@ -214,6 +232,21 @@ def learn(gaussian: Gaussian, batch: Batch) -> None:
         weights[order[place]] = rates.weights[place] * n / dot(z, z)
     lost = rates.c_1 * (1 - (1 - h) * rates.c_c * (2 - rates.c_c))
     adapt_covariance(gaussian, 1 - lost - rates.c_mu * rates.weights[:size].sum(), weights, step)
+
+
+@kernel
+def step_by_values(gaussian: Gaussian, batch: Batch, step: Vector) -> None:
+    """The best-ranked points are those with the most noise, so ranks would not lower the mean."""
+    size, mean, squares = gaussian.rates.size, 0.0, 0.0
+    weights = np.empty(size)
+    for score in batch.scores[:size]:
+        mean += math.inf if score.violation else score.value / size
+    for score in batch.scores[:size]:
+        squares += (score.value - mean) ** 2 / size
+    for i in range(size):
+        weights[i] = 0.8 * (mean - batch.scores[i].value) / (size * math.sqrt(squares))
+    if 0.0 < squares < math.inf:
+        combine(step, 0.0, weights, gaussian.y, 0)
 
 
 @kernel(inline=True, allocates=False)
@@ -278,6 +311,57 @@ def has_ended(gaussian: Gaussian) -> bool:
         or generation - gaussian.record_set > 100 + 100 * n**1.5 / size
         or generation > 100 + 150 * (n + 3) ** 2 / math.sqrt(size)
     )
+
+
+@kernel(allocates=False)
+def reach(gaussian: Gaussian) -> float:
+    """A typical step along one coordinate, where σ is 1."""
+    total, n = 0.0, len(gaussian.mean)
+    for j in range(n):
+        total += gaussian.C[0 if gaussian.is_diagonal else j, j]
+    return math.sqrt(total / n)
+
+
+@kernel
+def is_stalled_by_noise(gaussian: Gaussian) -> bool:
+    """Whether a stretch of generations has ended no lower than chance would put it."""
+    n, size = len(gaussian.mean), gaussian.rates.size
+    gaussian.averaged = FADING * gaussian.averaged + size
+    for j in range(n):
+        gaussian.centre[j] += size / gaussian.averaged * (gaussian.mean[j] - gaussian.centre[j])
+    gaussian.sigma = max(gaussian.sigma, gaussian.least_reach / reach(gaussian))
+    gaussian.stretch += 1
+    gaussian.level += (gaussian.best + gaussian.spread - gaussian.level) / gaussian.stretch
+    if gaussian.stretch < 4 + STRETCH * n / size:
+        return False
+    chance = gaussian.spread / math.sqrt(size * gaussian.stretch)
+    is_stalled = gaussian.level > gaussian.last_level - 2 * chance
+    if not is_stalled:
+        gaussian.averaged = gaussian.least_reach = 0.0
+    gaussian.last_level, gaussian.level, gaussian.stretch = gaussian.level, 0.0, 0
+    return is_stalled
+
+
+@kernel
+def outgrow_noise(gaussian: Gaussian, batch: Batch) -> None:
+    """A larger population averages it out (Hellwig and Beyer 2016), and can take longer steps."""
+    size = min(2 * gaussian.rates.size, len(batch.points), int(batch.evals_left / 12))
+    resize(gaussian, max(size, gaussian.rates.size))
+    gaussian.least_reach = gaussian.least_reach * 0.9 or 1.5 * gaussian.sigma * reach(gaussian)
+    gaussian.sigma = max(gaussian.sigma, gaussian.least_reach / reach(gaussian))
+
+
+@kernel
+def learn_through_noise(gaussian: Gaussian, batch: Batch) -> None:
+    learn(gaussian, batch)
+    if is_stalled_by_noise(gaussian):
+        outgrow_noise(gaussian, batch)
+
+
+def centre_of(gaussian: Gaussian, batch: Batch) -> Vector | None:
+    centre = gaussian.centre if gaussian.averaged else gaussian.mean
+    shares = np.array([bent(each) for each in centre])
+    return batch.lower + shares * (batch.upper - batch.lower) if gaussian.generation else None
 
 
 @dataclass
@@ -356,6 +440,9 @@ def tell(restarts: Restarts, batch: Batch) -> int:
         copy(batch.points[best_row(batch)], restarts.starts[0])
         restarts.starts_waiting = False
         return CONTINUE
+    if batch.is_noisy and not restarts.gaussian.is_degenerate:
+        learn_through_noise(restarts.gaussian, batch)
+        return ITERATED
     learn(restarts.gaussian, batch)
     restarts.evals += batch.size
     if not has_ended(restarts.gaussian) and restarts.evals < restarts.most_evals:
@@ -388,4 +475,8 @@ def begin_again(restarts: Restarts, batch: Batch) -> None:
     restart(restarts.gaussian, batch, restarts.starts[0], sigma, size)
 
 
-CMAES = Optimizer(CmaesOptions, init, ask, tell, restarts=True, takes_points=False)
+def favourite(restarts: Restarts, batch: Batch) -> Vector | None:
+    return centre_of(restarts.gaussian, batch)
+
+
+CMAES = Optimizer(CmaesOptions, init, ask, tell, True, takes_points=False, favourite=favourite)

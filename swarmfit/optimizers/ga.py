@@ -5,6 +5,9 @@ mutation of Deb and Goyal (1996), both in their bounded forms. The defaults are 
 al. (2002). The best of parents and children survive; with ``survival="children"`` the children
 do, except that the two best parents replace the two worst of them.
 
+Flags and choices get uniform crossover and a fresh draw, and orders get order crossover (Davis
+1985) and a reversal, an insertion or a swap.
+
 Weakness: its operators work on one coordinate at a time, so it is slow where variables
 interact, and it refines a solution slowly.
 """
@@ -16,9 +19,11 @@ import numpy as np
 from swarmfit.checks import choose, real, whole
 from swarmfit.compiled.arrays import Floats, Indices, Matrix, Vector, copy
 from swarmfit.compiled.policy import kernel
-from swarmfit.compiled.random import DRAWN_AHEAD
+from swarmfit.compiled.random import DRAWN_AHEAD, uniform
+from swarmfit.compiled.routine import VECTOR, Routine, call, signature_of
 from swarmfit.compiled.state import State
 from swarmfit.engine.contract import ITERATED, Batch, Optimizer, Scores, Task, rank, unscored
+from swarmfit.optimizers.discrete import crossover
 from swarmfit.optimizers.operators.variation import polynomial_mutation, sbx_crossover, tournament
 
 ELITES = 2
@@ -53,13 +58,19 @@ class Generation(State):
     scores: Scores  # The parents', in that order, and then the children's.
     spreads: Vector
     coins: Floats
+    recombine: Routine  # Compiled only where there are such variables.
+    has_discrete: bool
     has_started: bool = False
 
 
 def init(task: Task, options: GaOptions) -> tuple[Generation, int]:
     size = options.pop_size
     genes = task.dim * max(1, min(size // 2, DRAWN_AHEAD // task.dim))
+    layout = crossover.discrete_layout(task) if task.kinds.any() else None
+    signature = signature_of(None, task.rng, VECTOR, VECTOR, VECTOR, 0.0)
     population = Generation(
+        recombine=Routine(layout and crossover.recombine, signature, layout),
+        has_discrete=layout is not None,
         crossover_rate=options.crossover_rate,
         mutation_rate=1 / task.dim if options.mutation_rate is None else options.mutation_rate,
         eta_c=options.eta_c,
@@ -80,12 +91,18 @@ def ask(population: Generation, batch: Batch) -> int:
     if not population.has_started:
         copy(population.genomes, batch.points)
         return size
+    parents = np.empty(len(batch.points), np.int64)
     for child in range(len(batch.points)):
-        copy(population.genomes[population.rows[tournament(rng, size)]], batch.points[child])
+        parents[child] = population.rows[tournament(rng, size)]
+        copy(population.genomes[parents[child]], batch.points[child])
     sbx_crossover(
         batch, population.crossover_rate, population.eta_c, population.spreads, population.coins
     )
     polynomial_mutation(batch, population.mutation_rate, population.eta_m)
+    for child in range(size * population.has_discrete):
+        mate = child ^ (uniform(rng) < population.crossover_rate)
+        one, other = population.genomes[parents[child]], population.genomes[parents[mate]]
+        call(population.recombine, rng, one, other, batch.points[child], population.mutation_rate)
     return size
 
 
@@ -129,4 +146,4 @@ def show(population: Generation, batch: Batch, members: Matrix) -> int:
     return len(population.rows)
 
 
-GA = Optimizer(GaOptions, init, ask, tell, population=show)
+GA = Optimizer(GaOptions, init, ask, tell, population=show, reads_kinds=True)

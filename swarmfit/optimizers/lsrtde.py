@@ -65,8 +65,13 @@ class Fronts(State):
 
 def init(task: Task, options: LsrtdeOptions) -> tuple[Fronts, int]:
     size = options.pop_size or task.affordable(20 * task.dim, least=20)
-    members, scores, numbers = task.population(size), contract.unscored(size), np.zeros(size)
-    fronts = Fronts(
+    return new_fronts(task.population(size)), size
+
+
+def new_fronts(members: Matrix) -> Fronts:
+    size, dim = members.shape
+    scores, numbers = contract.unscored(size), np.zeros(size)
+    return Fronts(
         size=size,
         newest=members,
         newest_scores=scores,
@@ -75,14 +80,13 @@ def init(task: Task, options: LsrtdeOptions) -> tuple[Fronts, int]:
         top_scores=scores,
         parents=np.zeros(ROUND, np.int64),
         crossed=np.zeros(ROUND),
-        draws=np.zeros((2, task.dim), np.float32),
+        draws=np.zeros((2, dim), np.float32),
         winners=members,
         winner_scores=scores,
         winner_CR=numbers,
         gains=numbers,
         memory_CR=np.ones(MEMORY_SIZE),
     )
-    return fronts, size
 
 
 @kernel

@@ -19,8 +19,8 @@ ENGINEERING = (
 def swarmfit_optimizers() -> Offers:
     names = (
         "hho", "gwo", "pso", "clpso", "ga", "de", "jade", "shade", "lshade", "jso",
-        "lshade_cnepsin", "lsrtde", "cmaes", "abc", "sa", "nelder_mead", "discrete", "random",
-        "auto",
+        "lshade_cnepsin", "lsrtde", "cmaes", "abc", "sa", "nelder_mead", "local", "sqp",
+        "gauss_newton", "surrogate", "discrete", "random", "auto",
     )  # fmt: skip
     return {name: f"swarmfit.optimizers.{name}:{name.upper()}" for name in names}
 

@@ -10,7 +10,7 @@ from typing import Any
 from swarmfit.checks import choose, real, whole
 from swarmfit.engine.contract import Optimizer
 from swarmfit.engine.identity import optimizer_settings, problem_settings
-from swarmfit.engine.minimize import make_objective
+from swarmfit.engine.minimize import make_objective, own_space
 from swarmfit.engine.objective import Objective, ProblemObjective
 from swarmfit.engine.problem import DEFAULT_DIM, MOST_DIMENSIONS, Problem
 from swarmfit.engine.space import blaming
@@ -93,11 +93,15 @@ def refuse_repeats(names: list[str], what: str) -> None:
         seen.add(name)
 
 
+def general_optimizers() -> list[str]:
+    return [name for name in registry().entries["optimizer"] if as_optimizer(name).is_general]
+
+
 def choose_entrants(given: Any, common: Mapping[str, Any] | None) -> list[StudyOptimizer]:
     if not isinstance(common, Mapping | None):
         raise InputTypeError(f"options must be a dict such as {{'pop_size': 30}}, not {common!r}.")
     if isinstance(given, str) and given.lower() == "all":
-        given = list(registry().entries["optimizer"])
+        given = general_optimizers()
     entrants = [as_entrant(*member, common or {}) for member in labelled(given, "optimizer")]
     refuse_repeats([entrant.name for entrant in entrants], "optimizer")
     return entrants
@@ -151,7 +155,8 @@ class Case:
     @cached_property
     def objective(self) -> Objective:
         keywords = self.keywords
-        return make_objective(keywords["fun"], *(keywords[key] for key in DEFAULTS))
+        fun, bounds, *others = (keywords[key] for key in ("fun", *DEFAULTS))
+        return make_objective(fun, own_space(fun, bounds), *others)
 
     @property
     def dim(self) -> int:

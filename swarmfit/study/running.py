@@ -210,7 +210,7 @@ def run_study(
     ----------
     optimizers
         A list of names and ``(name, options)`` pairs. A dict gives each a name of your own, and
-        may also hold `Optimizer` objects. "all" is every registered one.
+        may also hold `Optimizer` objects. "all" is every one for general use.
     problems
         A suite's name, or a list of problems: names, `Problem` objects, ``(function, bounds)``
         pairs, or dicts of `minimize`'s arguments with an ``optimum``. A dict names each one.

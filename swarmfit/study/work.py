@@ -185,6 +185,7 @@ class Work:
             max_evals=case.max_evals,
             max_iter=None if case.max_evals else self.budget,
             seed=seed,
+            noisy=False,  # Every method is judged by the best value that it saw.
             _reraise_interrupt=True,
             **hooks,
         )
@@ -195,7 +196,7 @@ class Work:
         if place not in self.warm and entrant.is_compiled:
             try:
                 sphere = get_problem("sphere", dim=2)
-                minimize(sphere, None, entrant.optimizer, max_evals=1, _reraise_interrupt=True)
+                minimize(sphere, None, entrant.optimizer, max_iter=1, _reraise_interrupt=True)
             except KernelError as error:
                 raise KernelError(f"{entrant.name}: {error}") from None
             except Exception:  # Its runs will record the error.

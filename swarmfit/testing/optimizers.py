@@ -163,7 +163,7 @@ def check_box(run: Run, optimizer: Optimizer) -> None:
         inside.append((batch.lower < points) & (points < batch.upper))
         return count
 
-    run(Bowl(), method=replace(optimizer, ask=ask))
+    run(Bowl(), method=replace(optimizer, ask=ask, delegate=None))
     share = np.vstack(inside).mean()
     expect(
         share >= LEAST_INSIDE,

@@ -91,14 +91,14 @@ def test_the_check_of_convergence_survives_pickles_and_checkpoints(tmp_path):
     def assert_as_unbroken(result):
         assert (result.nfev, list(result.x)) == (unbroken.nfev, list(unbroken.x))
 
-    runs = {seed: sf.minimize(penalized, BOX, seed=seed) for seed in range(20)}
+    runs = {seed: sf.minimize(penalized, BOX, "cmaes", seed=seed) for seed in range(20)}
     # The run that was the longest on the plateau.
     seed = max(runs, key=lambda seed: runs[seed].history.evals[1])
-    unbroken, search = runs[seed], sf.Search(BOX, seed=seed)
+    unbroken, search = runs[seed], sf.Search(BOX, "cmaes", seed=seed)
     while not search.survey:
         search.tell([penalized(x) for x in search.ask()])
     assert search.result().fun == 1e9
-    settings = {"seed": seed, "checkpoint": tmp_path / "run"}
+    settings = {"method": "cmaes", "seed": seed, "checkpoint": tmp_path / "run"}
     sf.minimize(penalized, BOX, callback=lambda at: at.nit > search.run.nit, **settings)
     assert_as_unbroken(sf.minimize(penalized, BOX, **settings))
     search = pickle.loads(pickle.dumps(search))

@@ -176,6 +176,7 @@ def centred_search(
         x0=start,
         seed=rng,
         maximize=True,
+        noisy=False,
     )
 
 
@@ -183,14 +184,22 @@ def best_candidate(
     search: Search,
     decode: Callable[[Matrix], list[Candidate]],
     score: Callable[[list[Candidate]], Sequence[float]],
+    excess: Callable[[Candidate], float] | None = None,
 ) -> Result:
-    """Run `search`, giving `score` only new candidates. The result's `x` is a candidate."""
+    """Run `search`, giving `score` only new candidates. The result's `x` is a candidate.
+
+    One with an `excess` above zero is not allowed, and is not scored.
+    """
     known: dict[Candidate, float] = {}
     while not search.done:
         candidates = decode(search.ask())
+        excesses = [excess(each) for each in candidates] if excess else None
+        known |= {
+            it: np.nan for it, over in zip(candidates, excesses or [], strict=False) if over > 0
+        }
         if new := [each for each in dict.fromkeys(candidates) if each not in known]:
             scores = np.array(score(new), float)
             known.update(zip(new, np.where(np.isfinite(scores), scores, np.nan), strict=True))
-        search.tell([known[each] for each in candidates])
+        search.tell([known[each] for each in candidates], excesses)
     result = search.result()
     return replace(result, x=decode(result.x[np.newaxis])[0])

@@ -2,9 +2,11 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import FitFailedWarning
@@ -19,7 +21,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmfit.checks import real, whole
 from swarmfit.compiled.arrays import Matrix
+from swarmfit.engine.record import Result
+from swarmfit.engine.search import Search
+from swarmfit.engine.space import Integer
+from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError, InputTypeError
+from swarmfit.models.base import population
 from swarmfit.models.tuning import candidates
 from swarmfit.models.tuning.candidates import Folds, Outcome, Validation
 from swarmfit.networks.fitness import row_weights
@@ -91,8 +98,9 @@ class SwarmFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  #
     >>> selector.fit(X, X[:, 1] - X[:, 3]).get_support(indices=True)
     array([1, 3])
 
-    The swarm has a coordinate for each column, and keeps those above zero, but never none. It
-    tries all the columns first. Every subset is scored on the same folds, and only once.
+    Each column is a flag; for a method that knows only real numbers, a coordinate that keeps it if
+    above zero. All the columns are tried first, and never none. Every subset is scored on the
+    same folds, and only once.
     `best_score_` is the best of many tries on those folds, so it is optimistic.
 
     Parameters
@@ -127,7 +135,7 @@ class SwarmFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  #
         self,
         estimator: Any,
         *,
-        optimizer: Any = "cmaes",
+        optimizer: Any = "discrete",
         pop_size: int | None = 10,
         max_evals: int | None = None,
         max_features: int | None = None,
@@ -165,19 +173,44 @@ class SwarmFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  #
         usual_evals = min(max(EVALS_PER_COLUMN * count, FEWEST_EVALS), MOST_EVALS)
         max_evals = usual_evals if self.max_evals is None else self.max_evals
         rng = candidates.swarm_generator(self.random_state)
-        # Unequal coordinates, or HHO's moves would take or drop all the columns together.
-        everything = 1 - rng.random(count)
-        search = candidates.centred_search(
-            count, self.optimizer, self.pop_size, max_evals, rng, everything
-        )
-        best = candidates.best_candidate(
-            search, lambda points: subsets_at(points, most), scores.merits
-        )
+        search = self._by_flags if as_optimizer(self.optimizer).reads_kinds else self._by_signs
+        best = search(scores, min(most, count), whole("max_evals", max_evals), rng)
         scores.report_failures()
         self.support_ = np.isin(np.arange(count), best.x)
         self.best_score_ = scores.means[best.x]
         self.search_ = replace(best, x=self.support_.copy())
         return self
+
+    def _by_signs(self, scores: SubsetScores, most: int, max_evals: int, rng: Generator) -> Result:
+        count = scores.X.shape[1]
+        # Unequal coordinates, or HHO's moves would take or drop all the columns together.
+        everything = 1 - rng.random(count)
+        search = candidates.centred_search(
+            count, self.optimizer, self.pop_size, max_evals, rng, everything
+        )
+        return candidates.best_candidate(search, partial(subsets_at, most=most), scores.merits)
+
+    def _by_flags(self, scores: SubsetScores, most: int, max_evals: int, rng: Generator) -> Result:
+        count, options = scores.X.shape[1], population(self.optimizer, self.pop_size)
+        # Under a cap, random flags would nearly all break it.
+        rows = 1 if most == count else whole("pop_size", options.get("pop_size", 1))
+        starts = rng.random((rows, count)).argsort() < most
+        search = Search(
+            [Integer(0, 1)] * count,
+            self.optimizer,
+            options,
+            max_evals=max_evals,
+            x0=starts,
+            seed=rng,
+            maximize=True,
+            noisy=False,
+        )
+        return candidates.best_candidate(
+            search,
+            lambda points: [tuple(np.flatnonzero(flags).tolist()) for flags in points],
+            scores.merits,
+            lambda subset: max(len(subset) - most, not subset),
+        )
 
     def _folds(self, X: Any, y: Any, groups: Any, counted: NDArray[np.bool_]) -> Folds:
         """Of the `counted` rows alone."""

@@ -20,10 +20,11 @@ from swarmfit.compiled.random import uniform
 from swarmfit.compiled.state import State
 from swarmfit.engine import contract
 from swarmfit.engine.contract import CONTINUE, CONVERGED, ITERATED, Batch, Optimizer, Score, Task
+from swarmfit.engine.space import distinct_rows
 from swarmfit.optimizers.discrete import memory, moves
 from swarmfit.optimizers.discrete.moves import CHANGE, MOVES
 
-SAMPLES, MOST_AT_ONCE = 8, 32
+SAMPLES, MOST_AT_ONCE, TRAIL = 8, 32, 32
 WASTE = 0.05  # The share of a batch that is expected to come after an accepted move.
 MOST_FREE_STEPS = 60  # Among known points, before it walks at random to a new one.
 LONGEST_WALK = 20_000
@@ -57,6 +58,7 @@ class Walk(State):
     neighbours: float  # About how many a point has.
     points: Matrix  # Now, the best, and the cycle's best.
     scores: contract.Scores  # Theirs, and the best before this cycle.
+    trail: Matrix  # The latest points that it has moved to.
     trials: Matrix  # The values of the batch's points.
     made_by: Indices  # For each of them: its move, the one coordinate that it changed, its slot.
     worth: Vector  # Of each kind of move; negative where the variables have no use for it.
@@ -70,13 +72,14 @@ class Walk(State):
     is_quenching: bool = False
     has_varied: bool = False
     idle_cycles: int = -1
+    moves_made: int = 0
     evals: int = 0  # Of this iteration.
 
 
 def init(task: Task, options: DiscreteOptions) -> tuple[Walk, int]:
     layout, least = moves.new_layout(task), options.pop_size or 1
     first = moves.values_of(layout, task.population(task.affordable(SAMPLES, least=1)))
-    first = first[np.sort(np.unique(first, axis=0, return_index=True)[1])]
+    first = first[distinct_rows(first)]
     trials = np.zeros((max(len(first), task.affordable(MOST_AT_ONCE, least)), task.dim))
     trials[: len(first)] = first
     spans = (layout.last - layout.first)[layout.in_orders]
@@ -91,6 +94,7 @@ def init(task: Task, options: DiscreteOptions) -> tuple[Walk, int]:
         neighbours=max(1.0, spans.sum() / 2 + 4 * len(layout.others)),
         points=np.zeros((3, task.dim)),
         scores=contract.unscored(4),
+        trail=np.resize(first, (min(len(trials), TRAIL), task.dim)),
         trials=trials,
         made_by=np.zeros((len(trials), 3), np.int64),
         worth=np.where(np.arange(MOVES) < CHANGE, len(spans) > 0, len(layout.others) > 0) - 1.0,
@@ -125,7 +129,8 @@ def enter(walk: Walk, batch: Batch, row: int, move: int, changed: int) -> None:
 
 @kernel(allocates=False)
 def ask(walk: Walk, batch: Batch) -> int:
-    if walk.samples or walk.unseen < 1:
+    is_fixed = not (len(walk.layout.others) or len(walk.layout.in_orders))
+    if walk.samples or walk.unseen < 1 or is_fixed:
         for row in range(max(walk.samples, 1)):
             enter(walk, batch, row, -1, -1)
         return max(walk.samples, 1)
@@ -189,6 +194,9 @@ def consider(walk: Walk, batch: Batch, trial: Vector, score: Score, move: int) -
     if is_taken:
         copy(trial, walk.points[NOW])
         walk.scores[NOW] = score
+        walk.moves_made += 1
+        if batch.is_noisy:
+            copy(trial, walk.trail[walk.moves_made % len(walk.trail)])
     return is_taken
 
 
@@ -248,4 +256,24 @@ def begin_cycle(walk: Walk, batch: Batch) -> None:
     copy(walk.points[NOW], walk.points[CYCLES_BEST])
 
 
-DISCRETE = Optimizer(DiscreteOptions, init, ask, tell, True, takes_points=False, is_thorough=True)
+@kernel
+def show(walk: Walk, batch: Batch, members: Matrix) -> int:
+    """The present point; under noise, after it those that came before."""
+    count = len(walk.trail) if batch.is_noisy else 1
+    for age in range(count):
+        row = (walk.moves_made - age) % len(walk.trail)
+        moves.place(walk.layout, walk.trail[row] if age else walk.points[NOW], members[age])
+    return count
+
+
+DISCRETE = Optimizer(
+    DiscreteOptions,
+    init,
+    ask,
+    tell,
+    True,
+    takes_points=False,
+    is_thorough=True,
+    reads_kinds=True,
+    population=show,
+)

@@ -40,3 +40,17 @@ def slot_of(memory: KnownPoints, key: int) -> int:
         if memory.keys[(key + probe) & mask] in (key, 0):
             return (key + probe) & mask
     return key & mask
+
+
+@kernel(allocates=False)
+def holds(memory: KnownPoints, values: Vector) -> bool:
+    key = key_of(values)
+    return bool(memory.keys[slot_of(memory, key)] == key)
+
+
+@kernel(allocates=False)
+def note(memory: KnownPoints, values: Vector) -> bool:
+    """Say whether the point is new."""
+    is_new, key = not holds(memory, values), key_of(values)
+    memory.keys[slot_of(memory, key)] = key
+    return is_new

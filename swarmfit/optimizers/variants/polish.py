@@ -16,7 +16,7 @@ from swarmfit.engine import contract
 from swarmfit.engine.contract import CONTINUE, CONVERGED, ITERATED, Batch, Scores, Task
 from swarmfit.engine.variants import Variant
 from swarmfit.engine.wrapping import Embedded, ask_at, tell_at
-from swarmfit.optimizers.auto import quasi_newton
+from swarmfit.optimizers.local import quasi_newton
 
 BEFORE, POLISHING, RESUMING, AFTER = range(4)
 
@@ -45,7 +45,7 @@ def init(task: Task, options: PolishOptions, inner: Embedded, size: int) -> Poli
     return Polishing(
         inner=inner,
         share=options.share,
-        descent=quasi_newton.new_descent(task.dim),
+        descent=quasi_newton.new_descent(task),
         best=task.lower,
         best_score=contract.unscored(1),
         kept=np.zeros((size, task.dim)),

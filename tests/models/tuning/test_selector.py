@@ -105,7 +105,7 @@ def test_best_score_is_the_plain_score_on_the_groups_folds():
 def test_each_subset_is_fitted_once_on_the_same_folds():
     fits = []
     estimator = Counter(log=lambda part: fits.append((tuple(part.columns), tuple(part.index))))
-    chosen = selector(estimator, cv=KFold(2, shuffle=True)).fit(pd.DataFrame(X), y)
+    chosen = selector(estimator, optimizer="pso", cv=KFold(2, shuffle=True)).fit(pd.DataFrame(X), y)
     assert len(set(fits)) == len(fits) < chosen.search_.nfev
     assert len({rows for _, rows in fits}) == 2
 

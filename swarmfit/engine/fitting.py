@@ -1,0 +1,101 @@
+"""Least squares: residuals as an objective, and the standard errors of the answer."""
+
+from collections.abc import Callable
+from contextlib import closing, nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from swarmfit.checks import whole
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.engine.bounds import space_of
+from swarmfit.engine.contract import REAL
+from swarmfit.engine.minimize import guarded, minimize
+from swarmfit.engine.objective import Objective, ResidualObjective, Squares
+from swarmfit.engine.record import History, Result
+from swarmfit.engine.search import INTERRUPTED, Search
+from swarmfit.errors import InputTypeError
+
+FIRST_STEP, LONGEST_STEP = 1e-6, 1e-2  # Shares of a parameter's size.
+CHANGE = 1e-2  # Of the residuals over a second step, as a share of their length.
+SINGULAR = 1e-9
+
+
+def least_squares(
+    residuals: Callable[..., Any], bounds: Any = None, *arguments: Any, **keywords: Any
+) -> Result:
+    """Search the whole of the bounds for the least sum of squared `residuals`.
+
+    >>> t, y = np.arange(5.0), np.array([2.01, 1.2, 0.74, 0.44, 0.28])
+    >>> fit = least_squares(lambda p: p[0] * np.exp(-p[1] * t) - y, [(0, 100), (0, 10)], seed=0)
+    >>> fit.x.round(2), fit.stderr.round(3)
+    (array([2.  , 0.5]), array([0.008, 0.004]))
+
+    It takes `minimize`'s arguments, except `jac` and `vectorized`. The result's `fun` is the sum
+    of squares, and its `stderr` has the form of `x`. The standard errors take the model to be
+    right, with equal and independent errors in the data, and pay no heed to bounds or constraints.
+    """
+    if not callable(residuals):
+        raise InputTypeError(f"residuals must be a function, not {residuals!r}.")
+    for name in "jac", "vectorized":
+        if keywords.get(name):
+            raise InputTypeError(f"least_squares takes no {name}.")
+    space = space_of(bounds, keywords.get("x0"), keywords.get("integrality"))
+    axes = np.flatnonzero((space.variables[0] == REAL) & (space.low < space.high))
+    # Besides those for the standard errors, one call counts the residuals.
+    cost, counting, ended = 2 * len(axes) + 1, int(not keywords.get("constraints")), list[Search]()
+    if keywords.get("max_evals") is not None:
+        least = cost + counting + len(axes) + 3
+        keywords["max_evals"] = whole("max_evals", keywords["max_evals"], least) - cost - counting
+    squares, keywords = Squares(residuals), {"noisy": False} | keywords
+    result = minimize(squares, bounds, *arguments, **keywords, _on_end=ended.append)
+    [search], errors, nfev = ended, np.full(space.dim, np.nan), result.nfev + counting
+    # Differences would measure only the noise.
+    if np.isfinite(result.fun) and not (search.stopped == INTERRUPTED or search.run.batch.is_noisy):
+        args = keywords.get("args", ())
+        args = args if isinstance(args, tuple) else (args,)
+        objective = ResidualObjective(squares, args, search.space, [])
+        guard = guarded(objective, keywords.get("on_error", "raise"), keywords.get("timeout"))
+        with closing(guard) if guard else nullcontext():
+            errors[axes] = standard_errors(guard or objective, search.run.record.best_point, axes)
+        nfev += cost
+    stderr = {name: errors[at] for name, (at, _) in zip(space.named, space.columns, strict=True)}
+    loose = [name for name, error in (stderr or dict(enumerate(errors))).items() if error == np.inf]
+    return replace(
+        result,
+        nfev=nfev,
+        history=History(np.append(result.history.evals[:-1], nfev), result.history.best),
+        message=result.message + f" The data do not fix the parameters {loose}." * bool(loose),
+        stderr=stderr or errors,
+    )
+
+
+def standard_errors(objective: Objective, x: Vector, axes: Any) -> Vector:
+    """The first differences only choose steps that are long enough for a model with few digits."""
+    space = objective.space
+    here, room = x[axes], np.maximum(space.high - x, x - space.low)[axes]
+    signs, base = np.where(space.high[axes] - here == room, 1.0, -1.0), objective.outcomes(x[None])
+
+    def slopes(steps: Vector) -> Matrix:
+        points = np.tile(x, (len(axes), 1))
+        points[np.arange(len(axes)), axes] += signs * np.minimum(steps, room)
+        rises = objective.outcomes(points)[:, 1:] - base[0, 1:]
+        return rises.T / (points[np.arange(len(axes)), axes] - here)
+
+    if not (len(axes) and np.isfinite(base).all()):
+        return np.full(len(axes), np.nan)
+    with np.errstate(all="ignore"):
+        sizes = np.where(here, np.minimum(abs(here), room), 1e-3 * room)
+        wanted = CHANGE * np.sqrt(base[0, 0]) / np.linalg.norm(slopes(FIRST_STEP * sizes), axis=0)
+        is_unseen = ~np.isfinite(wanted)
+        jacobian = slopes(
+            np.clip(np.where(is_unseen, sizes, wanted), FIRST_STEP * sizes, LONGEST_STEP * sizes)
+        )
+        freedom, lengths = len(jacobian) - len(axes), np.linalg.norm(jacobian, axis=0)
+        if freedom <= 0 or not np.isfinite(lengths).all():
+            return np.full(len(axes), np.nan)
+        _, values, rows = np.linalg.svd(jacobian / np.where(lengths, lengths, 1.0), False)
+        is_free = (abs(rows[values < SINGULAR]) > 1e-4).any(axis=0)  # The data do not fix it.
+        spread = np.linalg.norm(rows / np.maximum(values, SINGULAR)[:, np.newaxis], axis=0)
+        return np.where(is_free, np.inf, np.sqrt(base[0, 0] / freedom) * spread / lengths)
