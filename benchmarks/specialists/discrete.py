@@ -1,8 +1,13 @@
-"""Generated problems of orders, subsets and labels, each with the move that suits it."""
+"""Generated problems of orders, subsets and labels, each with the move that suits it.
 
+31 targets from 1 to 0.001 of the way from the best value of any run to that of a random point.
+"""
+
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+from scoring import Kind, Meter, Spent
 
 import swarmfit as sf
 
@@ -14,6 +19,11 @@ class Discrete(NamedTuple):
     cost: object
     move: str
     excess: object = None  # Constraints, as amounts that must be ≤ 0.
+    optimum = None
+
+    def unit(self, optimum):
+        rng = np.random.default_rng(0)
+        return abs(np.median([self.cost(drawn(self, rng)) for _ in range(99)]) - optimum)
 
     def space(self):
         if self.labels > 2:
@@ -122,14 +132,16 @@ def staffing(rng, n, agents):
     return Discrete(f"staffing {n}", n, agents, lambda x: cost[tasks, x].sum(), "exchange", excess)
 
 
-def orders(rng, half):
+def orders(half):
+    rng = np.random.default_rng(half)
     sizes = [(50, 80, 16, 30, 20, 40, 30), (100, 35, 25, 50, 30, 60, 45)][half]
     clustered, shop = (lambda rng, n: tour(rng, n, 5)), (lambda rng, n: flow_shop(rng, n, 8))
     makers = tour, clustered, layout, assignment, shop, tardiness, ranking
     return [make(rng, size) for make, size in zip(makers, sizes, strict=True)]
 
 
-def subsets(rng, half):
+def subsets(half):
+    rng = np.random.default_rng(half)
     n = (60, 100)[half]
     return [
         knapsack(rng, (100, 300)[half]),
@@ -187,8 +199,6 @@ def pymoo_ga(problem, score, budget, seed):
         def _evaluate(self, X, out):
             out["G"], out["F"] = np.array([score(x.astype(int)) for x in X]).T
 
-    if problem.labels > 2:
-        return  # Its operators are for bits and orders.
     rng = np.random.default_rng(seed)
     first = np.array([drawn(problem, rng) for _ in range(50)], bool if problem.labels else int)
     steps = (
@@ -198,3 +208,26 @@ def pymoo_ga(problem, score, budget, seed):
     )
     method = GA(50, first, crossover=steps[0], mutation=steps[1])
     minimize(Wrapped(problem.size, n_ieq_constr=1), method, ("n_evals", budget), seed=seed)
+
+
+def solve(method, problem, budget, seed):
+    meter = Meter(budget)
+
+    def score(x):
+        violation = np.maximum(problem.excess(x), 0).sum() if problem.excess else 0.0
+        return violation, meter.count(problem.cost(x), not violation)
+
+    if method == "pymoo_ga" and problem.labels > 2:
+        return np.nan  # Its operators are for bits and orders.
+    with suppress(Spent):
+        if method == "auto":
+            rule = problem.excess and (lambda point: problem.excess(problem.array(point)))
+            cost, space = (lambda point: score(problem.array(point))[1]), problem.space()
+            sf.minimize(cost, space, constraints=rule, max_evals=budget, seed=seed)
+        else:
+            (annealing if method == "annealing" else pymoo_ga)(problem, score, budget, seed)
+    return meter.best
+
+
+SETTINGS = solve, ("annealing", "pymoo_ga"), (2000, 20_000), np.logspace(0, -3, 31)
+ORDERS, SUBSETS = Kind(orders, *SETTINGS), Kind(subsets, *SETTINGS)
