@@ -217,15 +217,14 @@ def minimize(
         equality_tolerance,
     )
     has_gradient = isinstance(objective.function, Differentiable)
-    is_fit = isinstance(fun, Squares)
-    if has_residuals := is_fit and not objective.constraints:
+    if has_residuals := isinstance(fun, Squares) and not objective.constraints:
         objective = ResidualObjective(**vars(objective))
     guard = guarded(objective, on_error, timeout)
     objective = guard or objective
     with closing(guard) if guard else nullcontext():
         if guard:
             guard.prepare(objective.space.starts(x0))
-        count = count_constraints(objective, method, x0, is_fit)
+        count = count_constraints(objective, method, x0, has_residuals)
         search = Search(
             objective.space,
             method,
@@ -300,10 +299,12 @@ def guarded(objective: Objective, on_error: Any, timeout: Any) -> "Guarded | Non
     return Guarded(**vars(objective), inner=objective, passed_over=errors, timeout=seconds)
 
 
-def count_constraints(objective: Objective, method: Any, x0: Any, is_fit: bool) -> int | None:
+def count_constraints(
+    objective: Objective, method: Any, x0: Any, has_residuals: bool
+) -> int | None:
     """None if there are some, and the method need not know how many."""
     space = objective.space
-    if is_fit and not objective.constraints:
+    if has_residuals:
         points = np.vstack([space.starts(x0), 0.6 * space.lower + 0.4 * space.upper])
         return objective.count_constraints(space.numbers(points[:1]))
     if objective.constraints and not as_optimizer(method).reads_outcomes:

@@ -42,9 +42,8 @@ def scipy_method(
     if unknown := sorted(settings.keys() - inspect.signature(minimize).parameters.keys()):
         warnings.warn(f"Unknown solver options: {', '.join(unknown)}", OptimizeWarning, 3)
     settings = {name: value for name, value in settings.items() if name not in unknown}
-    if (ends := as_ends(broadcast(settings.get("bounds"), x0))) is not None and len(ends) == len(
-        x0
-    ):
+    ends = as_ends(broadcast(settings.get("bounds"), x0))
+    if ends is not None and len(ends) == len(x0):
         x0 = np.clip(x0, *ends.T)
     settings["progress"] = bool(settings.get("progress"))
     if callback:

@@ -41,7 +41,7 @@ AT_EDGE = (
     " The best point is at the edge of what has been searched, so a better one may lie beyond."
 )
 LUCKY = " The objective is noisy, and fun is the luckiest single value."
-OUT_OF_TIME = "Reached the time limit."
+OUT_OF_TIME = MESSAGES[driver.NEARLY_OUT_OF_TIME]
 CALLED_OFF = "Stopped by the callback."
 INTERRUPTED = "Interrupted: this is the best point so far."
 

@@ -197,12 +197,9 @@ def as_variable(key: object, entry: Any) -> Variable:
     with blaming(f"bounds[{key!r}]"):
         if isinstance(entry, Variable):
             return entry
-        if isinstance(entry, float | np.floating | int):
-            raise InputError(
-                f"{entry!r} is not a (low, high) pair. bounds is {FORMS}. A start goes in x0=."
-            )
         if isinstance(entry, str) or not hasattr(entry, "__len__") or len(entry) != 2:
-            raise InputError(f"{entry!r} is not a (low, high) pair. bounds is {FORMS}.")
+            hint = " A start goes in x0=." * isinstance(entry, float | np.floating | int)
+            raise InputError(f"{entry!r} is not a (low, high) pair. bounds is {FORMS}.{hint}")
         if any(end is None or end in (-math.inf, math.inf) for end in entry if np.ndim(end) == 0):
             raise InputError(
                 f"{tuple(entry)} is open. Give finite ends, or a list of pairs and a start in x0=."
@@ -297,10 +294,10 @@ class Space:
     @cached_property
     def point_count(self) -> float:
         """How many different points there are, which is infinite if a real number is free."""
-        counts = np.where(self.scales == ROUNDED, self.high - self.low + 1, np.inf)
-        counts[self.low == self.high] = 1
         if self.is_open is not None:
             return math.inf
+        counts = np.where(self.scales == ROUNDED, self.high - self.low + 1, np.inf)
+        counts[self.low == self.high] = 1
         for variable, (start, end) in zip(self.named.values(), self.columns, strict=True):
             if isinstance(variable, Permutation):
                 counts[start:end] = np.arange(1, variable.n + 1)

@@ -46,8 +46,7 @@ def recombine(
     """Replace those genes of `child`. Each mutates with the chance `rate`."""
     for j in layout.others:
         if is_unordered(layout, j):
-            gene = np.floor((one[j] if uniform(rng) < 0.5 else other[j]) + 0.5)
-            child[j] = min(max(gene, layout.low[j]), layout.high[j])
+            child[j] = moves.nearest_value(layout, j, one[j] if uniform(rng) < 0.5 else other[j])
             if uniform(rng) < rate:
                 moves.change(layout, rng, child, j)
     if not len(layout.in_orders):

@@ -36,11 +36,12 @@ class Lookup(State):
 def init(inner: Optimizer, task: Task, options: Any) -> tuple[Lookup, int]:
     state, capacity = inner.init(task, options)
     layout, points = moves.new_layout(task), np.zeros((capacity, task.dim))
+    count = moves.point_count(layout)
     lookup = Lookup(
         inner=embedded(inner, state, contract.new_batch(task, points, False)),
         layout=layout,
-        known=memory.new_memory(min(task.budget, moves.point_count(layout))),
-        unseen=moves.point_count(layout),
+        known=memory.new_memory(min(task.budget, count)),
+        unseen=count,
         points=points,
         scores=contract.unscored(capacity),
         rows=np.zeros(capacity, np.int64),
@@ -59,7 +60,7 @@ def sift(lookup: Lookup, batch: Batch) -> int:
         for j in range(len(point)):
             x = batch.points[i, j]
             point[j] = min(x, batch.upper[j]) if x > batch.lower[j] else batch.lower[j]
-            values[j] = min(max(np.floor(point[j] + 0.5), layout.low[j]), layout.high[j])
+            values[j] = moves.nearest_value(layout, j, point[j])
         is_new = memory.note(known, values)
         score = known.scores[memory.slot_of(known, memory.key_of(values))]
         if is_new:  # Until it has a score, its row stands in.

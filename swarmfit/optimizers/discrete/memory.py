@@ -51,6 +51,7 @@ def holds(memory: KnownPoints, values: Vector) -> bool:
 @kernel(allocates=False)
 def note(memory: KnownPoints, values: Vector) -> bool:
     """Say whether the point is new."""
-    is_new, key = not holds(memory, values), key_of(values)
-    memory.keys[slot_of(memory, key)] = key
-    return is_new
+    key = key_of(values)
+    slot = slot_of(memory, key)
+    is_new, memory.keys[slot] = memory.keys[slot] != key, key
+    return bool(is_new)

@@ -67,6 +67,13 @@ def values_of(layout: MoveSpace, points: Matrix) -> Matrix:
     return values
 
 
+@kernel(inline=True)
+def nearest_value(layout: MoveSpace, j: int, x: float) -> float:
+    """The value of coordinate `j` that lies nearest to `x`. An order's key stays a key."""
+    is_whole = layout.kinds[j] in (INTEGER, CHOICE)
+    return min(max(np.floor(x + 0.5) if is_whole else x, layout.low[j]), layout.high[j])
+
+
 @kernel(allocates=False)
 def place(layout: MoveSpace, values: Vector, point: Vector) -> None:
     """The inverse of `values_of`."""

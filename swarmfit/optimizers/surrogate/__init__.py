@@ -66,6 +66,7 @@ class SurrogateOptions:
 class Campaign(State):
     least_size: int
     size: int  # Of the process's batches.
+    cma_size: int
     open_ended: bool
     first_radius: float  # Zero if it does not open with a descent.
     layout: moves.MoveSpace
@@ -111,10 +112,12 @@ def init(task: Task, options: SurrogateOptions) -> tuple[Campaign, int]:
     sample = np.where(is_whole, np.floor(sample + 0.5), sample).clip(layout.low, layout.high)
     distinct = distinct_rows(sample)
     size, kept = max(least, task.affordable(USUAL_SIZE, 1)), MOST_KEPT + len(sample)
-    capacity = max(count, size, 2 * len(axes), task.affordable(100, cmaes.usual_size(task.dim)))
+    usual = cmaes.usual_size(task.dim)
+    capacity = max(count, size, 2 * len(axes), task.affordable(100, usual))
     campaign = Campaign(
         least_size=least,
         size=size,
+        cma_size=max(least, usual),
         open_ended=task.open_ended,
         first_radius=local.first_radius(task) * is_real,
         layout=layout,
@@ -184,12 +187,10 @@ def digest(campaign: Campaign, batch: Batch, own: int) -> None:
 @kernel(allocates=False)
 def take_leader(campaign: Campaign, batch: Batch) -> None:
     """Under noise, the best point is the process's."""
-    layout = campaign.layout
     process.column(campaign.process, campaign.process.leader, campaign.best)
     for j in range(len(campaign.best)):
         x = batch.lower[j] + campaign.best[j] * (batch.upper[j] - batch.lower[j])
-        x = np.floor(x + 0.5) if INTEGER <= layout.kinds[j] <= CHOICE else x
-        campaign.best[j] = min(max(x, layout.low[j]), layout.high[j])
+        campaign.best[j] = moves.nearest_value(campaign.layout, j, x)
     campaign.best_score[0].value = campaign.process.outcomes[campaign.process.leader, 0]
     campaign.has_region = False
 
@@ -291,14 +292,8 @@ def foreign_start(campaign: Campaign, batch: Batch, latest: int) -> int:
 def begin_averaging(campaign: Campaign, batch: Batch) -> None:
     """Where noise has stopped a descent, CMA-ES goes on, in the shape of its region."""
     trust, cma = campaign.region, campaign.cma
-    size = max(campaign.least_size, 4 + int(3 * math.log(len(campaign.best))))
-    cmaes.restart(
-        cma,
-        batch,
-        campaign.best,
-        min(max(trust.trusted / math.sqrt(len(trust.axes)), 1e-4), 0.15),
-        size,
-    )
+    sigma = min(max(trust.trusted / math.sqrt(len(trust.axes)), 1e-4), 0.15)
+    cmaes.restart(cma, batch, campaign.best, sigma, campaign.cma_size)
     for row in region.measure_by_curvature(trust):
         weight = (trust.radius**2 * dot(row, row)) ** -2.5 * trust.radius**2
         for i, j in enumerate(trust.axes):

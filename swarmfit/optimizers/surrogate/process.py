@@ -41,9 +41,7 @@ class Process(State):
     near: Vector  # A point's covariances with the others.
     count: int = 0
     outputs: int = 1  # That matter: a constraint that has always held does not.
-    is_blank: bool = (
-        False  # All outcomes are alike. Doubt alone would lead only to the box's faces.
-    )
+    is_blank: bool = False  # All outcomes are alike. Doubt alone leads only to the box's faces.
     leader: int = -1  # The best feasible point.
 
 

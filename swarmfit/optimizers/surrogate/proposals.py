@@ -9,7 +9,7 @@ from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.random import below, box_muller, uniform
 from swarmfit.engine.contract import CHOICE, INTEGER, REAL, Batch
 from swarmfit.optimizers.discrete import memory
-from swarmfit.optimizers.discrete.moves import MoveSpace, change
+from swarmfit.optimizers.discrete.moves import MoveSpace, change, nearest_value
 from swarmfit.optimizers.surrogate import process
 
 TRIES = 100
@@ -36,8 +36,7 @@ def jolt(layout: MoveSpace, batch: Batch, point: Vector, reach: float, share: fl
         else:
             least = 0.0 if kind != INTEGER else 1.0 if j == chosen else 0.3
             x += max(width * reach, least) * box_muller(uniform(rng), uniform(rng))[0]
-        x = np.floor(x + 0.5) if kind == INTEGER or kind == CHOICE else x  # noqa: SIM109
-        point[j] = min(max(x, layout.low[j]), layout.high[j])
+        point[j] = nearest_value(layout, j, x)
 
 
 @kernel
