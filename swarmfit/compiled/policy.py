@@ -7,8 +7,9 @@ from types import CellType, FunctionType, ModuleType
 from typing import Any, TypeVar, overload
 
 import numba
+from llvmlite.binding import Linkage
 from numba import extending
-from numba.core import config, event, types
+from numba.core import codegen, compiler, config, event, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 from numba.core.registry import CPUDispatcher
@@ -31,7 +32,39 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _copies: dict[Any, Any] = {}
 
 
+class SelfContained(codegen.JITCodeLibrary):
+    """Machine code that calls its own copies of other kernels.
+
+    Each caller optimises its callees again, and may fuse other multiply-adds. Left to itself, the
+    linker takes the copy that it met first, so a seed's result would depend on what was cached.
+    """
+
+    def _finalize_final_module(self) -> None:
+        functions = self._final_module.functions
+        self.copies = [each.name for each in functions if each.linkage == Linkage.linkonce_odr]
+        for name in self.copies:
+            self._final_module.get_function(name).linkage = Linkage.internal
+        super()._finalize_final_module()
+
+    def _get_module_for_linking(self) -> Any:
+        clone = super()._get_module_for_linking()
+        for name in self.copies:  # A further caller needs only one copy of each.
+            clone.get_function(name).linkage = Linkage.linkonce_odr
+        return clone
+
+
+class KernelCompiler(compiler.Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = SelfContained(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(func)
+
+
 class CachedDispatcher(CPUDispatcher):
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        keywords["pipeline_class"] = KernelCompiler
+        super().__init__(*arguments, **keywords)
+
     def enable_caching(self) -> None:
         self._cache = cache_for(self)
 

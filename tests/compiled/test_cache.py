@@ -40,6 +40,15 @@ def test_a_second_process_compiles_nothing(run_python):
     assert second == "False " + first.partition(" ")[2]
 
 
+def test_the_process_that_compiles_visits_the_same_points_as_the_next(run_python, tmp_path):
+    code = COUNTING.format(
+        "from scipy.optimize import rosen\n"
+        "    value = sf.minimize(rosen, [(-2, 3)] * 4, 'surrogate', max_evals=400, seed=0).fun"
+    )
+    first, second = (run_python(code, SWARMFIT_CACHE_DIR=tmp_path / "cache") for _ in range(2))
+    assert second == first.replace("True", "False")
+
+
 def test_an_edit_to_a_callee_in_another_file_is_seen(run_python, core_copy, tmp_path):
     cache = {"SWARMFIT_CACHE_DIR": tmp_path / "cache"}
     assert run_python(RASTRIGIN, **cache) == "True 20.25"
