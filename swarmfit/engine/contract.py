@@ -31,6 +31,7 @@ KIND_NAMES = "Real", "Integer", "Choice", "Permutation"
 
 MOST_COORDINATES, MODEST_COORDINATES = 2**27, 2**20
 FEWEST_GENERATIONS = 20
+MOST_OBJECTIVES = 15
 
 SCORE = np.dtype((np.record, [("value", np.float64), ("violation", np.float64)]), align=True)
 LARGEST_GAIN = 1e300

@@ -1,5 +1,6 @@
 """Objectives that bring their own bounds."""
 
+import inspect
 import reprlib
 from abc import ABC, abstractmethod
 from contextlib import suppress
@@ -14,6 +15,7 @@ from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.policy import is_nopython, kernel
 from swarmfit.compiled.routine import EVALUATE, Routine, call, point_routine
 from swarmfit.compiled.state import State
+from swarmfit.engine.contract import MOST_OBJECTIVES
 from swarmfit.engine.space import ROUNDED, Space
 from swarmfit.errors import InputError, InputTypeError
 from swarmfit.registry import registry
@@ -87,14 +89,15 @@ class Problem(ABC):
         A ``(low, high)`` pair for each variable.
     optimum, solution
         The least value, and a point that has it, where they are known.
-    constraint_count
-        The number of values that `constraints` returns.
+    objectives, constraint_count
+        The number of values that a call returns, and that `constraints` returns.
     noise
         Each evaluation gains a uniform number from 0 to this. In a run, that number follows
         from the seed and the evaluation's place.
     """
 
     solution: Vector | None = None
+    objectives = 1
     constraint_count = 0
     noise = 0.0
 
@@ -104,7 +107,7 @@ class Problem(ABC):
 
     @abstractmethod
     def evaluate(self, points: Matrix, outcomes: Matrix) -> None:
-        """Fill a row of `outcomes` for each point: its value without noise, then constraints.
+        """Fill a row of `outcomes` for each point: its values without noise, then constraints.
 
         Both arrays are contiguous, float64 and of the right shape. `points` must not be changed.
         """
@@ -113,19 +116,27 @@ class Problem(ABC):
         """`evaluate` for the compiled loop, if there is such a form and it suits the batches."""
         return None
 
+    def reference_front(self, size: int = 1000) -> Matrix | None:
+        """With several objectives: the values of about `size` points of the true front, if known."""
+        return None
+
+    @property
+    def outcome_count(self) -> int:
+        return self.objectives + self.constraint_count
+
     @cached_property
     def bounds(self) -> list[tuple[float, float]]:
         return list(zip(self.space.low.tolist(), self.space.high.tolist(), strict=True))
 
     def __call__(self, x: Any) -> Any:
-        values = self.outcomes(x)[..., 0]
+        values = self.outcomes(x)[..., 0 if self.objectives == 1 else slice(self.objectives)]
         if self.noise:
             values += self.noise * np.random.default_rng().random(values.shape)
         return values if values.ndim else float(values)
 
     def constraints(self, x: Any) -> Any:
         """The values that are ≤ 0 at a feasible point."""
-        return self.outcomes(x)[..., 1:]
+        return self.outcomes(x)[..., self.objectives :]
 
     def outcomes(self, x: Any) -> Matrix:
         # Every call converts to the one array type that the kernels are compiled for.
@@ -140,7 +151,7 @@ class Problem(ABC):
         if self.has_integers:
             points = np.where(self.space.scales == ROUNDED, np.floor(points + 0.5), points)
         rows = points if points.ndim == 2 else points[np.newaxis]
-        outcomes = np.empty((len(rows), 1 + self.constraint_count))
+        outcomes = np.empty((len(rows), self.outcome_count))
         self._fill(rows, outcomes)
         return outcomes if points.ndim == 2 else outcomes[0]
 
@@ -160,10 +171,15 @@ class KernelProblem(Problem):
     """A problem in machine code. That checks nothing, so wrong arrays must be kept from it."""
 
     def __init__(
-        self, bounds: Any, name: str, optimum: float | None = None, constraint_count: int = 0
+        self,
+        bounds: Any,
+        name: str,
+        optimum: float | None = None,
+        constraint_count: int = 0,
+        objectives: int = 1,
     ) -> None:
         super().__init__(bounds, name, optimum)
-        self.constraint_count = constraint_count
+        self.constraint_count, self.objectives = constraint_count, objectives
 
     def __init_subclass__(cls) -> None:
         # Calls skip the second check of their arrays, but not a subclass's own `evaluate`.
@@ -171,7 +187,7 @@ class KernelProblem(Problem):
         cls._fill = cls._enter if is_plain else Problem._fill  # type: ignore[method-assign, assignment]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in ("space", "dim", "constraint_count") and name in vars(self):
+        if name in ("space", "dim", "objectives", "constraint_count") and name in vars(self):
             raise AttributeError(f"The {name} of {self.name} is fixed. Make a new problem.")
         super().__setattr__(name, value)
 
@@ -180,7 +196,7 @@ class KernelProblem(Problem):
 
     def evaluate(self, points: Matrix, outcomes: Matrix) -> None:
         check_matrix("points", points, self.dim)
-        check_matrix("outcomes", outcomes, 1 + self.constraint_count)
+        check_matrix("outcomes", outcomes, self.outcome_count)
         if len(outcomes) != len(points):
             raise InputError(f"outcomes has {len(outcomes)} rows for {len(points)} points.")
         self._enter(points, outcomes)
@@ -196,8 +212,9 @@ class RoutineProblem(KernelProblem):
         name: str,
         optimum: float | None,
         constraint_count: int = 0,
+        objectives: int = 1,
     ) -> None:
-        super().__init__(bounds, name, optimum, constraint_count)
+        super().__init__(bounds, name, optimum, constraint_count, objectives)
         self.compiled = routine
 
     def _enter(self, points: Matrix, outcomes: Matrix) -> None:
@@ -245,8 +262,9 @@ class CompiledProblem(RoutineProblem):
 class BatchProblem(RoutineProblem):
     """The problem of a kernel ``evaluate(points, outcomes)``, which may have constraints.
 
-    For each row of `points`, it fills a row of `outcomes` with the value and then the `constraints`
-    values that must be ≤ 0. If `data`, a `State`, is given, the kernel gets that first.
+    For each row of `points`, it fills a row of `outcomes` with the `objectives` values, and then
+    the `constraints` values that must be ≤ 0. If `data`, a `State`, is given, the kernel gets that
+    first.
     """
 
     def __init__(
@@ -256,27 +274,45 @@ class BatchProblem(RoutineProblem):
         name: str,
         optimum: float | None = None,
         *,
+        objectives: int = 1,
         constraints: int = 0,
         data: State | None = None,
     ) -> None:
         if not is_nopython(evaluate):
             raise InputTypeError(f"evaluate must be an @sf.kernel function, not {evaluate!r}.")
         routine, count = Routine(evaluate, EVALUATE, data), whole("constraints", constraints, 0)
-        super().__init__(routine, bounds, name, optimum, count)
+        objectives = whole("objectives", objectives, most=MOST_OBJECTIVES)
+        super().__init__(routine, bounds, name, optimum, count, objectives)
 
 
-def get_problem(name: str, dim: int | None = None, shift: int | None = None) -> Problem:
+def counts_objectives(maker: Any) -> bool:
+    """Such a maker gets None for a `dim` or `objectives` that the user has left out."""
+    return "objectives" in inspect.signature(maker).parameters
+
+
+def get_problem(
+    name: str, dim: int | None = None, shift: int | None = None, objectives: int | None = None
+) -> Problem:
     """The registered problem called `name`.
 
     Without `dim`, a problem that scales has 30 dimensions and any other has its own. A `dim`
     that it cannot have is refused, though a problem of one fixed size passes over 30, so that
     one loop can make a whole suite. `shift` is a seed that moves the optimum away from the centre
     of the box, which some optimizers are drawn to.
+
+    A problem with several objectives has its authors' size by default. Some, such as "dtlz2", take
+    any number of `objectives`.
     """
     shift = None if shift is None else whole("shift", shift, least=0)
-    make = partial(registry().load("problem", name), shift=shift)
-    size = DEFAULT_DIM if dim is None else whole("dim", dim, most=MOST_DIMENSIONS)
-    problem: Problem = make(dim=size)
+    dim = None if dim is None else whole("dim", dim, most=MOST_DIMENSIONS)
+    count = None if objectives is None else whole("objectives", objectives, most=MOST_OBJECTIVES)
+    make = partial(maker := registry().load("problem", name), shift=shift)
+    if counts_objectives(maker):
+        problem: Problem = (make := partial(make, objectives=count))(dim=dim)
+    else:
+        problem = make(dim=dim or DEFAULT_DIM)
+    if count not in (None, problem.objectives):
+        raise InputError(f"{name} cannot have {count} objectives: it has {problem.objectives}.")
     if dim in (None, problem.dim):
         return problem
     with suppress(ValueError):

@@ -1,0 +1,35 @@
+"""Evenly spread weights, which sum to 1, for any number of objectives."""
+
+import math
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+
+from swarmfit.compiled.arrays import Matrix
+
+
+def lattice_size(objectives: int, divisions: int) -> int:
+    return math.comb(divisions + objectives - 1, divisions)
+
+
+def lattice(objectives: int, most: int) -> Matrix:
+    """The finest of Das and Dennis's (1998) lattices with at most so many points, or the corners."""
+    divisions = 1
+    while lattice_size(objectives, divisions + 1) <= most:
+        divisions += 1
+    places = divisions + objectives - 1
+    bars = np.array([(-1, *each, places) for each in combinations(range(places), objectives - 1)])
+    return (np.diff(bars) - 1) / divisions
+
+
+@lru_cache(maxsize=32)
+def directions(objectives: int, most: int) -> Matrix:
+    """A lattice, and where all of it lies on the boundary, a second at half the size inside it.
+
+    The two layers are those of Deb and Jain (2014). The result must not be changed.
+    """
+    outer = lattice(objectives, most)
+    if outer.all(axis=1).any() or most - len(outer) < objectives:
+        return outer
+    return np.vstack([outer, (lattice(objectives, most - len(outer)) + 1 / objectives) / 2])
