@@ -126,7 +126,11 @@ class Formulas(State):
     function: Routine
 
 
-@kernel
+def formulas_of(function: Callable[[Vector, Vector], None]) -> Formulas:
+    return Formulas(function=Routine(function, signature_of(None, VECTOR, VECTOR)))
+
+
+@kernel(allocates=False)
 def evaluate_designs(formulas: Formulas, points: Matrix, outcomes: Matrix) -> None:
     for row in range(len(points)):
         call(formulas.function, points[row], outcomes[row])
@@ -146,7 +150,7 @@ class EngineeringDesign:
     def __call__(self, dim: int, shift: int | None) -> Problem:
         if shift is not None:
             raise InputError(f"{self.name} is a real design, so it cannot be shifted.")
-        data = Formulas(function=Routine(self.function, signature_of(None, VECTOR, VECTOR)))
+        data = formulas_of(self.function)
         known = self.bounds, self.name, self.optimum
         problem = BatchProblem(evaluate_designs, *known, constraints=self.constraints, data=data)
         problem.solution = np.array(self.solution, float)

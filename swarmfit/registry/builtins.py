@@ -13,6 +13,11 @@ ENGINEERING = (
     "pressure_vessel", "pressure_vessel_discrete", "welded_beam", "spring", "three_bar_truss",
     "speed_reducer", "gear_train",
 )  # fmt: skip
+ZDT = "zdt1", "zdt2", "zdt3", "zdt4", "zdt6"
+DTLZ = tuple(f"dtlz{number}" for number in range(1, 8))
+WFG = tuple(f"wfg{number}" for number in range(1, 10))
+PARETO_CONSTRAINED = "bnh", "srn", "tnk", "osy", "welded_beam_2", "truss2d", "carside"
+TRADEOFFS = {"zdt": ZDT, "dtlz": DTLZ, "wfg": WFG, "designs": ("kursawe", *PARETO_CONSTRAINED)}
 
 
 @hookimpl
@@ -30,7 +35,12 @@ def swarmfit_problems() -> Offers:
     named = {name: f"swarmfit.problems.classic:{name}" for name in (*CLASSIC, "step")}
     numbered = {f"f{number}": named[name] for number, name in enumerate(CLASSIC, start=1)}
     designs = {name: f"swarmfit.problems.engineering:{name}" for name in ENGINEERING}
-    return named | numbered | designs
+    tradeoffs = {
+        name: f"swarmfit.problems.tradeoffs.{module}:{name}"
+        for module, names in TRADEOFFS.items()
+        for name in names
+    }
+    return named | numbered | designs | tradeoffs
 
 
 @hookimpl
@@ -41,6 +51,10 @@ def swarmfit_suites() -> Offers:
         "shifted": "swarmfit.problems.classic:shifted_suite",
         "engineering": ENGINEERING,
         "networks": "swarmfit.study.networks:networks_suite",
+        "zdt": ZDT,
+        "dtlz": DTLZ,
+        "wfg": WFG,
+        "pareto_constrained": PARETO_CONSTRAINED,
     }
 
 
