@@ -2,6 +2,7 @@
 
 A difference is relative, or absolute for a value below 1. It is the largest over the objectives
 and constraints of random points, at several sizes. Times are for a point at the default size.
+WFG9 magnifies rounding in its narrow well, where pymoo is as far from the exact value as we are.
 """
 
 from timeit import repeat

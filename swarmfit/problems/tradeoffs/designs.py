@@ -82,8 +82,7 @@ def osyczka_path(places: Vector) -> Matrix:
     """Five straight stretches are optimal (Deb, 2001). What links them is not."""
     corners = [
         (1, 1, 1, 0, 1, 0), (0, 2, 1, 0, 1, 0), (0, 2, 5, 0, 1, 0), (4, 2 / 3, 1, 0, 1, 0),
-        (5, 1, 1, 0, 1, 0), (5, 1, 5, 0, 1, 0), (5, 1, 1, 0, 1, 0), (5, 1, 1, 0, 5, 0),
-        (5, 1, 5, 0, 5, 0),
+        (5, 1, 1, 0, 1, 0), (5, 1, 5, 0, 1, 0), (5, 1, 1, 0, 5, 0), (5, 1, 5, 0, 5, 0),
     ]  # fmt: skip
     return through(corners, places)
 

@@ -25,14 +25,14 @@ def along(curve: Callable[[Vector], Matrix], shares: Vector) -> Vector:
     """The places that lie at these shares of the length of a curve's front.
 
     `curve` gives two objectives, and then any constraints, for places from 0 to 1. Its front is
-    what is feasible and not dominated, which may be in pieces.
+    what is feasible and not dominated, which may be in pieces. No piece may come twice.
     """
     import moocore
 
     finer = np.linspace(0, 1, STEPS + 1)
     for _ in range(ROUNDS):
         places, outcomes = finer, curve(finer)
-        values, kept = outcomes[:, :2], (outcomes[:, 2:] <= SLACK).all(axis=1)
+        values, kept = outcomes[:, :2], outcomes[:, 2:].max(axis=1, initial=0) <= SLACK
         kept[kept] = moocore.is_nondominated(values[kept])
         steps = np.hypot(*(np.diff(values, axis=0) / np.ptp(values[kept], axis=0)).T)
         steps *= kept[:-1] & kept[1:]

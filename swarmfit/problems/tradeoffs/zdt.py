@@ -82,4 +82,5 @@ zdt1 = ZDT("zdt1", convex, 30)
 zdt2 = ZDT("zdt2", concave, 30)
 zdt3 = ZDT("zdt3", broken, 30)
 zdt4 = ZDT("zdt4", multimodal, 10, others=(-5, 5))
+# Its first objective is least where tan(6πx) = 9π, and then passes over the same values again.
 zdt6 = ZDT("zdt6", uneven, 10, reach=math.atan(9 * math.pi) / (6 * math.pi))
