@@ -28,6 +28,7 @@ from .engine.contract import INTEGER as INTEGER
 from .engine.contract import ITERATED as ITERATED
 from .engine.contract import PERMUTATION as PERMUTATION
 from .engine.contract import REAL as REAL
+from .engine.contract import SEVERAL as SEVERAL
 from .engine.contract import Batch as Batch
 from .engine.contract import Optimizer as Optimizer
 from .engine.contract import Scores as Scores
@@ -37,6 +38,8 @@ from .engine.contract import gain as gain
 from .engine.contract import rank as rank
 from .engine.contract import unscored as unscored
 from .engine.fitting import least_squares as least_squares
+from .engine.fronts.front import Front as Front
+from .engine.fronts.pareto import pareto as pareto
 from .engine.minimize import maximize as maximize
 from .engine.minimize import minimize as minimize
 from .engine.problem import DEFAULT_DIM as DEFAULT_DIM

@@ -160,21 +160,34 @@ def block(typing_context: Any, work: Any, vectors: Any, first: Any, columns: Any
     return packed(work, types.intp, types.intp, types.intp), generate
 
 
-@intrinsic
-def total(typing_context: Any, vector: Any) -> Any:
-    """The sum of the lanes, by repeated halving."""
+def halving(vector: Any, join: Any) -> Any:
+    """Type an operation that joins the two halves of a vector until one lane is left."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sums, width = values[0], vector.lanes
+        left, width = values[0], vector.lanes
         while width := width // 2:
             low, high = (
-                builder.shuffle_vector(sums, sums, ir.VectorType(INDEX, width)(list(half)))
+                builder.shuffle_vector(left, left, ir.VectorType(INDEX, width)(list(half)))
                 for half in (range(width), range(width, 2 * width))
             )
-            sums = builder.fadd(low, high)
-        return builder.extract_element(sums, INDEX(0))
+            left = join(builder, low, high)
+        return builder.extract_element(left, INDEX(0))
 
     return vector.dtype(vector), generate
+
+
+@intrinsic
+def total(typing_context: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+    return halving(vector, lambda builder, low, high: builder.fadd(low, high))
+
+
+@intrinsic
+def least(typing_context: Any, vector: Any) -> Any:
+    """The least of the lanes, of which none is NaN."""
+    return halving(
+        vector, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b)
+    )
 
 
 @intrinsic

@@ -19,6 +19,7 @@ from swarmfit.compiled.arrays import Matrix
 from swarmfit.compiled.state import contents, fill
 from swarmfit.engine import driver, identity
 from swarmfit.engine.contract import CONTINUE
+from swarmfit.engine.fronts.search import FrontSearch
 from swarmfit.engine.identity import Witnesses
 from swarmfit.engine.loops import Loop, PoolLoop
 from swarmfit.engine.objective import Objective
@@ -39,7 +40,7 @@ LEAST_INTERVAL = 0.1  # Seconds.
 MOST_SHARE = 0.03  # Of the time, spent on saving.
 BAND_SLACK = 1e-3  # Release 0.1.0 widened each equality by 1e-6, which its readings add up.
 RENAMED_FIELDS = {"ledger": "record", "priced": "evaluated", "lineage": "evolution"}  # Since 0.1.0.
-WORDS = {"dim": "number of dimensions"}
+WORDS = {"dim": "number of dimensions", "objectives": "number of objectives"}
 
 
 def snapshot(search: Search) -> dict[str, Any]:
@@ -49,6 +50,7 @@ def snapshot(search: Search) -> dict[str, Any]:
         "repair": search.repair and search.repair.contents(),
         "survey": search.survey and contents(search.survey),
         "referee": search.referee and contents(search.referee),
+        "front": search.contents() if isinstance(search, FrontSearch) else None,
     }
 
 
@@ -63,7 +65,10 @@ def restore(search: Search, stored: dict[str, Any]) -> None:
     if not len(run.batch.outcomes):
         box["outcomes"] = run.batch.outcomes
     fill(run, stored["run"] | given | {"batch": stored["run"]["batch"] | box})
+    run.record.objectives = search.task.objectives
     fill(search.state, stored["optimizer"])
+    if isinstance(search, FrontSearch):
+        search.fill(stored["front"], goes_on=True)
     check_counts(run, is_racing=bool(search.referee and search.referee.status))
     if search.repair and stored["repair"]:
         search.repair.fill(stored["repair"])
@@ -109,8 +114,11 @@ def carry_on(search: Search, stored: dict[str, Any]) -> None:
         record[name] = np.pad(record[name][:room], (0, max(0, room - len(record[name]))))
     take_setting(search, stored)
     fill(run.record, completed(record, contents(run.record)))
+    if isinstance(search, FrontSearch):
+        search.fill(stored["front"], goes_on=False)
     fill(run.batch.rng, theirs["batch"]["rng"])
     check_history(run.record)
+    run.record.objectives = search.task.objectives
     whole("left", run.batch.rng.left, 0, len(run.batch.rng.pool))
     run.nit = whole("nit", theirs["nit"], 0, run.max_iter)
     run.iteration_start = whole("nfev", run.record.nfev, 0, run.max_evals)
@@ -173,9 +181,12 @@ def check_history(record: Record) -> None:
 def settings_of(search: Search, objective: Objective, method: Any, seed: Any) -> dict[str, Any]:
     """All that must be the same for a run to go on. A mere limit on time need not be."""
     limits, name = search.limits, method.lower() if isinstance(method, str) else None
+    front = search if isinstance(search, FrontSearch) else None
+    signs = front.signs if front else [search.run.record.sign]
     return {
         **identity.problem_settings(objective),
-        "direction": "minimize" if search.run.record.sign > 0 else "maximize",
+        "direction": ", ".join("minimize" if sign > 0 else "maximize" for sign in signs),
+        "front_size": front and front.size,
         **identity.optimizer_settings(name, search.options),
         **asdict(limits),
         "max_time": limits.max_time if limits.paced_by_time else None,
@@ -251,7 +262,11 @@ class Checkpoint:
         else:
             self.path.parent.mkdir(parents=True, exist_ok=True)
         self.trials = identity.optimizer_trials(
-            self.optimizer, self.options, search.space.dim, search.most_evals
+            self.optimizer,
+            self.options,
+            search.space.dim,
+            search.most_evals,
+            search.task.objectives,
         )
         self.has_failed = False
         self.write()  # Before any work is done, a failure may as well end the call.

@@ -11,6 +11,7 @@ from swarmfit.checks import choose
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.compiled.policy import is_compiled, kernel
 from swarmfit.compiled.random import Stream, fill_normal, fill_uniform
+from swarmfit.compiled.sorting import order_of
 from swarmfit.compiled.state import State
 from swarmfit.errors import InputError, InputTypeError
 
@@ -32,11 +33,10 @@ KIND_NAMES = "Real", "Integer", "Choice", "Permutation"
 MOST_COORDINATES, MODEST_COORDINATES = 2**27, 2**20
 FEWEST_GENERATIONS = 20
 MOST_OBJECTIVES = 15
+SEVERAL = range(2, MOST_OBJECTIVES + 1)  # What a method for trade-offs has as its `objectives`.
 
 SCORE = np.dtype((np.record, [("value", np.float64), ("violation", np.float64)]), align=True)
 LARGEST_GAIN = 1e300
-# Up to here, counting the smaller values with vector comparisons beats a merge sort.
-MOST_COUNTED = 384
 
 
 class Batch(State):
@@ -153,7 +153,7 @@ def new_batch(task: Task, points: Matrix, has_outcomes: bool) -> Batch:
         rng=task.rng,
         points=points,
         scores=unscored(len(points)),
-        outcomes=np.zeros((len(points) * has_outcomes, width)),
+        outcomes=np.zeros((len(points) * (has_outcomes or task.objectives > 1), width)),
         gradient=np.zeros(task.dim * task.has_gradient),
         evals_left=task.budget,
     )
@@ -179,7 +179,8 @@ class Optimizer:
         open-ended search has converged.
     kinds, objectives, takes_constraints
         What it can search; any other task is refused by name. By default it gets every kind of
-        variable as a part of the box.
+        variable as a part of the box, and one objective. With `SEVERAL`, ``batch.outcomes`` starts
+        with the objectives, all to be minimized, and a score's value is the first of them.
     is_general
         If not, it is for small budgets or one kind of objective, and a study of "all" omits it.
     reads_kinds
@@ -249,10 +250,23 @@ class Optimizer:
             if kind in task.kinds
         ]
         lacking += ["constraints"] * (task.constraints != 0 and not self.takes_constraints)
-        if task.objectives not in self.objectives:
-            lacking.append("one objective" if task.objectives == 1 else "so many objectives")
         if lacking:
             raise InputError(f"{name} cannot handle {' or '.join(lacking)}. Choose another method.")
+        self.check_objectives(task.objectives, name)
+
+    def check_objectives(self, count: int, name: str) -> None:
+        if count in self.objectives:
+            return
+        if count == 1:
+            raise InputError(
+                f"{name} is for several objectives, and cannot handle one objective. Call pareto, "
+                "or choose another method."
+            )
+        raise InputError(
+            f"{name} is for one objective. For several, choose auto or a method such as nsga2."
+            if self.objectives == range(1, 2)
+            else f"{name} cannot handle {count} objectives. Choose another method."
+        )
 
     def configure(self, options: Mapping[str, Any] | None) -> Any:
         """The options object for a user's settings."""
@@ -317,43 +331,16 @@ def best_row(batch: Batch) -> int:
 @kernel
 def rank(batch: Batch, scores: Scores) -> Indices:
     """The indices of `scores`, best first. Ties keep their order."""
-    count = len(scores)
-    values, all_feasible = np.empty(count), True
-    for index in range(count):
-        values[index] = scores[index].value
+    keys, all_feasible = np.empty(len(scores)), True
+    for index in range(len(keys)):
+        keys[index] = scores[index].value
         all_feasible &= scores[index].violation <= batch.tolerance
-    order = np.empty(count, np.int64)
-    if not all_feasible or count > MOST_COUNTED:
-        return merge_sort(batch, scores, order)
-    for place in range(count):
-        order[place] = -1
-    for index in range(count):
-        place = 0
-        for other in range(count):
-            place += values[other] < values[index]
-        while order[place] >= 0:
-            place += 1
-        order[place] = index
-    return order
-
-
-@kernel
-def merge_sort(batch: Batch, scores: Scores, order: Indices) -> Indices:
-    count, width = len(scores), 1
-    merged = np.empty(count, np.int64)
-    for index in range(count):
-        order[index] = index
-    while width < count:
-        for start in range(0, count, 2 * width):
-            middle, end = min(start + width, count), min(start + 2 * width, count)
-            left, right = start, middle
-            for place in range(start, end):
-                takes_right = left == middle or (
-                    right < end and better(batch, scores[order[right]], scores[order[left]])
-                )
-                merged[place] = order[right if takes_right else left]
-                right += takes_right
-                left += not takes_right
-        order, merged = merged, order
-        width *= 2
+    by_value = order_of(keys)
+    if all_feasible:
+        return by_value
+    for place in range(len(keys)):
+        keys[place] = excess(batch, scores[by_value[place]])
+    order = order_of(keys)
+    for place in range(len(keys)):
+        order[place] = by_value[order[place]]
     return order

@@ -11,10 +11,10 @@ import numpy as np
 
 from swarmfit.compiled.arrays import Matrix, Vector, copy
 from swarmfit.compiled.policy import kernel
-from swarmfit.compiled.routine import EVALUATE, Routine, call, nanoseconds, signature_of
+from swarmfit.compiled.routine import EVALUATE, MATRIX, Routine, call, nanoseconds, signature_of
 from swarmfit.compiled.state import State
 from swarmfit.compiled.vectors import clip
-from swarmfit.engine.contract import CONTINUE, CONVERGED, Batch
+from swarmfit.engine.contract import CONTINUE, CONVERGED, Batch, unscored
 from swarmfit.engine.record import NO_TOLERANCES, Record, enter_all
 from swarmfit.engine.space import LOGARITHMIC, ROUNDED
 from swarmfit.engine.stopping import ENDLESS
@@ -37,6 +37,9 @@ RELAXED_DECADES, RELAXED_SHARE = 7.0, 0.7
 LONGEST_DRIVE = 200_000_000  # Nanoseconds.
 TOL_EVALS = 100  # For each dimension.
 NO_KEEP = Routine(None, EVALUATE)
+# Takes points with their outcomes and scores into a front, and counts those that have joined it.
+GATHER = signature_of(int, MATRIX, MATRIX, unscored(1))
+NO_GATHER = Routine(None, GATHER)
 
 
 class Run(State):
@@ -76,11 +79,18 @@ class Steps(State):
     tell: Routine
     keep: Routine
     keeps: bool
+    gather: Routine  # With several objectives.
     tolerances: Vector  # One for each constraint, or none.
 
 
 def new_steps(
-    ask: Any, tell: Any, keep: Any, state: State, batch: Batch, tolerances: Vector = NO_TOLERANCES
+    ask: Any,
+    tell: Any,
+    keep: Any,
+    state: State,
+    batch: Batch,
+    tolerances: Vector = NO_TOLERANCES,
+    gather: Routine = NO_GATHER,
 ) -> Steps:
     signature = signature_of(int, batch)
     return Steps(
@@ -88,6 +98,7 @@ def new_steps(
         tell=Routine(tell, signature, state),
         keep=Routine(keep, EVALUATE, state) if keep else NO_KEEP,
         keeps=keep is not None,
+        gather=gather,
         tolerances=tolerances,
     )
 
@@ -272,7 +283,12 @@ def turn(run: Run, steps: Steps, outcomes: Matrix) -> int:
     """Take any outcomes, ask again if the batch is done, and say how many points now wait."""
     if len(outcomes):
         is_whole = accept(run, outcomes, steps.tolerances)
-        if steps.keeps:
+        if run.record.objectives > 1:
+            first, batch = run.evaluated - len(outcomes), run.batch
+            kept = batch.outcomes[first : run.evaluated]
+            if call(steps.gather, candidates(run)[first:], kept, batch.scores[first:]):
+                run.record.improved_at = run.record.nfev
+        elif steps.keeps:
             call(steps.keep, run.batch.points[sign_latest(run, outcomes) : run.evaluated], outcomes)
         if is_whole:
             conclude(run, call(steps.tell, run.batch))

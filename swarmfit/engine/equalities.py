@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmfit.compiled.arrays import Matrix, Vector, copy
+from swarmfit.compiled.arrays import Indices, Matrix, Vector, copy
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.state import State, contents, fill
 from swarmfit.engine import driver
@@ -113,16 +113,24 @@ def best_combination(
     return point
 
 
-def mirror_gaps(excesses: Matrix, sizes: Vector) -> Vector:
-    """How far each column is from being the negative of another, as a share of its size."""
+def typical_sizes(excesses: Matrix) -> Vector:
+    amounts = abs(excesses)
+    sizes = np.where(amounts.any(axis=0), np.median(amounts, axis=0), 1.0)
+    return np.where(sizes, sizes, amounts.max(axis=0))
+
+
+def mirrors(excesses: Matrix, sizes: Vector) -> tuple[Vector, Indices]:
+    """How far each column is from the negative of another, as a share of its size; and of which."""
     # Columns that mirror each other have opposite keys, so sorting finds them.
     keys = np.sqrt(np.arange(2, len(excesses) + 2)) @ excesses
     order = np.argsort(keys)
     above = np.searchsorted(keys[order], -keys).clip(1, len(keys) - 1)
-    sums = np.array([excesses + excesses[:, order[place]] for place in (above - 1, above)])
+    others = order[np.array([above - 1, above])]
+    sums = np.array([excesses + excesses[:, columns] for columns in others])
     # Columns that barely vary may be opposite by chance. A band's two sides vary in step.
     are_in_step = np.ptp(sums, axis=1) < IN_STEP * np.ptp(excesses, axis=0)
-    return np.where(are_in_step, abs(sums).max(axis=1), np.inf).min(axis=0) / sizes
+    gaps = np.where(are_in_step, abs(sums).max(axis=1), np.inf)
+    return gaps.min(axis=0) / sizes, np.choose(gaps.argmin(axis=0), others)
 
 
 class Watch(State):
@@ -309,10 +317,8 @@ class Repair:
         return is_new and bool(self.progress)
 
     def find_equalities(self, excesses: Matrix) -> None:
-        self.sample, amounts = None, abs(excesses)
-        sizes = np.where(amounts.any(axis=0), np.median(amounts, axis=0), 1.0)
-        sizes = np.where(sizes, sizes, amounts.max(axis=0))
-        gaps = mirror_gaps(excesses, sizes)
+        self.sample, sizes = None, typical_sizes(excesses)
+        gaps, _ = mirrors(excesses, sizes)
         self.run.has_equalities = bool(np.any(gaps <= NARROW))
         has_slopes = np.any((self.space.scales != ROUNDED) & (self.space.low < self.space.high))
         fits = self.space.dim <= MOST_AXES and (len(sizes) <= MOST_ROWS or self.interval == 0)

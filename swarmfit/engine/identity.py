@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from swarmfit.checks import real, whole
 from swarmfit.compiled.arrays import Matrix, Vector, get_host_cpu_name
 from swarmfit.compiled.policy import NUMBA_VERSION
-from swarmfit.engine.contract import Optimizer
+from swarmfit.engine.contract import MOST_OBJECTIVES, Optimizer
 from swarmfit.engine.objective import Objective
 from swarmfit.engine.problem import Problem
 from swarmfit.engine.record import BEST, WORST, summarize
@@ -47,6 +47,7 @@ def problem_settings(objective: Objective) -> dict[str, Any]:
     space, function = objective.space, objective.function
     return {
         "dim": space.dim,
+        "objectives": objective.objectives,
         "bounds": [space.low.tolist(), space.high.tolist(), space.scales.tolist()],
         "choices": [label(it.options) for it in space.named.values() if isinstance(it, Choice)],
         "noise": float(function.noise) if isinstance(function, Problem) else 0.0,
@@ -187,7 +188,7 @@ def bounded(readings: Matrix) -> Matrix:
 
 
 def optimizer_trials(
-    optimizer: Optimizer, options: Mapping[str, Any], dim: int, most_evals: int
+    optimizer: Optimizer, options: Mapping[str, Any], dim: int, most_evals: int, objectives: int = 1
 ) -> dict[str, Any]:
     """What an optimizer does, as plain values. No trial is longer than the runs that it guards."""
     size = getattr(optimizer.configure(options), "pop_size", None)
@@ -196,8 +197,9 @@ def optimizer_trials(
     dim = min(dim, MOST_TRIAL_DIMENSIONS)
     return {
         "dim": dim,
+        "objectives": objectives,
         "budgets": budgets,
-        "paths": [trial_path(optimizer, options, dim, budget) for budget in budgets],
+        "paths": [trial_path(optimizer, options, dim, budget, objectives) for budget in budgets],
         "platform": platform(),
         "code": code_digest(optimizer),
     }
@@ -207,6 +209,7 @@ def check_trials(stored: Any) -> None:
     """Raise unless a file's trials, if it has any, are safe to repeat."""
     if stored is not None:
         whole("dim", stored["dim"], most=MOST_TRIAL_DIMENSIONS)
+        whole("objectives", stored.get("objectives", 1), most=MOST_OBJECTIVES)
         for budget, path in zip(stored["budgets"], stored["paths"], strict=True):
             whole("budget", budget)
             for checksum in path:
@@ -219,7 +222,7 @@ def behaves_otherwise(
     """Whether it fails to repeat `optimizer_trials`, as far as rounding lets that be told."""
     is_same_platform = stored.get("platform") == platform()
     for budget, then in zip(stored["budgets"], stored["paths"], strict=True):
-        trial = optimizer, options, stored["dim"], budget
+        trial = optimizer, options, stored["dim"], budget, stored.get("objectives", 1)
         now = trial_path(*trial)
         if (parting := first_difference(now, then, 1e-9)) < math.inf:
             again = trial_path(*trial, nudge=0.0 if is_same_platform else 1e-14)
@@ -242,7 +245,12 @@ def first_difference(one: Sequence[float], other: Sequence[float], tolerance: fl
 
 
 def trial_path(
-    optimizer: Optimizer, options: Mapping[str, Any], dim: int, budget: int, nudge: float = 0.0
+    optimizer: Optimizer,
+    options: Mapping[str, Any],
+    dim: int,
+    budget: int,
+    objectives: int,
+    nudge: float = 0.0,
 ) -> list[float]:
     """A checksum of the points so far, after ever more batches and at the end.
 
@@ -253,12 +261,16 @@ def trial_path(
     batches, total, deadline = 0, 0.0, math.inf
     with suppress(Exception):  # The runs themselves will show the error.
         box, itself = [(-2 - nudge, 3)] * dim, replace(optimizer, delegate=None)
-        search = Search(box, itself, options, max_evals=budget, seed=0, noisy=False)
+        several: dict[str, Any] = {"objectives": objectives, "constraints": 1}
+        method, counts = (itself, {}) if objectives == 1 else (optimizer, several)
+        search = Search(box, method, options, max_evals=budget, seed=0, noisy=False, **counts)
         while not search.done:
             points = search.ask()
             z = points - 0.7
             values = np.maximum((z * z - np.cos(5 * z)) @ weights, -0.9 * weights.sum())
             batches, total = batches + 1, total + float(np.sum(points @ weights))
+            if counts:
+                values = values[:, np.newaxis] + np.cos(z[:, :1] + 2 * np.arange(objectives))
             search.tell(values, points[:, :1] - 2.5)
             if batches >= 1.3 ** len(path) or search.done:
                 path.append(total / search.run.record.nfev)

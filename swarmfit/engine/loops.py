@@ -15,10 +15,8 @@ import numpy as np
 from swarmfit.compiled.arrays import Matrix
 from swarmfit.compiled.routine import Routine
 from swarmfit.engine import driver
-from swarmfit.engine.contract import unscored
 from swarmfit.engine.executors import Lent, Threads, open_workers
 from swarmfit.engine.objective import BatchObjective, Objective, ProblemObjective, as_outcomes
-from swarmfit.engine.record import NO_TOLERANCES, enter_all
 from swarmfit.engine.search import Search
 from swarmfit.engine.space import LOGARITHMIC
 
@@ -68,7 +66,7 @@ class CompiledLoop(ProblemLoop):
     def __init__(self, search: Search, objective: ProblemObjective, evaluate: Routine) -> None:
         super().__init__(search, objective)
         problem: Any = objective.function
-        outcomes = np.zeros((len(search.run.batch.points), 1 + problem.constraint_count))
+        outcomes = np.zeros((len(search.run.batch.points), problem.outcome_count))
         self.evaluator = driver.Evaluator(evaluate=evaluate, outcomes=outcomes)
         driver.drive(search.run, search.steps, self.evaluator, 0, 0)  # Compiles, off the clock.
 
@@ -166,8 +164,7 @@ class PoolLoop(Loop):
             if future.done() and not future.cancelled() and not future.exception():
                 # It finished out of turn, and may hold the best point.
                 outcomes = np.array(future.result(), float, order="C")
-                scores = unscored(len(numbers))
-                enter_all(self.search.run.record, numbers, outcomes, NO_TOLERANCES, scores)
+                self.search.take_out_of_turn(numbers, outcomes)
             elif isinstance(self.workers, Lent):
                 future.cancel()
         self.workers.close()

@@ -39,7 +39,7 @@ from swarmfit.engine.search import CALLED_OFF, INTERRUPTED, Search
 from swarmfit.engine.space import Space
 from swarmfit.engine.stopping import ENDLESS
 from swarmfit.engine.variants import as_optimizer
-from swarmfit.errors import InputTypeError
+from swarmfit.errors import InputError, InputTypeError
 
 if TYPE_CHECKING:
     from swarmfit.engine.simulators import Guarded
@@ -97,11 +97,10 @@ class ProgressBar:
     def draw(self) -> None:
         run, record = self.search.run, self.search.run.record
         spent = record.nfev / run.max_evals if run.max_evals < ENDLESS else run.batch.progress
-        best = "none feasible" if record.best_violation else f"best {record.best_returned:.6g}"
         self.bar.update(
             self.task,
             completed=1.0 if run.status else max(spent, run.time_spent),
-            description=f"{record.nfev:,} evaluations, {best}",
+            description=f"{record.nfev:,} evaluations, {self.search.standing()}",
         )
         self.due = monotonic() + REDRAW_SECONDS
 
@@ -216,6 +215,9 @@ def minimize(
         constraints,
         equality_tolerance,
     )
+    if objective.objectives > 1:
+        name, count = getattr(fun, "name", ""), objective.objectives
+        raise InputError(f"{name} has {count} objectives. For several, call pareto.")
     has_gradient = isinstance(objective.function, Differentiable)
     if has_residuals := isinstance(fun, Squares) and not objective.constraints:
         objective = ResidualObjective(**vars(objective))
@@ -246,36 +248,18 @@ def minimize(
             _repairs=count != 0 and not has_residuals,
             _adds_tolerance=equality_tolerance is None,
         )
-        try:
-            # Closed in reverse: the checkpoint is saved before the loop adds what came out of turn.
-            with ExitStack() as stack:
-                loop = choose_loop(search, objective, workers)
-                stack.callback(loop.close)
-                watchers = [make(search) for make in _watchers]
-                if checkpoint is not None:
-                    from swarmfit.engine.checkpoint import Checkpoint
-
-                    watchers.append(Checkpoint(checkpoint, search, objective, method, seed, loop))
-                if callback is not None:
-                    watchers.append(Callback(callback, search))
-                if flag("progress", progress):
-                    watchers.append(ProgressBar(search))
-                for watcher in watchers:
-                    stack.callback(watcher.close)
-                run(
-                    search,
-                    GradientLoop(search, objective, loop) if has_gradient else loop,
-                    watchers,
-                )
-        except KeyboardInterrupt:
-            if _reraise_interrupt or not search.run.record.nfev:
-                raise
-            search.stopped = INTERRUPTED
-            warnings.warn(INTERRUPTED, RuntimeWarning, stacklevel=2)
-        if guard and (failed := search.run.record.without_value):
-            if failed == search.run.record.nfev and search.stopped != INTERRUPTED:
-                guard.raise_cause(search.run.record.best_point)
-            search.remarks += f" {failed:,} of the evaluations failed."
+        conduct(
+            search,
+            objective,
+            method,
+            seed,
+            callback=callback,
+            progress=progress,
+            checkpoint=checkpoint,
+            workers=workers,
+            reraises=_reraise_interrupt,
+            own_watchers=_watchers,
+        )
     if _on_end:
         _on_end(search)
     return search.result()
@@ -284,6 +268,52 @@ def minimize(
 def maximize(fun: Callable[..., Any], *arguments: Any, **keywords: Any) -> Result:
     """`minimize`, for the greatest value. The target, history and result keep `fun`'s sign."""
     return minimize(fun, *arguments, **keywords, _maximize=True)
+
+
+def conduct(
+    search: Search,
+    objective: Objective,
+    method: Any,
+    seed: Any,
+    *,
+    callback: Callable[[Any], Any] | None,
+    progress: bool,
+    checkpoint: str | os.PathLike[str] | None,
+    workers: Any,
+    reraises: bool,
+    own_watchers: Sequence[Callable[[Search], Watcher]],
+) -> None:
+    """Take a search to its end, or to Ctrl-C."""
+    try:
+        # Closed in reverse: the checkpoint is saved before the loop adds what came out of turn.
+        with ExitStack() as stack:
+            loop = choose_loop(search, objective, workers)
+            stack.callback(loop.close)
+            watchers = [make(search) for make in own_watchers]
+            if checkpoint is not None:
+                from swarmfit.engine.checkpoint import Checkpoint
+
+                watchers.append(Checkpoint(checkpoint, search, objective, method, seed, loop))
+            if callback is not None:
+                watchers.append(Callback(callback, search))
+            if flag("progress", progress):
+                watchers.append(ProgressBar(search))
+            for watcher in watchers:
+                stack.callback(watcher.close)
+            run(
+                search,
+                GradientLoop(search, objective, loop) if search.task.has_gradient else loop,
+                watchers,
+            )
+    except KeyboardInterrupt:
+        if reraises or not search.run.record.nfev:
+            raise
+        search.stopped = INTERRUPTED
+        warnings.warn(INTERRUPTED, RuntimeWarning, stacklevel=3)
+    if hasattr(objective, "raise_cause") and (failed := search.run.record.without_value):
+        if failed == search.run.record.nfev and search.stopped != INTERRUPTED:
+            objective.raise_cause(search.run.record.best_point)
+        search.remarks += f" {failed:,} of the evaluations failed."
 
 
 def guarded(objective: Objective, on_error: Any, timeout: Any) -> "Guarded | None":
@@ -370,7 +400,9 @@ def make_objective(
         with suppress(TypeError):
             fun, kind = CompiledProblem(fun, space, fun.__name__), ProblemObjective
     tolerance = 0.0 if tolerance is None else positive("equality_tolerance", tolerance)
-    return kind(fun, args, space, parse_constraints(constraints, space, vectorized, tolerance))
+    parsed = parse_constraints(constraints, space, vectorized, tolerance)
+    count = fun.objectives if isinstance(fun, Problem) else 1
+    return kind(fun, args, space, parsed, objectives=count)
 
 
 def choose_loop(search: Search, objective: Objective, workers: Any) -> Loop:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from time import monotonic
 from typing import Any
@@ -17,6 +17,7 @@ from swarmfit.engine.space import Integer, Real, Space
 from swarmfit.errors import InputError, InputTypeError
 
 SOURCE = "A constraint returned"
+UNCOUNTED = 0  # In place of the number of objectives, for one point that is to show it.
 
 Array = NDArray[np.float64]
 
@@ -57,12 +58,8 @@ class Constraint:
 
     def at(self, point: Any) -> list[float]:
         given = self.function(point)
-        if isinstance(given, float):
-            return [given]
-        if type(given) is np.ndarray and given.dtype == np.float64:
-            return given.ravel().tolist()
-        if type(given) in (list, tuple) and all(isinstance(each, float) for each in given):
-            return list(given)
+        if plain := plain_floats(given):
+            return plain
         values = as_numbers(given, SOURCE, "real numbers")
         if np.asarray(given).dtype == bool:
             raise InputTypeError(
@@ -70,6 +67,35 @@ class Constraint:
                 "for x[0] + x[1] >= 1, that is 1 - x[0] - x[1]."
             )
         return values.ravel().tolist()
+
+
+def plain_floats(given: Any) -> list[float] | None:
+    """The usual forms, which need no conversion."""
+    if isinstance(given, float):
+        return [given]
+    if type(given) is np.ndarray and given.dtype == np.float64:
+        return given.ravel().tolist()
+    if type(given) not in (list, tuple):
+        return None
+    for each in given:
+        if not isinstance(each, float):
+            return None
+    return list(given)
+
+
+def as_objectives(given: Any, count: int) -> list[float]:
+    """A lone NaN or infinity stands for them all."""
+    values = plain_floats(given)
+    if values is None:
+        values = as_numbers(given, "The objective returned", "real numbers").ravel().tolist()
+    if count in (len(values), UNCOUNTED):
+        return values
+    if len(values) == 1 and not math.isfinite(values[0]):
+        return values * count
+    raise InputError(
+        f"The objective must return as many values at every point: it returned {len(values)}, "
+        f"and there are {count} objectives."
+    )
 
 
 def products(matrix: Any, points: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -161,6 +187,7 @@ class Objective:
     args: tuple[Any, ...]
     space: Space
     constraints: list[Constraint]
+    objectives: int = field(default=1, kw_only=True)
 
     def count_constraints(self, numbers: Array) -> int:
         """By one call of each at a point, which is no evaluation of the objective."""
@@ -172,17 +199,19 @@ class Objective:
 
         It stops early after `deadline`. What was appended survives an exception.
         """
-        function, args = self.function, self.args
+        function, args, several = self.function, self.args, self.objectives != 1
         is_timed, points = deadline < math.inf, self.space.points(numbers)
         checks: list[Any] = []
         for each in self.constraints:
             if not each.is_linear:
                 checks.append((each.at, iter(self.space.points(numbers)), []))
-        values: list[Any] = [] if self.constraints else gathered
+        values: list[Any] = [] if self.constraints or several else gathered
         try:
             for point in points:
                 value = function(point, *args) if args else function(point)
-                if not isinstance(value, float):
+                if several:
+                    value = as_objectives(value, self.objectives)
+                elif not isinstance(value, float):
                     value = as_value(value)
                 if checks:  # Straight after the objective, with which they may share a simulation.
                     for at, own_points, rows in checks:
@@ -191,7 +220,7 @@ class Objective:
                 if is_timed and monotonic() >= deadline:
                     return
         finally:
-            if self.constraints and values:
+            if values and values is not gathered:
                 done, returned = len(values), (rows for *_, rows in checks)
                 excesses = [
                     each.excesses(self.space, numbers[:done])
@@ -287,9 +316,22 @@ class BatchObjective(Objective):
         gathered.append(self.outcomes(numbers))
 
     def outcomes(self, numbers: Array) -> Array:
+        count, source = len(numbers), "The vectorized objective returned"
+        if count == self.objectives > 1:  # A square would not show whether points are its rows.
+            return np.vstack([self.outcomes(numbers[:1]), self.outcomes(numbers[1:])])
         given = self.function(self.space.batch(numbers), *self.args)
-        values = as_values(given, len(numbers), "The vectorized objective returned")
-        return self.constrained(values[:, np.newaxis], numbers)
+        if self.objectives == 1:
+            return self.constrained(as_values(given, count, source)[:, np.newaxis], numbers)
+        values = as_numbers(given, source, "real numbers")
+        shape = count, self.objectives or values.size
+        values = values.reshape(shape) if count == 1 and values.size == shape[1] else values
+        if values.shape not in (shape, shape[::-1]):
+            raise InputError(
+                f"{source} values of shape {values.shape} for {count} points in rows, and there "
+                f"are {shape[1]} objectives. It must return as many values at every point."
+            )
+        rows = values if values.shape == shape else values.T
+        return self.constrained(np.ascontiguousarray(rows), numbers)
 
     def constrained(self, outcomes: Array, numbers: Array) -> Array:
         excesses = [constraint.excesses(self.space, numbers) for constraint in self.constraints]

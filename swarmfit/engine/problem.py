@@ -46,7 +46,7 @@ def as_value(given: Any) -> float:
     if numbers.size != 1:
         raise InputError(
             f"The objective returned values of shape {numbers.shape}, not one number. "
-            "If it takes rows of points, pass vectorized=True."
+            "For several objectives, call pareto. If it takes rows of points, pass vectorized=True."
         )
     return float(numbers.item())
 
@@ -56,7 +56,7 @@ def as_values(given: Any, count: int, source: str) -> NDArray[np.float64]:
     if numbers.shape not in ((count,), (count, 1)):
         raise InputError(
             f"{source} values of shape {numbers.shape} for {count} points in rows; "
-            "each point needs one value."
+            "each point needs one value. For several objectives, call pareto."
         )
     return numbers.reshape(count)
 
@@ -117,7 +117,7 @@ class Problem(ABC):
         return None
 
     def reference_front(self, size: int = 1000) -> Matrix | None:
-        """With several objectives: the values of about `size` points of the true front, if known."""
+        """With several objectives: the values of about `size` points of the true front."""
         return None
 
     @property

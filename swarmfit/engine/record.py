@@ -93,6 +93,7 @@ class Record(State):
     witness_outcomes: Matrix  # As `summarize` gives them.
     history_evals: Indices
     history_values: Vector
+    objectives: int = 1  # With several, the best point is that of the first.
     residuals: int = 0  # So many of the last numbers of an outcome are no constraints.
     nfev: int = 0
     without_value: int = 0  # The evaluations that gave NaN.
@@ -133,7 +134,7 @@ def enter_all(
 def enter(record: Record, point: Vector, outcome: Vector, tolerances: Vector, score: Score) -> None:
     """Count an evaluation, and write its `score`.
 
-    `outcome` is the value, then the constraints. `tolerances` has one for each, or is empty.
+    `outcome` is the values, then the constraints. `tolerances` has one for each, or is empty.
     """
     record.nfev += 1
     returned = outcome[0]
@@ -142,9 +143,13 @@ def enter(record: Record, point: Vector, outcome: Vector, tolerances: Vector, sc
     if record.noise:
         returned += record.noise * keyed_uniform(record.noise_key, record.nfev)
     value, violation = record.sign * returned, 0.0
-    for index in range(1, len(outcome) - record.residuals):
-        if not outcome[index] <= (tolerances[index - 1] if len(tolerances) else 0.0):
-            violation += outcome[index] if outcome[index] > 0.0 else math.inf
+    if len(outcome) > 1:
+        first = record.objectives
+        for index in range(first * (first > 1)):
+            value = value if math.isfinite(outcome[index]) else math.nan
+        for index in range(first, len(outcome) - record.residuals):
+            if not outcome[index] <= (tolerances[index - first] if len(tolerances) else 0.0):
+                violation += outcome[index] if outcome[index] > 0.0 else math.inf
     if not value < math.inf:
         record.without_value += math.isnan(value)
         # A feasible point without a value must not outrank the points that have one.

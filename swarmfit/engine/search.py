@@ -15,10 +15,18 @@ from swarmfit.compiled.routine import MATRIX, Routine, signature_of
 from swarmfit.compiled.state import State
 from swarmfit.engine import bounds as boxes
 from swarmfit.engine import driver, noise
-from swarmfit.engine.contract import CONVERGED, ITERATED, Optimizer, Task, new_batch
+from swarmfit.engine.contract import (
+    CONVERGED,
+    ITERATED,
+    Optimizer,
+    Scores,
+    Task,
+    new_batch,
+    unscored,
+)
 from swarmfit.engine.equalities import Repair
 from swarmfit.engine.problem import as_constraint_rows, as_values
-from swarmfit.engine.record import NO_TOLERANCES, History, Result, new_record
+from swarmfit.engine.record import NO_TOLERANCES, History, Result, enter_all, new_record
 from swarmfit.engine.space import Space, users_error
 from swarmfit.engine.stopping import ENDLESS, RESTART, Limits, Survey, new_survey
 from swarmfit.engine.variants import as_optimizer
@@ -61,6 +69,14 @@ def whole_from(step: str, returned: object) -> int:
     return int(returned)
 
 
+def shortfall(violation: float) -> str:
+    """What a result's message says of its violation."""
+    if violation == math.inf:
+        return " No point had a finite value: the objective or a constraint gave NaN or inf."
+    message = f" No feasible point was found; the least violation is {violation:.6g}."
+    return message if violation else ""
+
+
 class Search:
     """A search whose loop is yours.
 
@@ -73,7 +89,17 @@ class Search:
     It visits the same points as `minimize`, whose arguments it shares, and can be pickled
     between any two calls. `constraints` is the number of their values that `tell` gets for a
     point, which only a method that reads them needs to know beforehand.
+
+    With two or more `objectives`, it shares the arguments of `pareto`: `tell` takes a row of values
+    for each point, `constraints` must be stated, and the result is a `Front`.
     """
+
+    def __new__(cls, *arguments: Any, objectives: int = 1, **keywords: Any) -> "Search":
+        if cls is Search and objectives != 1:
+            from swarmfit.engine.fronts.search import FrontSearch
+
+            return object.__new__(FrontSearch)
+        return object.__new__(cls)
 
     def __init__(
         self,
@@ -91,7 +117,9 @@ class Search:
         seed: Any = None,
         maximize: bool = False,
         noisy: bool | None = None,
+        objectives: int = 1,
         constraints: int | None = 0,
+        _starts: Matrix | None = None,
         _residuals: int = 0,
         _has_gradient: bool = False,
         _noise: float = 0.0,
@@ -109,11 +137,12 @@ class Search:
             upper=space.upper.copy(),
             budget=limits.planned_evals(space.dim),
             rng=new_stream(seeded),
-            starts=space.starts(x0),
+            starts=space.starts(x0) if _starts is None else _starts,
             scale=None if space.is_open is None else 0.5 / boxes.REACH,
             open_ended=limits.open_ended,
             kinds=space.variables[0].copy(),
             variables=space.variables[1].copy(),
+            objectives=objectives,
             constraints=None if constraints is None else whole("constraints", constraints, 0),
             residuals=_residuals,
             noisy=(noisy is not None and flag("noisy", noisy)) or bool(_noise),
@@ -146,7 +175,7 @@ class Search:
             tol=limits.tol or 0.0,
             watches_collapse=limits.open_ended and not self.optimizer.restarts,
         )
-        self.run.record.residuals = _residuals
+        self.run.record.objectives, self.run.record.residuals = objectives, _residuals
         self.referee: noise.Referee | None = None  # From its first turn on.
         self.repair = (
             Repair(self.run, space, _adds_tolerance, optimizer.sqp_interval) if _repairs else None
@@ -162,6 +191,9 @@ class Search:
         self.stopped = ""  # Why, if the reason is not one of the driver's.
         self.remarks = ""  # What the result's message says of a checkpoint, and of failed calls.
         self.is_between_steps = True  # False while an interrupt would leave a step half done.
+        self.begin()
+
+    def begin(self) -> None:
         self.link()
         self._accept(np.zeros((0, 1)))
         self.started = time.monotonic()
@@ -190,15 +222,18 @@ class Search:
         """Give the values of the points from `ask`, and for each its constraints' values (≤ 0)."""
         if not self.has_asked:
             raise RuntimeError("Call ask() before each tell().")
-        count = len(self.pending())
+        outcomes = self.as_outcomes(values, constraints, len(self.pending()))
+        self.has_asked = False
+        self._accept(np.ascontiguousarray(outcomes))
+        self.check_clock()
+
+    def as_outcomes(self, values: Any, constraints: Any, count: int) -> Matrix:
         columns = [as_values(values, count, "tell() was given")]
         if constraints is not None:
             if not self.optimizer.takes_constraints:
                 self.optimizer.check_task(replace(self.task, constraints=None), self.name)
             columns.append(as_constraint_rows(constraints, count, "tell() was given"))
-        self.has_asked = False
-        self._accept(np.ascontiguousarray(np.column_stack(columns)))
-        self.check_clock()
+        return np.column_stack(columns)
 
     def population(self) -> Any:
         """The method's present members, in the form that `ask` gives points."""
@@ -238,6 +273,12 @@ class Search:
             if is_whole:
                 self.conclude(repair)
         self.go_on()
+
+    def take_out_of_turn(self, numbers: Matrix, outcomes: Matrix) -> Scores:
+        """Count evaluations towards the result, of which the optimizer is not told."""
+        scores = unscored(len(numbers))
+        enter_all(self.run.record, numbers, outcomes, NO_TOLERANCES, scores)
+        return scores
 
     def is_in_machine_code(self, repair: Repair | None) -> bool:
         """Whether `steps` can take the next outcomes."""
@@ -355,7 +396,7 @@ class Search:
         self.run.batch.size = 0
         self.link()
 
-    def link(self) -> None:
+    def link(self, gather: Routine = driver.NO_GATHER) -> None:
         """Compile the optimizer's steps, if they are kernels, and point them at this search."""
         self.steps: Any = None
         ask, tell, keep = self.optimizer.ask, self.optimizer.tell, self.optimizer.keep
@@ -363,7 +404,9 @@ class Search:
             if self.repair and self.repair.progress and not keep:
                 self.steps, self.state = self.repair.wrap(self.optimizer, self.state)
             else:
-                self.steps = driver.new_steps(ask, tell, keep, self.state, self.run.batch)
+                self.steps = driver.new_steps(
+                    ask, tell, keep, self.state, self.run.batch, gather=gather
+                )
             self.turn = Routine(driver.turn, signature_of(int, self.steps, MATRIX), self.run)
 
     @property
@@ -383,6 +426,11 @@ class Search:
         has_looked = self.survey is not None or self.optimizer.is_thorough
         has_seen_all = has_looked and self.run.status == driver.SETTLED
         return not (record.has_varied or record.best_violation or has_seen_all or record.nfev == 1)
+
+    def standing(self) -> str:
+        """A few words on the result so far."""
+        record = self.run.record
+        return "none feasible" if record.best_violation else f"best {record.best_returned:.6g}"
 
     def result(self) -> Result:
         """The best point so far."""
@@ -410,12 +458,6 @@ class Search:
             # Whoever states a budget asks for the best point within it, and that this one is.
             success &= not self.limits.open_ended
             message = ALL_FLAT if status == driver.SETTLED else f"{message} {ALL_FLAT}"
-        if violation == math.inf:
-            message += (
-                " No point had a finite value: the objective or a constraint gave NaN or inf."
-            )
-        elif violation:
-            message += f" No feasible point was found; the least violation is {violation:.6g}."
         evals = record.history_evals[: record.history_length]
         earlier = evals < record.nfev
         return Result(
@@ -424,7 +466,7 @@ class Search:
             nfev=record.nfev,
             nit=self.run.nit,
             success=success and not violation,
-            message=message + self.remarks,
+            message=message + shortfall(violation) + self.remarks,
             violation=violation,
             fun_stderr=error,
             history=History(

@@ -75,8 +75,11 @@ class Guarded(Objective):
             self.children.pop(threading.get_ident()).close()
         raise error
 
-    def prepare(self, starts: Matrix) -> None:
-        """Learn how wide an outcome is, so that one can stand in for a call that fails."""
+    def prepare(self, starts: Matrix, known: int | None = None) -> None:
+        """Count the constraints, so that an outcome can stand in for a call that fails."""
+        if known is not None:
+            self.counts.append(known)
+            return
         space, draws = self.space, np.random.default_rng(0).random((MOST_TRIES, self.space.dim))
         points = space.numbers(
             np.vstack([starts, space.lower + draws * (space.upper - space.lower)])
@@ -99,11 +102,11 @@ class Guarded(Objective):
                 try:
                     rows.append(self.call(type(self.inner).outcomes, point)[0])
                     if not self.counts:
-                        self.counts.append(len(rows[0]) - 1)
+                        self.counts.append(len(rows[0]) - self.objectives)
                 except self.passed_over as error:
                     if isinstance(error, InputError) and Exception not in self.passed_over:
                         raise
-                    rows.append(np.full(1 + sum(self.counts), np.nan))
+                    rows.append(np.full(self.objectives + sum(self.counts), np.nan))
                 if monotonic() >= deadline:
                     return
         finally:
@@ -148,7 +151,7 @@ class Program:
             raise InputError(f"--command must name each of {{x1}} to {{x{dim}}}, or none of them.")
         self.words += [f"{{x{j + 1}}}" for j in range(dim) if not numbers]
 
-    def __call__(self, x: Vector) -> float:
+    def __call__(self, x: Vector) -> float | list[float]:
         values = [np.format_float_positional(each, trim="-") for each in x]
         words = [
             re.sub(r"\{x(\d+)\}", lambda it: values[int(it[1]) - 1], word) for word in self.words
@@ -166,8 +169,11 @@ class Program:
             raise InputError(f"{shlex.join(words)} ended with status {done.returncode}. {said}")
         last = done.stdout.strip().rpartition("\n")[2]
         try:
-            return float(last)
+            # A comma alone may be a decimal one.
+            numbers = [float(word) for word in re.split(r",?\s+", last.strip())]
         except ValueError:
             raise InputError(
-                f"{shlex.join(words)} must print one number as its last line, not {last!r}."
+                f"{shlex.join(words)} must print one number as its last line, or one for each "
+                f"objective with spaces between them, not {last!r}."
             ) from None
+        return numbers if len(numbers) > 1 else numbers[0]

@@ -27,7 +27,9 @@ def swarmfit_optimizers() -> Offers:
         "lshade_cnepsin", "lsrtde", "cmaes", "abc", "sa", "nelder_mead", "local", "sqp",
         "gauss_newton", "surrogate", "discrete", "random", "auto",
     )  # fmt: skip
-    return {name: f"swarmfit.optimizers.{name}:{name.upper()}" for name in names}
+    several = "nsga2", "nsga3", "moead", "smsemoa", "gde3", "mopso", "mogwo"
+    modules = {name: name for name in names} | {name: f"pareto.{name}" for name in several}
+    return {name: f"swarmfit.optimizers.{path}:{name.upper()}" for name, path in modules.items()}
 
 
 @hookimpl

@@ -14,7 +14,7 @@ def lattice_size(objectives: int, divisions: int) -> int:
 
 
 def lattice(objectives: int, most: int) -> Matrix:
-    """The finest of Das and Dennis's (1998) lattices with at most so many points, or the corners."""
+    """The finest of Das and Dennis's (1998) lattices with up to so many points, or the corners."""
     divisions = 1
     while lattice_size(objectives, divisions + 1) <= most:
         divisions += 1

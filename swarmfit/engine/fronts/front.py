@@ -1,0 +1,166 @@
+"""The result of a search with several objectives, and the ways to choose from it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.engine.problem import as_numbers
+from swarmfit.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_EXACT = 5  # With more objectives, the exact hypervolume of a few hundred points takes long.
+LEAST_BULGE = 0.05  # In the sum of the scaled objectives, for a point to count as a knee.
+
+
+def hypervolume(values: Matrix, reference: Vector) -> float:
+    """Of rows that are minimized."""
+    import moocore
+
+    inside = values[(values < reference).all(axis=1)]
+    if not len(inside):
+        return 0.0
+    sides = reference - inside.min(axis=0)
+    measure = moocore.hypervolume if len(sides) <= MOST_EXACT else moocore.hv_approx
+    return float(measure((inside - reference) / sides + 1, ref=np.ones(len(sides))) * sides.prod())
+
+
+def knee(costs: Matrix) -> int:
+    """The point that lies farthest ahead of the ends; if none does, the least bad at its worst."""
+    sums = costs.sum(axis=1)
+    ends = np.append(costs.argmin(axis=0), costs.argmax(axis=0))
+    has_knee = sums.min() < sums[ends].min() - LEAST_BULGE
+    return int(np.argmin(sums if has_knee else costs.max(axis=1)))
+
+
+def entropy_weights(costs: Matrix) -> Vector:
+    """An objective weighs the more, the fewer points do well at it."""
+    shares = (1 - costs) / (1 - costs).sum(axis=0)
+    entropies = -(shares * np.log(np.where(shares > 0, shares, 1.0))).sum(axis=0)
+    return (np.log(len(costs)) - entropies).clip(1e-12)
+
+
+def topsis(costs: Matrix, weights: Vector) -> int:
+    """Hwang and Yoon (1981): nearest to the best of each objective, farthest from the worst."""
+    weighted = costs * weights / weights.max()
+    to_best = np.linalg.norm(weighted, axis=1)
+    to_worst = np.linalg.norm(weighted.max(axis=0) - weighted, axis=1)
+    return int(np.argmax(to_worst / (to_best + to_worst).clip(1e-300)))
+
+
+@dataclass(frozen=True, eq=False)
+class Compromise:
+    """One point of a front, with its row there. It can itself be used as that index."""
+
+    x: Any
+    fun: Vector
+    index: int
+
+    def __index__(self) -> int:
+        return self.index
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Front:
+    """The best trade-offs that a search found, in the order of the first objective.
+
+    Attributes
+    ----------
+    x
+        The points: rows of an array, or a list of dicts if the bounds were a dict.
+    fun
+        Their values, a row for each, with the objectives' own signs.
+    nfev, nit
+        The evaluations made, and the iterations finished.
+    success
+        The points are feasible, and the run was not interrupted.
+    message
+        Why the run stopped, and what is wrong if `success` is false.
+    violation
+        0, unless no feasible point was found. Then the front has those that came nearest.
+    maximize
+        For each objective, whether it was maximized.
+    """
+
+    x: Any
+    fun: Matrix
+    nfev: int
+    nit: int
+    success: bool
+    message: str
+    violation: float
+    maximize: tuple[bool, ...]
+
+    def __len__(self) -> int:
+        return len(self.fun)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Front of {len(self):,} points in {len(self.maximize)} objectives, from "
+            f"{self.nfev:,} evaluations. {self.message}>"
+        )
+
+    @property
+    def signs(self) -> Vector:
+        return np.where(self.maximize, -1.0, 1.0)
+
+    def hypervolume(self, reference: Any) -> float:
+        """The volume between the front and `reference`, a point that is worse in every objective.
+
+        Points beyond it, and infeasible ones, add nothing. With more than five objectives, the
+        volume is an estimate.
+        """
+        corner = self._one_for_each("reference", reference)
+        return 0.0 if self.violation else hypervolume(self.fun * self.signs, corner * self.signs)
+
+    def choose(self, weights: Any = None) -> Compromise:
+        """The knee, where a small gain in one objective starts to cost much in the others.
+
+        With `weights`, one for each objective or "entropy", it is the one that TOPSIS ranks first.
+        Both scale each objective to its range on the front, so units do not matter.
+        """
+        if not len(self):
+            raise InputError(f"The front is empty. {self.message}")
+        costs = self.fun * self.signs
+        costs = (costs - costs.min(axis=0)) / np.ptp(costs, axis=0).clip(1e-300)
+        if weights is None:
+            row = knee(costs)
+        elif isinstance(weights, str) and weights.lower() == "entropy":
+            row = topsis(costs, entropy_weights(costs))
+        elif isinstance(weights, str):
+            raise InputError(f"weights must be numbers or 'entropy', not {weights!r}.")
+        else:
+            weights = self._one_for_each("weights", weights)
+            if weights.min() < 0 or not weights.any():
+                raise InputError(
+                    f"weights must be 0 or more, and not all 0; they are {weights.tolist()}. "
+                    "The directions are those of the search."
+                )
+            row = topsis(costs, weights)
+        return Compromise(self.x[row], self.fun[row], row)
+
+    def to_frame(self, names: Any = None) -> "pd.DataFrame":
+        """A row a point: its variables, then its objectives, as f1, f2, ... or under `names`."""
+        import pandas as pd
+
+        points = pd.DataFrame(self.x)
+        if isinstance(self.x, np.ndarray):
+            points.columns = [f"x{j + 1}" for j in points.columns]
+        return pd.concat([points, pd.DataFrame(self.fun, columns=self.titles(names))], axis=1)
+
+    def titles(self, names: Any = None) -> list[str]:
+        count = len(self.maximize)
+        if names is None:
+            return [f"f{k + 1}" for k in range(count)]
+        if isinstance(names, str) or len(names) != count:
+            raise InputError(f"names must list one for each of {count} objectives, not {names!r}.")
+        return list(map(str, names))
+
+    def _one_for_each(self, name: str, given: Any) -> Vector:
+        numbers, count = as_numbers(given, f"{name} is", "numbers"), len(self.maximize)
+        if numbers.shape != (count,) or not np.isfinite(numbers).all():
+            raise InputError(f"{name} must be {count} finite numbers, one for each objective.")
+        return numbers

@@ -1,0 +1,244 @@
+"""One run with several objectives, stepped from Python."""
+
+import copy
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from swarmfit.checks import flag, whole
+from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.compiled.routine import Routine
+from swarmfit.compiled.state import contents, fill
+from swarmfit.engine import driver
+from swarmfit.engine.bounds import space_of
+from swarmfit.engine.contract import CONTINUE, MOST_OBJECTIVES, Optimizer, Scores
+from swarmfit.engine.fronts import archive as archives
+from swarmfit.engine.fronts.front import Front
+from swarmfit.engine.fronts.projection import Projector, find_equalities, new_projector
+from swarmfit.engine.problem import as_constraint_rows, as_numbers
+from swarmfit.engine.record import NO_TOLERANCES
+from swarmfit.engine.search import INTERRUPTED, MESSAGES, Search, shortfall, whole_from
+from swarmfit.engine.space import Space
+from swarmfit.errors import InputError
+
+USUAL_SIZE, USUAL_SIZE_FOR_TWO, MOST_SIZE = 300, 200, 10**5
+REMEMBERED = 2**17  # Numbers, for the values of points that have been dropped.
+PROBES = 50
+EVENNESS = 0.01
+
+
+def directions_of(maximize: Any, objectives: int) -> Vector:
+    """The sign of each objective."""
+    wishes = [maximize] * objectives if np.ndim(maximize) == 0 else list(maximize)
+    if len(wishes) != objectives:
+        raise InputError(f"maximize lists {len(wishes)} objectives, but there are {objectives}.")
+    return np.array([-1.0 if flag("maximize", wish) else 1.0 for wish in wishes])
+
+
+def first_points(space: Space, x0: Any) -> Matrix:
+    """The start points, then others that no seed changes. The first may count the objectives."""
+    draws = np.random.default_rng(0).random((PROBES, space.dim))
+    return np.vstack([space.starts(x0), space.lower + draws * (space.upper - space.lower)])
+
+
+def closed_space(space: Space) -> Space:
+    if space.is_open is not None:
+        raise InputError("Several objectives need finite bounds for every variable.")
+    return space
+
+
+def evenly_along(values: Matrix, size: int) -> Indices:
+    """The rows of a sorted curve that divide it into equal lengths. A gap counts as one of them."""
+    steps = np.linalg.norm(np.diff(values, axis=0), axis=1)
+    longest = np.sort(steps)[::-1][: size - 1]
+    rest = steps.sum() - np.append(0.0, np.cumsum(longest)[:-1])
+    spacing = (rest / np.arange(size - 1, 0, -1)).min()
+    lengths = np.append(0.0, np.cumsum(steps.clip(max=spacing)))
+    nearest = np.searchsorted((lengths[1:] + lengths[:-1]) / 2, np.linspace(0, lengths[-1], size))
+    spare = np.maximum.accumulate(nearest - np.arange(size)).clip(max=len(values) - size)
+    return np.append((spare + np.arange(size))[:-1], len(values) - 1)
+
+
+class FrontSearch(Search):
+    """What `Search` makes for several objectives."""
+
+    def __init__(
+        self,
+        bounds: Any,
+        method: str | Optimizer = "auto",
+        options: Mapping[str, Any] | None = None,
+        *,
+        objectives: int,
+        front_size: int | None = None,
+        maximize: Any = False,
+        x0: Any = None,
+        _adds_tolerance: bool = True,
+        **keywords: Any,
+    ) -> None:
+        for name in "target", "tol", "noisy":
+            if keywords.pop(name, None) not in (None, False):
+                raise InputError(f"{name} goes only with one objective.")
+        space = closed_space(bounds if isinstance(bounds, Space) else space_of(bounds, x0))
+        objectives = whole("objectives", objectives, 2, MOST_OBJECTIVES)
+        self.signs = directions_of(maximize, objectives)
+        self.stated_size = front_size and whole("front_size", front_size, objectives, MOST_SIZE)
+        self.adds_tolerance = _adds_tolerance
+        self.projection: Projector | None = None
+        super().__init__(
+            space,
+            method,
+            options,
+            objectives=objectives,
+            maximize=self.signs[0] < 0,
+            noisy=False,
+            _starts=first_points(space, None)[:1] if x0 is None else space.starts(x0),
+            _repairs=False,
+            **keywords,
+        )
+
+    def begin(self) -> None:
+        objectives, run = len(self.signs), self.run
+        usual = USUAL_SIZE_FOR_TWO if objectives == 2 else USUAL_SIZE
+        self.size = self.stated_size or max(usual, getattr(self.options, "pop_size", None) or 0)
+        # The more points there are to choose from, the more even a curve can be made.
+        spare, evenness = (3, 0.9) if objectives == 2 else (1.5, EVENNESS)
+        room, drops = int(spare * max(self.size, usual)), REMEMBERED // objectives
+        self.task.check_size(room)
+        self.archive = archives.new_archive(room, self.space.dim, self.signs, evenness, drops)
+        self.may_have_equalities = (self.task.constraints or 0) > 1
+        run.watches_collapse = False
+        super().begin()
+
+    def link(self, gather: Routine = driver.NO_GATHER) -> None:
+        super().link(Routine(archives.take, driver.GATHER, self.archive))
+
+    def is_in_machine_code(self, repair: Any) -> bool:
+        return not (self.steps is None or self.may_have_equalities or self.projection)
+
+    def as_outcomes(self, values: Any, constraints: Any, count: int) -> Matrix:
+        rows = as_numbers(values, "tell() was given", "real numbers")
+        if rows.shape != (count, len(self.signs)):
+            raise InputError(
+                f"tell() was given values of shape {rows.shape}, but each of the {count} points "
+                f"needs a row of {len(self.signs)}."
+            )
+        excesses = rows[:, :0]
+        if constraints is not None:
+            excesses = as_constraint_rows(constraints, count, "tell() was given")
+        if excesses.shape[1] != self.task.constraints:
+            raise InputError(
+                f"tell() was given {excesses.shape[1]} constraint values a point, but the Search "
+                f"was made with constraints={self.task.constraints}."
+            )
+        return np.hstack([rows, excesses])
+
+    def _accept(self, outcomes: Matrix) -> None:
+        run, batch, count = self.run, self.run.batch, len(outcomes)
+        if self.is_in_machine_code(None):
+            self.turn.enter(self.steps, outcomes)
+            return
+        self.is_between_steps = False
+        if count:
+            numbers, rows = self.pending()[:count], slice(run.evaluated, run.evaluated + count)
+            tolerances = self.projection.tolerances if self.projection else NO_TOLERANCES
+            is_whole = driver.accept(run, outcomes, tolerances)
+            self.gather(numbers, batch.outcomes[rows], batch.scores[rows])
+            if is_whole:
+                driver.conclude(run, self.verdict())
+        self.go_on()
+
+    def gather(self, numbers: Matrix, outcomes: Matrix, scores: Scores) -> None:
+        if archives.take(self.archive, numbers, outcomes, scores):
+            self.run.record.improved_at = self.run.record.nfev
+
+    def take_out_of_turn(self, numbers: Matrix, outcomes: Matrix) -> Scores:
+        self.gather(numbers, outcomes, scores := super().take_out_of_turn(numbers, outcomes))
+        return scores
+
+    def verdict(self) -> int:
+        batch = self.run.batch
+        if self.may_have_equalities:
+            sides = find_equalities(batch.outcomes[: batch.size], len(self.signs))
+            self.may_have_equalities = sides is None
+            if sides is not None and len(sides):
+                self.projection = new_projector(sides, self.task, batch, self.adds_tolerance)
+        if self.projection and not self.projection.tell(batch):
+            return CONTINUE
+        return whole_from("tell", self.optimizer.tell(self.state, batch))
+
+    def go_on(self) -> None:
+        run, projection, self.is_between_steps = self.run, self.projection, False
+        if run.status == driver.RUNNING and run.evaluated == run.wanted:
+            if projection and projection.held:
+                count = projection.ask(run.batch)
+            else:
+                count = whole_from("ask", self.optimizer.ask(self.state, run.batch))
+                if projection:
+                    projection.predict(run.batch, count)
+            driver.propose(run, count)
+        self.is_between_steps = True
+
+    def restart(self) -> None:
+        """Begin the optimizer's search anew, from the front."""
+        numbers, _ = self.thinned(max(2, len(self.run.batch.points) - 1))
+        task = replace(self.task, rng=self.run.batch.rng, starts=self.space.coordinates(numbers))
+        self.state, self.run.batch.size = self.optimizer.init(task, self.options)[0], 0
+        self.link()
+
+    def contents(self) -> dict[str, Any]:
+        return {
+            "archive": contents(self.archive),
+            "may_have_equalities": self.may_have_equalities,
+            "projection": self.projection and contents(self.projection),
+        }
+
+    def fill(self, stored: dict[str, Any], goes_on: bool) -> None:
+        """Take what `contents` gave. Unless the method `goes_on`, only the front is of use."""
+        fill(archive := self.archive, stored["archive"] | {"size": self.archive.size})
+        whole("count", archive.count, 0, archive.size)
+        whole("drops", archive.drops, 0)
+        self.projection = None
+        self.may_have_equalities = (self.task.constraints or 0) > 1
+        if goes_on:
+            self.may_have_equalities = bool(stored["may_have_equalities"])
+        if goes_on and stored["projection"]:
+            sides = stored["projection"]["sides"]
+            self.projection = new_projector(sides, self.task, self.run.batch, self.adds_tolerance)
+            fill(self.projection, stored["projection"])
+
+    def thinned(self, size: int) -> tuple[Matrix, Matrix]:
+        """The numbers and the signed values of up to so many members, by the first objective."""
+        archive = copy.copy(self.archive)
+        archives.remove_beaten(archive)
+        archives.rescale(archive)
+        if len(self.signs) > 2:
+            archives.thin(archive, size)
+        rows = np.lexsort(archive.values[: archive.count].T[::-1])
+        if len(rows) > size:
+            rows = rows[evenly_along(archive.scaled.T[rows].astype(float), size)]
+        return archive.points[rows], archive.values[rows]
+
+    def standing(self) -> str:
+        count = min(self.archive.count, self.size)
+        return "none feasible" if self.archive.violation else f"{count:,} points on the front"
+
+    def result(self) -> Front:  # type: ignore[override]
+        """The front so far."""
+        if not self.run.record.nfev:
+            raise RuntimeError("There is no result until a point has been evaluated.")
+        numbers, values = self.thinned(self.size)
+        violation = self.archive.violation if len(values) else math.inf
+        message = self.stopped or MESSAGES[self.run.status]
+        return Front(
+            x=self.space.points(numbers),
+            fun=values * self.signs + 0.0,
+            nfev=self.run.record.nfev,
+            nit=self.run.nit,
+            success=self.stopped != INTERRUPTED and not violation,
+            message=message + shortfall(violation) + self.remarks,
+            violation=violation,
+            maximize=tuple((self.signs < 0).tolist()),
+        )

@@ -1,0 +1,75 @@
+"""How a genetic algorithm makes children, for every kind of variable."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from swarmfit.checks import real, whole
+from swarmfit.compiled.arrays import Floats, Indices, Matrix, Vector, copy
+from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.random import DRAWN_AHEAD, uniform
+from swarmfit.compiled.routine import VECTOR, Routine, call, signature_of
+from swarmfit.compiled.state import State
+from swarmfit.engine.contract import Batch, Task
+from swarmfit.optimizers.discrete import crossover
+from swarmfit.optimizers.operators.variation import polynomial_mutation, sbx_crossover
+
+
+@dataclass
+class GeneticOptions:
+    pop_size: int = 100
+    crossover_rate: float = 0.9  # For each pair.
+    mutation_rate: float | None = None  # For each gene; by default, one gene a child.
+    eta_c: float = 20.0
+    eta_m: float = 20.0
+
+    def __post_init__(self) -> None:
+        self.pop_size = whole("pop_size", self.pop_size, least=2)
+        self.crossover_rate = real("crossover_rate", self.crossover_rate, 0, 1)
+        if self.mutation_rate is not None:
+            self.mutation_rate = real("mutation_rate", self.mutation_rate, 0, 1)
+        self.eta_c, self.eta_m = real("eta_c", self.eta_c, 0), real("eta_m", self.eta_m, 0)
+
+
+class Breeding(State):
+    crossover_rate: float
+    mutation_rate: float
+    eta_c: float
+    eta_m: float
+    spreads: Vector
+    coins: Floats
+    recombine: Routine  # Compiled only where there are such variables.
+    has_discrete: bool
+
+
+def breeding(task: Task, options: GeneticOptions) -> dict[str, Any]:
+    """The fields of a `Breeding`."""
+    genes = task.dim * max(1, min(options.pop_size // 2, DRAWN_AHEAD // task.dim))
+    layout = crossover.discrete_layout(task) if task.kinds.any() else None
+    signature = signature_of(None, task.rng, VECTOR, VECTOR, VECTOR, 0.0)
+    return {
+        "crossover_rate": options.crossover_rate,
+        "mutation_rate": 1 / task.dim if options.mutation_rate is None else options.mutation_rate,
+        "eta_c": options.eta_c,
+        "eta_m": options.eta_m,
+        "spreads": np.zeros(genes),
+        "coins": np.zeros(genes, np.float32),
+        "recombine": Routine(layout and crossover.recombine, signature, layout),
+        "has_discrete": layout is not None,
+    }
+
+
+@kernel
+def make_children(
+    own: Breeding, batch: Batch, members: Matrix, parents: Indices, count: int
+) -> None:
+    """Cross and mutate. `parents` lists a member for each row of the batch, in pairs."""
+    for child in range(len(parents)):
+        copy(members[parents[child]], batch.points[child])
+    sbx_crossover(batch, own.crossover_rate, own.eta_c, own.spreads, own.coins)
+    polynomial_mutation(batch, own.mutation_rate, own.eta_m)
+    for child in range(count * own.has_discrete):
+        mate = child ^ (uniform(batch.rng) < own.crossover_rate)
+        one, other = members[parents[child]], members[parents[mate]]
+        call(own.recombine, batch.rng, one, other, batch.points[child], own.mutation_rate)
