@@ -92,6 +92,7 @@ from .networks.functions import Activation as Activation
 from .networks.functions import Loss as Loss
 from .networks.training import Trainer as Trainer
 from .registry.hookspecs import hookimpl as hookimpl
+from .report.front import plot_front as plot_front
 from .report.study import write_study_report as write_study_report
 from .study import Study as Study
 from .study import load_study as load_study

@@ -47,7 +47,7 @@ class Chart:
     """One panel. `draw` passes each of the user's names through the `Lettering` that it gets.
 
     `name` is the stem of its files. The page shows `title` and `caption`; the files have neither,
-    as a paper sets its own. Labelled artists get a legend.
+    as a paper sets its own. Labelled artists get a legend. `new_axes` may add axes of another kind.
     """
 
     name: str
@@ -56,6 +56,8 @@ class Chart:
     numbers: pd.DataFrame
     draw: Callable[[Axes, Lettering], None]
     height: float = style.HEIGHT
+    width: float = style.WIDTH
+    new_axes: Callable[[Figure], Axes] = style.new_axes
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,7 @@ def write_charts(charts: Iterable[Chart], folder: Path) -> Drawings:
 def _write_chart(chart: Chart, lettering: Lettering, folder: Path) -> bytes:
     """Write its three files, and return the SVG."""
     png, svg, csv = chart_files(folder, [chart.name])
-    with warnings.catch_warnings():
-        # SVG only measures the text; the reader's fonts draw it.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+    with without_glyph_warnings():
         figure, text = figure_of(chart, lettering), io.BytesIO()
         figure.savefig(text, format="svg", metadata={"Date": None})
     with replacing(svg) as temporary:
@@ -101,11 +101,11 @@ def _write_chart(chart: Chart, lettering: Lettering, folder: Path) -> bytes:
     return text.getvalue()
 
 
-def figure_of(chart: Chart, lettering: Lettering) -> Figure:
+def figure_of(chart: Chart, lettering: Lettering, kind: type[Figure] = Figure) -> Figure:
     # At the PNG's resolution, so that text measured for the margins is not measured again.
-    figure = Figure((style.WIDTH, chart.height), style.DOTS_PER_INCH)
+    figure = kind((chart.width, chart.height), style.DOTS_PER_INCH)
     FigureCanvasAgg(figure)
-    axes = style.new_axes(figure)
+    axes = chart.new_axes(figure)
     chart.draw(axes, lettering)
     style.add_legend(figure, axes)
     for text in figure.findobj(Text) if lettering.families else ():
@@ -120,4 +120,12 @@ def styled() -> Iterator[None]:
     with matplotlib.rc_context():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(style.SETTINGS)
+        yield
+
+
+@contextmanager
+def without_glyph_warnings() -> Iterator[None]:
+    """SVG only measures the text; the reader's fonts draw it."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
         yield

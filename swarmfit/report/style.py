@@ -249,7 +249,9 @@ def add_legend(figure: Figure, axes: Axes) -> None:
 
 def fill_figure(figure: Figure, axes: Axes) -> None:
     """Set the margins from one measurement. A layout engine would repeat it for each file."""
-    inner, outer = axes.get_window_extent(), axes.get_tightbbox(for_layout_only=True)
+    if is_solid := axes.name == "3d":
+        figure.draw_without_rendering()  # Only that puts its labels in their places.
+    inner, outer = axes.get_window_extent(), axes.get_tightbbox(for_layout_only=not is_solid)
     assert outer is not None
     room = figure.bbox.padded(-MARGIN * figure.dpi).get_points().copy()
     for legend in figure.legends:
