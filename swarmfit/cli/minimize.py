@@ -9,7 +9,7 @@ import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,11 +19,14 @@ from typer import Option
 
 from swarmfit.checks import choose
 from swarmfit.cli import printing
+from swarmfit.cli.front import FrontFlags, point_text, print_front
 from swarmfit.cli.options import Json, arguments_of, option, parse_option
+from swarmfit.cli.searching import LimitFlags, SearchRequest, SimulatorFlags
 from swarmfit.errors import InputError
 from swarmfit.files import METRICS_FILE, json_text, model_file, plain
 
 if TYPE_CHECKING:
+    from swarmfit.engine.fronts.front import Front
     from swarmfit.workflow import ModelObjective
 
 MODULE = "swarmfit_user_objective"
@@ -32,7 +35,7 @@ MODEL_EVALS = 20_000  # The usual 10,000 an input would be minutes for a wide ta
 
 
 def load_objective(
-    name: str, bounds: str | None, dim: int | None, shift: int | None
+    name: str, bounds: str | None, dim: int | None, shift: int | None, objectives: int | None = None
 ) -> tuple[dict[str, Any], Path | None]:
     """The arguments of `minimize` that say what to minimize, and the user's file if any."""
     from swarmfit.engine.problem import Problem, get_problem
@@ -42,7 +45,7 @@ def load_objective(
         raise InputError(f"Name the function too, as in {name}:objective.")
     if not file:
         listed = 0 if bounds is None else len(parse_bounds(bounds, dim))
-        problem = get_problem(name, dim or (listed if listed > 1 else None), shift)
+        problem = get_problem(name, dim or (listed if listed > 1 else None), shift, objectives)
         ranges = None if bounds is None else parse_bounds(bounds, problem.dim)
         return {"fun": problem, "bounds": ranges}, None
     if shift is not None:
@@ -154,37 +157,13 @@ class ModelSearchFlags:
         return []
 
 
-@dataclass(frozen=True)
-class LimitFlags:
-    max_evals: int | None = option("Most evaluations.")
-    max_iter: int | None = option("Most iterations.")
-    max_time: float | None = option("Most seconds.")
-    target: float | None = option("Stop at this value.")
-    stall: int | None = option("Stop after so many iterations without gain.")
-    tol: float | None = option("Stop once the later half of the run has gained less than this.")
+def load_program(line: str, bounds: str | None, dim: int | None) -> dict[str, Any]:
+    from swarmfit.engine.simulators import Program
 
-
-@dataclass(frozen=True)
-class SimulatorFlags:
-    command: str | None = option(
-        "A program that takes the values as arguments, or at {x1}, {x2}, ... and prints the cost.",
-        "LINE",
-    )
-    on_error: str = option(
-        "With skip, a failed point counts as the worst.", "raise|skip", default="raise"
-    )
-    timeout: float | None = option("End a call after so many seconds, and go on.")
-    noisy: bool = option(
-        "Values differ from call to call; auto also finds that out.", default=False
-    )
-
-    def objective(self, bounds: str | None, dim: int | None) -> dict[str, Any]:
-        from swarmfit.engine.simulators import Program
-
-        if bounds is None:
-            raise InputError("--command needs --bounds, such as --bounds=-5:5,0:1.")
-        ranges = parse_bounds(bounds, dim)
-        return {"fun": Program(str(self.command), len(ranges)), "bounds": ranges}
+    if bounds is None:
+        raise InputError("--command needs --bounds, such as --bounds=-5:5,0:1.")
+    ranges = parse_bounds(bounds, dim)
+    return {"fun": Program(line, len(ranges)), "bounds": ranges}
 
 
 @printing.announcing_compilation()
@@ -203,6 +182,10 @@ def minimize(
     ] = None,
     dim: Annotated[int | None, Option(min=1, help="The number of variables.")] = None,
     shift: Annotated[int | None, Option(help="A seed that moves a benchmark's optimum.")] = None,
+    objectives: Annotated[
+        int | None,
+        Option(min=1, help="Their number; by default the problem's, or as many as are returned."),
+    ] = None,
     method: Annotated[
         str, Option("--method", "--optimizer", metavar="NAME", help="See swarmfit list.")
     ] = "auto",
@@ -218,12 +201,13 @@ def minimize(
     checkpoint: Annotated[
         Path | None, Option(metavar="FILE", help="Keep the run here, and resume from it.")
     ] = None,
+    front_flags: FrontFlags,
     simulator: SimulatorFlags,
     model_flags: ModelSearchFlags,
     as_json: Json = False,
 ) -> None:
-    """Find the best point of a registered problem, your function or program, or a model."""
-    from swarmfit.engine import minimize as engine
+    """Find the best point or the Pareto front of a problem, a function, a program or a model."""
+    from swarmfit.engine.fronts.front import Front
     from swarmfit.engine.search import INTERRUPTED
 
     options = dict(map(parse_option, settings or []))
@@ -231,7 +215,7 @@ def minimize(
         options["pop_size"] = pop_size
     fitted = model_flags.objective(
         {"PROBLEM": problem, "--bounds": bounds, "--dim": dim, "--shift": shift}
-        | {"--command": simulator.command}
+        | {"--command": simulator.command, "--objectives": objectives}
     )
     if fitted is not None:
         problem = f"the {'greatest' if maximize else 'least'} {fitted.title}"
@@ -248,50 +232,62 @@ def minimize(
     with printing.output_diverted() if as_json else nullcontext(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", INTERRUPTED)
         if simulator.command is not None:
-            objective, source = simulator.objective(bounds, dim), None
+            objective, source = load_program(simulator.command, bounds, dim), None
         elif fitted is None:
-            objective, source = load_objective(problem, bounds, dim, shift)
+            objective, source = load_objective(problem, bounds, dim, shift, objectives)
         else:
             objective, source = fitted.arguments(maximize), None
+        front_flags.check(maximize, [path for path in (source, checkpoint) if path])
+        request = SearchRequest(
+            objective, method, options, maximize, seed, workers, checkpoint, limits, simulator
+        )
         with blaming_user_code(source):
-            search: Any = engine.maximize if maximize else engine.minimize
-            result = search(
-                **objective,
-                method=method,
-                options=options,
-                **asdict(limits),
-                seed=seed,
-                noisy=simulator.noisy or None,
-                on_error=simulator.on_error,
-                timeout=simulator.timeout,
-                workers=workers,
-                checkpoint=checkpoint,
-                progress=sys.stderr.isatty(),
-            )
+            result = request.run(objectives if fitted is None else 1, front_flags)
     fields = "x", "fun", "violation", "success", "message", "nfev", "nit"
     record = {name: plain(getattr(result, name)) for name in fields}
-    optimum = None if maximize or bounds else getattr(objective["fun"], "optimum", None)
-    record |= {"problem": problem, "method": method.lower(), "seed": seed, "optimum": optimum}
-    if fitted is not None:
-        record["notes"] = fitted.notes(result.x) + model_flags.notes_on_scores()
-        printing.print_notes(record["notes"])
+    record |= {"problem": problem, "method": method.lower(), "seed": seed}
+    is_interrupted = INTERRUPTED in result.message
+    is_changed = maximize or bounds or any(front_flags.wishes() or [])
+    known = None if is_changed else objective["fun"]  # What it says of its optimum still holds.
+    if isinstance(result, Front):
+        if is_interrupted and checkpoint and front_flags.out:
+            # Files of the unfinished front would make the same command refuse to go on.
+            printing.print_notes(["--out is written once the same command has finished the run."])
+            front_flags = replace(front_flags, out=None)
+        _report_front(result, record, front_flags, known, as_json)
+    else:
+        record["optimum"] = getattr(known, "optimum", None)
+        if fitted is not None:
+            record["notes"] = fitted.notes(result.x) + model_flags.notes_on_scores()
+            printing.print_notes(record["notes"])
+        if as_json:
+            print(json_text(record))
+        else:
+            _print_summary(record | {"fun": result.fun})
+    if not result.success:
+        raise typer.Exit(printing.CTRL_C if is_interrupted else printing.NO_SOLUTION)
+
+
+def _report_front(
+    front: "Front", record: dict[str, Any], flags: FrontFlags, known: Any, as_json: bool
+) -> None:
+    failures, record = flags.write(front, known), record | flags.record(front)
     if as_json:
         print(json_text(record))
     else:
-        _print_summary(record | {"fun": result.fun})
-    if not result.success:
-        raise typer.Exit(printing.CTRL_C if INTERRUPTED in result.message else printing.NO_SOLUTION)
+        _print_run(record)
+        print_front(front, record, in_full=bool(failures))
+    if failures:
+        raise failures[0]
+
+
+def _print_run(record: dict[str, Any]) -> None:
+    print(f"Problem  {record['problem']}, by {record['method']} with seed {record['seed']}")
+    print(f"Run      {record['nfev']:,} evaluations. {record['message']}")
 
 
 def _print_summary(record: dict[str, Any]) -> None:
     value = "undefined" if math.isnan(record["fun"]) else f"{record['fun']:.10g}"
     known = "" if record["optimum"] is None else f" (the optimum is {record['optimum']:.10g})"
-    print(f"Problem  {record['problem']}, by {record['method']} with seed {record['seed']}")
-    print(f"Run      {record['nfev']:,} evaluations. {record['message']}")
-    print(f"Value    {value}{known}")
-    # In full, because a rounded point can break a constraint that it lies on.
-    if isinstance(record["x"], dict):
-        lines = [f"{name} = {item!r}" for name, item in record["x"].items()]
-        print("Point    " + "\n         ".join(lines))
-    else:
-        print(f"Point    {record['x']}")
+    _print_run(record)
+    printing.print_lines({"Value": value + known, "Point": point_text(record["x"])})

@@ -1,0 +1,111 @@
+"""The search that `swarmfit minimize` runs: for the best point, or for a front."""
+
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from swarmfit.cli.front import FrontFlags
+from swarmfit.cli.options import arguments_of, option, stated
+from swarmfit.errors import InputError
+
+if TYPE_CHECKING:
+    from swarmfit.engine.fronts.front import Front
+    from swarmfit.engine.record import Result
+
+
+@dataclass(frozen=True)
+class LimitFlags:
+    max_evals: int | None = option("Most evaluations.")
+    max_iter: int | None = option("Most iterations.")
+    max_time: float | None = option("Most seconds.")
+    target: float | None = option("Stop at this value.")
+    stall: int | None = option("Stop after so many iterations without gain.")
+    tol: float | None = option("Stop once the later half of the run has gained less than this.")
+
+
+@dataclass(frozen=True)
+class SimulatorFlags:
+    command: str | None = option(
+        "A program that takes the values as arguments, or at {x1}, {x2}, ... and prints its costs.",
+        "LINE",
+    )
+    on_error: str = option(
+        "With skip, a failed point counts as the worst.", "raise|skip", default="raise"
+    )
+    timeout: float | None = option("End a call after so many seconds, and go on.")
+    noisy: bool = option(
+        "Values differ from call to call; auto also finds that out.", default=False
+    )
+
+
+@dataclass(frozen=True)
+class SearchRequest:
+    objective: dict[str, Any]
+    method: str
+    options: dict[str, Any]
+    maximize: bool
+    seed: int
+    workers: int | None
+    checkpoint: Path | None
+    limits: LimitFlags
+    simulator: SimulatorFlags
+
+    def run(self, objectives: int | None, flags: FrontFlags) -> "Result | Front":
+        from swarmfit.cli import counting
+        from swarmfit.engine.variants import as_optimizer
+
+        fun, simulator = self.objective["fun"], self.simulator
+        count = counting.evident_count(self.objective, objectives, self.checkpoint)
+        for_several = arguments_of(flags)[:1]
+        if 1 not in as_optimizer(self.method).objectives:
+            for_several.append(f"--method {self.method}")
+        if count is None and for_several:
+            count = counting.count_by_a_call(self.objective, simulator.on_error, simulator.timeout)
+        if count == 1:
+            if for_several:
+                raise InputError(f"{for_several[0]} goes only with several objectives, not one.")
+            return self.best_point(fun)
+        if count is None:
+            try:
+                return self.best_point(counting.Counting(fun, fewest=2))
+            except counting.Counted as counted:
+                [count] = counted.args
+        counting.clear_false_start(self.checkpoint)
+        return self.front(count, flags)
+
+    def best_point(self, fun: Any) -> "Result":
+        from swarmfit.engine.minimize import maximize, minimize
+
+        search: Any = maximize if self.maximize else minimize
+        keywords = self.keywords() | {"fun": fun, "noisy": self.simulator.noisy or None}
+        result: Result = search(**keywords, **asdict(self.limits))
+        return result
+
+    def front(self, count: int, flags: FrontFlags) -> "Front":
+        from swarmfit.engine.fronts.pareto import pareto
+
+        limits = stated(self.limits)
+        for_one = [name for name in ("target", "tol") if name in limits]
+        if for_one := for_one + ["noisy"] * self.simulator.noisy:
+            raise InputError(f"--{for_one[0]} goes only with one objective, not {count}.")
+        flags.check_count(count)
+        return pareto(
+            **self.keywords(),
+            **limits,
+            objectives=count,
+            maximize=flags.wishes() or self.maximize,
+            front_size=flags.front_size,
+        )
+
+    def keywords(self) -> dict[str, Any]:
+        return self.objective | {
+            "method": self.method,
+            "options": self.options,
+            "seed": self.seed,
+            "on_error": self.simulator.on_error,
+            "timeout": self.simulator.timeout,
+            "workers": self.workers,
+            "checkpoint": self.checkpoint,
+            "progress": sys.stderr.isatty(),
+        }
