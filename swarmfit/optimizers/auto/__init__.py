@@ -17,6 +17,10 @@ SMALL_BUDGET, MOST_MODELLED = 500, 40  # Evaluations and dimensions, for the sur
 
 def specialist(task: Task) -> Optimizer | None:
     """The method that knows the task better than the portfolio does, if there is one."""
+    if task.objectives > 1:
+        from swarmfit.optimizers.pareto import auto
+
+        return auto.AUTO
     if task.kinds.any() and is_discrete(task):
         return DISCRETE
     if task.residuals and REAL in task.kinds and task.dim <= gauss_newton.MOST_DIMENSIONS:

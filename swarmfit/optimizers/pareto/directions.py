@@ -6,7 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from swarmfit.compiled.arrays import Matrix
+from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.compiled.linalg import add_scaled
+from swarmfit.compiled.policy import kernel
 
 
 def lattice_size(objectives: int, divisions: int) -> int:
@@ -33,3 +35,24 @@ def directions(objectives: int, most: int) -> Matrix:
     if outer.all(axis=1).any() or most - len(outer) < objectives:
         return outer
     return np.vstack([outer, (lattice(objectives, most - len(outer)) + 1 / objectives) / 2])
+
+
+def unit_lines(objectives: int, most: int) -> Matrix:
+    """`directions` of length 1, with a row for each objective."""
+    weights = directions(objectives, most)
+    return (weights / np.linalg.norm(weights, axis=1, keepdims=True)).T
+
+
+@kernel
+def nearest_lines(lines: Matrix, points: Matrix) -> tuple[Indices, Vector]:
+    """For each column of `points`: the nearest of the `unit_lines`, and how far along it lies."""
+    count = points.shape[1]
+    nearest, longest, along = np.zeros(count, np.int64), np.zeros(count), np.zeros(count)
+    for line in range(lines.shape[1]):
+        for k in range(len(lines)):
+            if lines[k, line]:
+                add_scaled(along, lines[k, line], points[k])
+        for i in range(count):
+            nearest[i] = line if along[i] > longest[i] else nearest[i]
+            longest[i], along[i] = max(longest[i], along[i]), 0.0
+    return nearest, longest

@@ -15,7 +15,7 @@ from swarmfit.compiled.vmath import power
 from swarmfit.engine.contract import Batch, Task
 from swarmfit.optimizers.operators.swarm import roulette
 from swarmfit.optimizers.pareto.dominance import front_at, sort_fronts
-from swarmfit.optimizers.pareto.pool import Pool, admit, new_pool, survive
+from swarmfit.optimizers.pareto.pool import Pool, admit, extent, new_pool, survive
 
 
 @dataclass
@@ -52,9 +52,7 @@ def cells_of(repository: Repository, front: Indices) -> tuple[Indices, Indices]:
     """A number for each entry's cell, and how many entries each cell holds."""
     values, keys = repository.pool.values, np.zeros(len(front))
     for k in range(len(values) * (len(front) > 1)):
-        low, high = math.inf, -math.inf
-        for entry in front:
-            low, high = min(low, values[k, entry]), max(high, values[k, entry])
+        low, high = extent(values[k], front)
         factor = (repository.divisions - 1) / (high - low) if high > low else 0.0
         for i, entry in enumerate(front):
             keys[i] += np.floor((values[k, entry] - low) * factor + 0.5) * math.log(k + math.pi)

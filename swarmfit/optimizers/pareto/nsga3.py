@@ -22,7 +22,7 @@ from swarmfit.compiled.random import below
 from swarmfit.compiled.state import State
 from swarmfit.engine.contract import ITERATED, SEVERAL, Batch, Optimizer, Task
 from swarmfit.optimizers.operators.breeding import Breeding, GeneticOptions, breeding
-from swarmfit.optimizers.pareto.directions import directions
+from swarmfit.optimizers.pareto.directions import nearest_lines, unit_lines
 from swarmfit.optimizers.pareto.dominance import front_at
 from swarmfit.optimizers.pareto.nsga2 import ask
 from swarmfit.optimizers.pareto.pool import Pool, admit, new_pool, ranked, show_pool, survive
@@ -47,11 +47,10 @@ class Niches(State):
 
 def init(task: Task, options: Nsga3Options) -> tuple[Niches, int]:
     size, count = options.pop_size, task.objectives
-    pool, weights = new_pool(task, size), directions(count, size)
     niches = Niches(
-        pool=pool,
+        pool=new_pool(task, size),
         breeding=Breeding(**breeding(task, options)),
-        lines=(weights / np.linalg.norm(weights, axis=1, keepdims=True)).T,
+        lines=unit_lines(count, size),
         ideal=np.full(count, math.inf),
         spans=np.zeros(count),
         extremes=np.full((count, count), math.inf),
@@ -119,14 +118,7 @@ def associate(niches: Niches, entries: Indices) -> tuple[Indices, Vector]:
         for i in range(count):
             scaled[k, i] = (niches.pool.values[k, entries[i]] - niches.ideal[k]) / niches.spans[k]
             lengths[i] += scaled[k, i] ** 2
-    nearest, longest, along = np.zeros(count, np.int64), np.zeros(count), np.zeros(count)
-    for line in range(lines.shape[1]):
-        for k in range(len(lines)):
-            if lines[k, line]:
-                add_scaled(along, lines[k, line], scaled[k])
-        for i in range(count):
-            nearest[i] = line if along[i] > longest[i] else nearest[i]
-            longest[i], along[i] = max(longest[i], along[i]), 0.0
+    nearest, longest = nearest_lines(lines, scaled)
     for i in range(count):
         lengths[i] -= longest[i] ** 2
     return nearest, lengths

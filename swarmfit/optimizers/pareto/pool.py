@@ -63,6 +63,15 @@ def is_no_worse(pool: Pool, one: int, other: int) -> bool:
     return (own < theirs) | ((own == theirs) & (worse == 0))
 
 
+@kernel(allocates=False)
+def extent(values: Vector, entries: Indices) -> tuple[float, float]:
+    """The least and the greatest of one objective's values, among these entries."""
+    low, high = math.inf, -math.inf
+    for entry in entries:
+        low, high = min(low, values[entry]), max(high, values[entry])
+    return low, high
+
+
 @kernel
 def ranked(pool: Pool) -> Indices:
     """The entries, front by front."""

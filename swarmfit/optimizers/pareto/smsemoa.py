@@ -22,7 +22,15 @@ from swarmfit.engine.contract import ITERATED, SEVERAL, Batch, Optimizer, Task
 from swarmfit.optimizers.operators.breeding import Breeding, GeneticOptions, breeding
 from swarmfit.optimizers.pareto.dominance import front_at
 from swarmfit.optimizers.pareto.nsga2 import ask
-from swarmfit.optimizers.pareto.pool import Pool, admit, new_pool, ranked, show_pool, survive
+from swarmfit.optimizers.pareto.pool import (
+    Pool,
+    admit,
+    extent,
+    new_pool,
+    ranked,
+    show_pool,
+    survive,
+)
 
 RAYS = 64
 REFERENCE = 2.0  # In scaled objectives.
@@ -105,9 +113,7 @@ def reduce_front(volumes: Volumes, front: Indices, wanted: int) -> None:
     values, count = volumes.pool.values, len(front)
     points = np.zeros((count, max(3, len(values))))
     for k in range(len(values)):
-        low, high = math.inf, -math.inf
-        for entry in front:
-            low, high = min(low, values[k, entry]), max(high, values[k, entry])
+        low, high = extent(values[k], front)
         for i in range(count * (high > low)):
             points[i, k] = (values[k, front[i]] - low) / (high - low)
     # A contribution only grows as others go, so an old one is checked when it is the least.

@@ -1,0 +1,169 @@
+"""What `auto` runs for several objectives.
+
+Two populations choose from the same children. The first keeps the best fronts, thinned as the
+result is. The scouts keep the best point in each sector of the objectives, dominated or not, so
+that a part of the front which is slow to converge is not lost. They ignore the constraints at
+first, to cross infeasible regions, and are then pulled back (Fan et al. 2019; Tian et al. 2021).
+
+Each kind of move gets children in proportion to what its children have lately gained on the front.
+Objectives and constraints are scaled by the values that the run has seen.
+"""
+
+import math
+
+import numpy as np
+
+from swarmfit.compiled.arrays import Indices, Vector
+from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.sorting import order_of
+from swarmfit.engine.contract import CONVERGED, ITERATED, SEVERAL, Batch, Optimizer, Task
+from swarmfit.engine.fronts import archive
+from swarmfit.optimizers.auto.portfolio import AutoOptions
+from swarmfit.optimizers.pareto.auto.children import PULLED, PUSHED, Blend, ask, new_blend
+from swarmfit.optimizers.pareto.directions import nearest_lines
+from swarmfit.optimizers.pareto.dominance import front_at
+from swarmfit.optimizers.pareto.pool import Pool, admit, extent, ranked, show_pool, survive
+
+LEAST_SIZE, MOST_SIZE = 12, 300
+LAST_SLACK = 1e-4  # Once the scouts are pulled back, as a share of their violation before.
+MEMORY = 0.9  # The share of a move's record that lasts for another generation.
+
+
+def init(task: Task, options: AutoOptions) -> tuple[Blend, int]:
+    usual = math.sqrt(task.budget) * (0.65 if task.constraints else 0.5)
+    size = options.pop_size or task.affordable(min(round(usual), MOST_SIZE), LEAST_SIZE)
+    size = options.pop_size or max(size + size % 2, LEAST_SIZE)
+    return new_blend(task, size), size + size % 2
+
+
+@kernel(allocates=False)
+def weigh_violations(blend: Blend, batch: Batch) -> None:
+    """Measure each constraint by the most that it was broken when that first happened."""
+    pool, sizes = blend.pool, blend.constraint_sizes
+    for j in range(len(sizes)):
+        for i in range(batch.size * (sizes[j] == 0)):
+            excess = batch.outcomes[i, len(pool.values) + j]
+            sizes[j] = excess if sizes[j] < excess < math.inf else sizes[j]
+    for i in range(batch.size):
+        entry, total = len(pool.members) + i, 1e-300
+        if 0 < pool.violations[entry] < math.inf:
+            for j in range(len(sizes)):
+                excess = batch.outcomes[i, len(pool.values) + j]
+                total += excess / sizes[j] if excess > 0 else 0.0
+            pool.violations[entry] = blend.scouts.violations[entry] = total
+
+
+@kernel
+def entries_within(pool: Pool, end: int, violation: float) -> Indices:
+    """Of the first so many, those that have values and no more violation."""
+    entries, count = np.empty(end, np.int64), 0
+    for entry in range(end):
+        entries[count] = entry
+        count += (pool.violations[entry] <= violation) & (pool.violations[entry] < math.inf)
+    return entries[:count]
+
+
+@kernel
+def fill_sieve(blend: Blend, entries: Indices) -> None:
+    """Each entry's number stands in for its point."""
+    label, values = np.empty(1), np.empty(len(blend.pool.values))
+    archive.clear(blend.sieve)
+    for entry in entries:
+        for k in range(len(values)):
+            label[0], values[k] = entry, blend.pool.values[k, entry]
+        archive.offer(blend.sieve, label, values)
+    archive.rescale(blend.sieve)
+
+
+@kernel
+def choose_members(blend: Blend) -> Indices:
+    order, size = ranked(blend.pool), len(blend.pool.members)
+    start, end = front_at(order, blend.pool.ranks, size - 1)
+    if end > size:
+        fill_sieve(blend, order[start:end])
+        archive.thin(blend.sieve, size - start)
+        for i in range(blend.sieve.count):
+            order[start + i] = int(blend.sieve.points[i, 0])
+    return order[:size]
+
+
+@kernel
+def choose_scouts(blend: Blend, slack: float) -> Indices:
+    """The best of each sector, then the second best, and so on."""
+    scouts, size = blend.scouts, len(blend.scouts.members)
+    entries, members = (
+        entries_within(scouts, 2 * size, math.inf),
+        entries_within(scouts, size, math.inf),
+    )
+    scaled = np.empty((len(scouts.values), len(entries)))
+    for k in range(len(scaled)):
+        low, high = extent(scouts.values[k], entries)
+        high = extent(scouts.values[k], members)[1] if len(members) else high
+        for i, entry in enumerate(entries):
+            scaled[k, i] = (scouts.values[k, entry] - low) / (high - low if high > low else 1.0)
+    sectors, keys = nearest_lines(blend.lines, scaled)
+    for i, entry in enumerate(entries):
+        violation = scouts.violations[entry]
+        keys[i] = violation if violation > slack else -1 / (1 + keys[i])
+    levels, turns = np.zeros(blend.lines.shape[1]), scouts.standing
+    for entry in range(2 * size):
+        turns[entry] = math.inf
+    for place, i in enumerate(order_of(keys)):
+        turns[entries[i]] = levels[sectors[i]] + place / len(keys)
+        levels[sectors[i]] += 1
+    return order_of(turns)[:size]
+
+
+@kernel(allocates=False)
+def scouts_slack(blend: Blend, progress: float) -> float:
+    """The violation that they count as none."""
+    if progress < PUSHED:
+        return math.inf
+    if blend.first_slack < 0:
+        blend.first_slack = 0.0
+        for violation in blend.scouts.violations[: len(blend.scouts.members)]:
+            blend.first_slack = max(blend.first_slack, violation if violation < math.inf else 0.0)
+    return blend.first_slack * LAST_SLACK ** ((progress - PUSHED) / (PULLED - PUSHED))
+
+
+@kernel
+def reward_moves(blend: Blend, chosen: Indices, children: int) -> None:
+    """A child that stays earns its lead over the old front, or 1 while most are infeasible."""
+    pool, size = blend.pool, len(blend.pool.members)
+    feasible = entries_within(pool, size, 0.0)
+    fill_sieve(blend, feasible)
+    gains: Vector = np.zeros(len(blend.gains))
+    values, total = np.empty(len(pool.values)), 1e-300
+    for entry in chosen:
+        if entry < size or pool.violations[entry] == math.inf:
+            continue
+        for k in range(len(values)):
+            values[k] = pool.values[k, entry]
+        lead = archive.compare(blend.sieve, values)[0] if len(feasible) > size // 2 else 1.0
+        gain = math.sqrt(min(lead, 1.0))
+        gains[blend.moves[entry - size]] += gain
+        total += gain
+    for move in range(len(gains)):
+        blend.gains[move] = MEMORY * blend.gains[move] + gains[move] / total
+        blend.uses[move] = MEMORY * blend.uses[move] + 1e-3
+    for child in range(children):
+        blend.uses[blend.moves[child]] += 1 / children
+
+
+@kernel
+def tell(blend: Blend, batch: Batch) -> int:
+    has_started = blend.pool.has_started
+    admit(blend.pool, batch)
+    admit(blend.scouts, batch)
+    weigh_violations(blend, batch)
+    survive(blend.scouts, batch, choose_scouts(blend, scouts_slack(blend, batch.progress)))
+    chosen = choose_members(blend)
+    if has_started:
+        reward_moves(blend, chosen, batch.size)
+    survive(blend.pool, batch, chosen)
+    return CONVERGED if blend.unseen < 1 else ITERATED
+
+
+AUTO = Optimizer(
+    AutoOptions, init, ask, tell, objectives=SEVERAL, reads_outcomes=True, population=show_pool
+)

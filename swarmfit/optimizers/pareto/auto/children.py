@@ -1,0 +1,167 @@
+"""The moves by which `auto` makes children, and the state from which it makes them."""
+
+import math
+
+import numpy as np
+
+from swarmfit.compiled.arrays import Indices, Matrix, Vector, copy
+from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.random import Stream, below, box_muller, fill_uniform, uniform
+from swarmfit.compiled.routine import VECTOR, Routine, call, signature_of
+from swarmfit.compiled.state import State
+from swarmfit.compiled.vmath import power
+from swarmfit.engine.contract import Batch, Task
+from swarmfit.engine.fronts.archive import Archive, new_archive
+from swarmfit.optimizers.operators.breeding import Breeding, GeneticOptions, breeding, make_children
+from swarmfit.optimizers.operators.swarm import roulette
+from swarmfit.optimizers.operators.variation import binomial_crossover, distinct_index
+from swarmfit.optimizers.pareto.auto import steps
+from swarmfit.optimizers.pareto.directions import unit_lines
+from swarmfit.optimizers.pareto.pool import Pool, contest, first_members, new_pool
+
+# Crossover with any member or a near one. A difference of near members, of any two, or of any two
+# along a few axes. A step towards or away from a near member. A step along one axis. Then `steps`.
+FAR_SBX, NEAR_SBX, NEAR_DE, FAR_DE, AXIS_DE, ALONG, ONE_AXIS, FIRST_STEP = range(8)
+# A move's chance beside what it earns. Those that leave a local front seldom gain, and get more.
+FLOORS = 0.4, 0.03, 0.03, 0.03, 0.13, 0.03, 0.23
+STEP_FLOOR = 0.05
+NEAR = 8  # A near member is the nearest of so many.
+MUTATED = 0.3  # The share of differences that a step along one axis follows.
+LONGEST_STEP, STEP_RANGE = 0.25, 0.01  # A share of the box, and of that.
+PUSHED, PULLED = 0.2, 0.6  # Shares of the budget: the scouts start to heed constraints, and obey.
+SCOUTING, LATE_SCOUTING = 0.5, 0.1  # The share of parents that are scouts until then, and after.
+
+
+class Blend(State):
+    pool: Pool
+    scouts: Pool
+    lines: Matrix  # The middle of each sector.
+    sieve: Archive
+    constraint_sizes: Vector
+    breeding: Breeding
+    floors: Vector  # For each move; 0 if the variables do not allow it.
+    gains: Vector
+    uses: Vector
+    moves: Indices  # For each child.
+    finish: Routine  # Compiled only where there are discrete variables.
+    stepper: steps.Stepper
+    is_discrete: bool
+    unseen: float
+    first_slack: float = -1.0
+
+
+def new_blend(task: Task, size: int) -> Blend:
+    pool, stepper, is_discrete = new_pool(task, size), steps.new_stepper(task), task.kinds.any()
+    floors = np.append(FLOORS, STEP_FLOOR * steps.allowed(stepper.layout))
+    floors[NEAR_DE:FIRST_STEP] *= stepper.is_number.any()
+    signature = signature_of(int, stepper, task.rng, VECTOR, VECTOR, 0)
+    return Blend(
+        pool=pool,
+        scouts=pool,
+        lines=unit_lines(task.objectives, size // 2),
+        sieve=new_archive(2 * size, 1, np.ones(task.objectives), evenness=0.0),
+        constraint_sizes=np.zeros(task.constraints or 0),
+        breeding=Breeding(**breeding(task, GeneticOptions(size, crossover_rate=1.0))),
+        floors=floors,
+        gains=np.sign(floors),
+        uses=np.ones(len(floors)),
+        moves=np.zeros(size + size % 2, np.int64),
+        finish=Routine(steps.finish if is_discrete else None, signature),
+        stepper=stepper,
+        is_discrete=is_discrete,
+        unseen=stepper.point_count,
+    )
+
+
+@kernel(allocates=False)
+def near_member(blend: Blend, pool: Pool, rng: Stream, own: int, taken: int) -> int:
+    """Near in the objectives."""
+    nearest, least = own, math.inf
+    for _ in range(NEAR):
+        other, distance = distinct_index(rng, len(pool.members), own, taken, own), 0.0
+        for k in range(len(pool.values)):
+            gap = (pool.values[k, own] - pool.values[k, other]) * blend.sieve.factors[k]
+            distance += gap * gap
+        if distance < least or nearest == own:
+            nearest, least = other, distance
+    return nearest
+
+
+@kernel(allocates=False)
+def add_difference(blend: Blend, pool: Pool, batch: Batch, own: int, child: int) -> None:
+    rng, members, move = batch.rng, pool.members, blend.moves[child]
+    F, CR, base, one = 0.2 + 0.8 * uniform(rng), 1.0, own, own
+    if move == NEAR_DE:
+        one = near_member(blend, pool, rng, own, own)
+    if move in (NEAR_DE, ALONG):
+        other = near_member(blend, pool, rng, own, one)
+    else:
+        one = distinct_index(rng, len(members), own, own, own)
+        other = distinct_index(rng, len(members), own, one, one)
+        base = distinct_index(rng, len(members), own, one, other)
+    if move == ALONG:
+        F = 2 * uniform(rng) - 0.5
+    if move == AXIS_DE:  # A whole difference between two minima may lead to a third.
+        F, CR = 1.0 if uniform(rng) < 0.5 else F, 0.3 * uniform(rng)
+    fill_uniform(rng, batch.points[child])
+    pull, difference = (1.0, members[base]), (F, members[one], members[other])
+    binomial_crossover(batch, batch.points[child], members[own], CR, pull, difference)
+
+
+@kernel(allocates=False)
+def step_along_axis(batch: Batch, point: Vector) -> None:
+    rng = batch.rng
+    j, size = below(rng, len(point)), LONGEST_STEP * power(STEP_RANGE, uniform(rng) ** 2)
+    point[j] += size * box_muller(uniform(rng), uniform(rng))[0] * (batch.upper[j] - batch.lower[j])
+
+
+@kernel
+def pair_up(blend: Blend, batch: Batch) -> Indices:
+    """Draw a move for each pair of children, and their parents. Scouts come after the members."""
+    rng, size = batch.rng, len(blend.pool.members)
+    chances, total, running = np.empty(len(blend.floors)), 1e-300, 0.0
+    for move in range(len(chances)):
+        total += blend.gains[move] / blend.uses[move]
+    for move in range(len(chances)):
+        running += blend.gains[move] / blend.uses[move] / total + blend.floors[move]
+        chances[move] = running
+    parents = np.empty(len(batch.points), np.int64)
+    for child in range(0, len(parents), 2):
+        move = blend.moves[child] = blend.moves[child + 1] = roulette(chances, uniform(rng))
+        is_scout = uniform(rng) < (SCOUTING if batch.progress < PULLED else LATE_SCOUTING)
+        pool = blend.scouts if is_scout else blend.pool
+        one, other = contest(pool, rng), contest(pool, rng)
+        rival = contest(pool, rng)
+        one = rival if pool.standing[rival] < pool.standing[one] else one
+        other = near_member(blend, pool, rng, one, one) if move == NEAR_SBX else other
+        parents[child], parents[child + 1] = one + size * is_scout, other + size * is_scout
+    return parents
+
+
+@kernel
+def ask(blend: Blend, batch: Batch) -> int:
+    size, rng = len(blend.pool.members), batch.rng
+    count = int(min(size, blend.unseen))
+    if not blend.pool.has_started:
+        first_members(blend.pool, batch)
+        for i in range(count * blend.is_discrete):
+            point = batch.points[i]
+            blend.unseen -= call(blend.finish, blend.stepper, rng, point, point, steps.NONE)
+        return count
+    parents, both = pair_up(blend, batch), np.empty((2 * size, len(batch.lower)))
+    copy(blend.pool.members, both)
+    copy(blend.scouts.members, both[size:])
+    make_children(blend.breeding, batch, both, parents, size)
+    for child in range(count):
+        move, point, parent = blend.moves[child], batch.points[child], both[parents[child]]
+        if move >= ONE_AXIS:
+            copy(parent, point)
+        elif move > NEAR_SBX:
+            pool = blend.scouts if parents[child] >= size else blend.pool
+            add_difference(blend, pool, batch, parents[child] % size, child)
+        if move == ONE_AXIS or (NEAR_SBX < move < ONE_AXIS and uniform(rng) < MUTATED):
+            step_along_axis(batch, point)
+        if blend.is_discrete:
+            step, kin = max(move - FIRST_STEP, steps.NONE), parent if move > NEAR_SBX else point
+            blend.unseen -= call(blend.finish, blend.stepper, rng, kin, point, step)
+    return count
