@@ -66,9 +66,9 @@ def evident_count(objective: dict[str, Any], stated: int | None, kept: Path | No
 def count_by_a_call(objective: dict[str, Any], on_error: str, timeout: float | None) -> int:
     from swarmfit.engine.fronts.pareto import pareto
 
-    counting = {"fun": Counting(objective["fun"], fewest=1)}
+    counting: dict[str, Any] = objective | {"fun": Counting(objective["fun"], fewest=1)}
     try:
-        pareto(**objective | counting, on_error=on_error, timeout=timeout)
+        pareto(**counting, on_error=on_error, timeout=timeout)
     except Counted as counted:
         return int(counted.args[0])
     raise AssertionError("pareto refuses a function that has no values to count.")

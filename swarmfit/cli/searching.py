@@ -86,7 +86,7 @@ class SearchRequest:
         from swarmfit.engine.fronts.pareto import pareto
 
         limits = stated(self.limits)
-        for_one = [name for name in ("target", "tol") if name in limits]
+        for_one: list[str] = [name for name in ("target", "tol") if name in limits]
         if for_one := for_one + ["noisy"] * self.simulator.noisy:
             raise InputError(f"--{for_one[0]} goes only with one objective, not {count}.")
         flags.check_count(count)
