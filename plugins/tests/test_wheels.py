@@ -133,12 +133,13 @@ def test_cuda(fresh, installed):
 
 
 def test_a_new_plugin_of_each_kind_installs_and_passes_its_tests(fresh):
-    names = [f"my-{kind}".replace("_", "-") for kind in KINDS]
-    for name, kind in zip(names, KINDS, strict=True):
+    kinds = *KINDS, "pareto"
+    names = [f"my-{kind}".replace("_", "-") for kind in kinds]
+    for name, kind in zip(names, kinds, strict=True):
         fresh.swarmfit(f"new-plugin {name} --kind {kind}")
     install(fresh, *(fresh.folder / name for name in names))
     try:
         printed = fresh.run("python", "-m", "pytest", "--import-mode=importlib", *names)
     finally:
         fresh.pip("uninstall", "--yes", *(f"swarmfit-{name}" for name in names))
-    assert f"{len(KINDS) + 1} passed" in printed  # A forecaster is also a model.
+    assert f"{len(kinds) + 1} passed" in printed  # A forecaster is also a model.

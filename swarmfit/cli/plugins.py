@@ -52,8 +52,8 @@ def new_plugin(
         Option(
             "--kind",
             metavar="KIND",
-            help="optimizer, variant, problem, suite, network, model, kernel, trainer, activation, "
-            "loss, forecaster or gram-function.",
+            help="optimizer, pareto (one for several objectives), variant, problem, suite, "
+            "network, model, kernel, trainer, activation, loss, forecaster or gram-function.",
         ),
     ] = "optimizer",
     out: Annotated[
@@ -62,9 +62,12 @@ def new_plugin(
 ) -> None:
     """Write a plugin package that installs and passes its tests, for you to change."""
     from swarmfit.checks import choose
-    from swarmfit.registry import KINDS, plural, registry
+    from swarmfit.registry import KINDS, Kind, plural, registry
 
-    chosen = choose("kind", kind.replace("-", "_"), {each: each for each in KINDS})
+    kinds: dict[str, Kind] = {each: each for each in KINDS}
+    kinds["pareto"] = "optimizer"
+    sample = choose("kind", kind.replace("-", "_"), {each: each for each in kinds})
+    chosen = kinds[sample]
     stem = re.sub(r"^swarmfit[-_]", "", name.lower()).replace("-", "_")
     if not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", stem):
         raise InputError(
@@ -92,7 +95,7 @@ def new_plugin(
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
         "hooks.py": f"{package}/__init__.py",
-        f"{chosen}.py": f"{package}/{chosen}.py",
+        f"{sample}.py": f"{package}/{chosen}.py",
         "test.py": "tests/test_contract.py",
     }.items():
         text = Template((TEMPLATES / f"{template}.in").read_text("utf-8")).substitute(fields)

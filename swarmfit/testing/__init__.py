@@ -19,7 +19,8 @@ from swarmfit.testing.models import (
     check_network,
     check_trainer,
 )
-from swarmfit.testing.optimizers import check_optimizer, check_problem, check_suite, check_variant
+from swarmfit.testing.optimizers import check_optimizer, check_variant
+from swarmfit.testing.problems import check_problem, check_suite
 
 __all__ = [
     "ContractError",

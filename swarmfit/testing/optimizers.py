@@ -1,119 +1,53 @@
-"""The contracts of an optimizer, a variant, a problem and a suite."""
+"""The contracts of an optimizer and a variant."""
 
-import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
-from swarmfit.compiled.arrays import Matrix
+from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.policy import with_bounds_checks
-from swarmfit.engine.contract import Batch, Optimizer
-from swarmfit.engine.minimize import minimize
-from swarmfit.engine.problem import Problem, get_problem
+from swarmfit.engine.contract import SEVERAL, Batch, Optimizer
 from swarmfit.engine.variants import Variant, as_optimizer, vary
+from swarmfit.optimizers.pareto.directions import directions
 from swarmfit.registry import registry
-from swarmfit.study.members import choose_cases
 from swarmfit.testing.expecting import ContractError, expect
+from swarmfit.testing.trials import BOX, BUDGET, Bowl, Examinee, PowerCut
 
-POINTS = 64
-
-BUDGET = 2000
-# Off the origin and uneven, so that an optimizer which assumes a box of its own misses it.
-BOX = np.array([(2.0, 12.0), (-30.0, -10.0), (101.0, 105.0), (-3.0, 5.0)])
 LEAST_INSIDE = 0.2  # The share of proposed coordinates that must need no clipping.
 WIDE = 104
 BREAKS = 0.03, 0.31, 0.77  # The shares of a run after which it is cut off and resumed.
 
-Run = Callable[..., Any]
-
-
-def check_problem(problem: str | Problem, dim: int | None = None) -> None:
-    """Check a registered problem at `dim`, or a `Problem` that has not been packaged."""
-    made = get_problem(problem, dim) if isinstance(problem, str) else problem
-    expect(isinstance(made, Problem), f"It must be a Problem, not {made!r}.")
-    name, (low, high) = made.name, np.transpose(made.bounds)
-    points = np.random.default_rng(0).uniform(low, high, (POINTS, made.dim))
-    given, outcomes = points.copy(), np.full((POINTS, 1 + made.constraint_count), np.nan)
-    made.evaluate(given, outcomes)
-    expect(np.array_equal(given, points), f"{name} writes into the points that it is given.")
-    expect(not np.isnan(outcomes).all(axis=0).any(), f"{name} leaves a column of outcomes unset.")
-
-    whole = made.outcomes(points)
-    twins = {
-        "when it is called again. Set `noise` in place of drawing random numbers": made,
-        "in a worker, which gets a pickled copy": pickle.loads(cloudpickle.dumps(made)),
-    }
-    if isinstance(problem, str):
-        twins["when it is made again. Seed what it draws"] = get_problem(problem, dim)
-    for when, twin in twins.items():
-        same = np.array_equal(twin.outcomes(points), whole, equal_nan=True)
-        expect(same, f"{name} gives other values {when}.")
-    singly = [made.outcomes(point) for point in points]
-    expect(
-        np.allclose(singly, whole, rtol=1e-6, atol=0, equal_nan=True),
-        f"{name} gives a point another value alone than in a batch.",
-    )
-    check_optimum(made, whole[np.all(whole[:, 1:] <= 0, axis=1), 0])
-
-
-def check_optimum(problem: Problem, feasible_values: np.ndarray) -> None:
-    name, best, solution = problem.name, problem.optimum, problem.solution
-    if solution is not None:
-        low, high = np.transpose(problem.bounds)
-        expect(np.all((low <= solution) & (solution <= high)), f"{name}'s solution leaves the box.")
-    if best is None:
-        return
-    slack = 1e-5 * max(1.0, abs(best))  # Published solutions are rounded.
-    expect(not np.any(feasible_values < best - slack), f"A random point beats {name}'s optimum.")
-    if solution is not None:
-        value = problem.outcomes(solution)[0]
-        expect(abs(value - best) <= slack, f"{name} is {value} at its solution, not {best}.")
-
-
-def check_suite(name: str, dim: int | None = None) -> None:
-    """Check that a study can open a registered suite, and check each `Problem` in it."""
-    for case in choose_cases(name, dim, None):
-        if isinstance(problem := case.keywords["fun"], Problem):
-            check_problem(problem)
-
-
-class PowerCut(Exception):
-    pass
-
-
-class Bowl(Problem):
-    """Keeps the points that it prices, and fails once it has evaluated `lifetime` of them."""
-
-    def __init__(self, box: Matrix = BOX, lifetime: float = np.inf) -> None:
-        super().__init__(box, "bowl")
-        self.box, self.lifetime, self.seen = box, lifetime, np.empty((0, len(box)))
-
-    def values(self, points: Matrix) -> Any:
-        return (((points - self.box[:, 0]) / np.ptp(self.box, axis=1) - 0.3) ** 2).sum(axis=1)
-
-    def evaluate(self, points: Matrix, outcomes: Matrix) -> None:
-        if len(self.seen) >= self.lifetime:
-            raise PowerCut
-        self.seen = np.vstack([self.seen, points])
-        outcomes[:, 0] = self.values(points)
+COUNTS = 2, 3, 8  # Of objectives. Methods tend to have code of their own for two and for three.
+ROOMY_BOX, FRONT_BUDGET = np.tile(BOX, (3, 1)), 6000  # Random points come near nothing in it.
+# Shares of the squared distance by which as many random points miss the front, on average. They
+# let a weak method such as MOGWO pass.
+NEAREST_MISS, WIDEST_MISS = 0.45, 1.2
 
 
 def check_optimizer(method: str | Optimizer, options: Mapping[str, Any] | None = None) -> None:
     """Check a registered optimizer, or an `Optimizer` that has not been packaged."""
     optimizer = as_optimizer(method)
-    run = partial(minimize, method=optimizer, options=options, max_evals=BUDGET, seed=0)
-    check_indices(run, optimizer)  # First, as a stray write could crash the other checks.
-    check_box(run, optimizer)
-    check_seeding(run)
-    check_checkpoints(run)
-    check_awkward_problems(run)
+    several = [count for count in SEVERAL if count in optimizer.objectives]
+    one = [1] * (1 in optimizer.objectives)
+    expect(one + several, f"Its objectives must be 1 or in sf.SEVERAL, not {optimizer.objectives}.")
+    # First, as a stray write could crash the other checks.
+    for count in one + sorted({*several[:1], *set(COUNTS).intersection(several)}):
+        check_indices(Examinee(optimizer, options, count))
+    for count in one + several[:1]:
+        examinee = Examinee(optimizer, options, count)
+        check_box(examinee)
+        check_seeding(examinee)
+        check_checkpoints(examinee)
+        check_awkward_problems(examinee)
+        if count > 1:
+            check_front(examinee)
+            check_constraints(examinee)
 
 
 def check_variant(variant: str | Variant) -> None:
@@ -122,35 +56,38 @@ def check_variant(variant: str | Variant) -> None:
     checked = {step: with_bounds_checks(getattr(part, step)) for step in ("move", "ask", "tell")}
     for base in "gwo", "de":
         check_optimizer(vary(base, part=replace(part, **checked)))
-    run = partial(minimize, max_evals=BUDGET, seed=0, options={"pop_size": 20})
-    plain, changed = visited(run, method="gwo"), visited(run, method=vary("gwo", part=part))
+    gwo = Examinee(as_optimizer("gwo"), {"pop_size": 20})
+    plain, changed = gwo.visited(), gwo.visited(method=vary("gwo", part=part))
     is_lazy = np.array_equal(plain, changed) and not part.ask
     expect(not is_lazy, "It changes none of the points that the optimizer visits.")
 
 
-def visited(run: Run, **settings: Any) -> Matrix:
-    run(bowl := Bowl(), **settings)
-    return bowl.seen
-
-
-def check_indices(run: Run, optimizer: Optimizer) -> None:
+def check_indices(examinee: Examinee) -> None:
     """Kernels check no index, so a stray one reads or overwrites whatever lies there."""
+    optimizer, count = examinee.optimizer, examinee.objectives
     ask, tell = with_bounds_checks(optimizer.ask), with_bounds_checks(optimizer.tell)
     # With more dimensions than agents, and fewer, an index on the wrong axis is out of range.
-    for box in BOX, BOX[:1], np.tile(BOX, (WIDE // len(BOX), 1)):
+    boxes = BOX, BOX[:1], np.tile(BOX, (WIDE // len(BOX), 1))
+    # Points that are infeasible or have no values can leave a front short, or empty.
+    for is_awkward, box in product([False, True] if count > 1 else [False], boxes):
+        bowl = examinee.bowl(box, has_holes=is_awkward)
+        fence = bowl.fence if is_awkward and optimizer.takes_constraints else None
+        setting = f" with {count} objectives" * (count > 1)
+        setting += ", some points infeasible or NaN" * is_awkward
         try:
-            run(Bowl(box), method=replace(optimizer, ask=ask, tell=tell))
+            examinee.run(bowl, method=replace(optimizer, ask=ask, tell=tell), constraints=fence)
         except IndexError as error:
             raise ContractError(
-                f"In {len(box)} dimensions, it indexes past the end of an array. To see where, "
-                "take @sf.kernel off ask and tell, and check it again. A variant's move has room "
-                "for members.size rivals."
+                f"In {len(box)} dimensions{setting}, it indexes past the end of an array. To see "
+                "where, take @sf.kernel off ask and tell, and check it again."
+                + " A variant's move has room for members.size rivals."
+                * (count == 1)
             ) from error
 
 
-def check_box(run: Run, optimizer: Optimizer) -> None:
+def check_box(examinee: Examinee) -> None:
     """The driver clips every point, which would hide these faults; so look before it does."""
-    inside = []
+    optimizer, inside = examinee.optimizer, []
 
     def ask(state: Any, batch: Batch) -> int:
         count = optimizer.ask(state, batch)
@@ -163,7 +100,7 @@ def check_box(run: Run, optimizer: Optimizer) -> None:
         inside.append((batch.lower < points) & (points < batch.upper))
         return count
 
-    run(Bowl(), method=replace(optimizer, ask=ask, delegate=None))
+    examinee.visited(method=replace(optimizer, ask=ask, delegate=None))
     share = np.vstack(inside).mean()
     expect(
         share >= LEAST_INSIDE,
@@ -172,24 +109,24 @@ def check_box(run: Run, optimizer: Optimizer) -> None:
     )
 
 
-def check_seeding(run: Run) -> None:
+def check_seeding(examinee: Examinee) -> None:
     expect(
-        np.array_equal(visited(run), visited(run)),
+        np.array_equal(examinee.visited(), examinee.visited()),
         "One seed gave two different runs: it reads unseeded random numbers, or keeps something "
         "from an earlier run. Draw from task.rng and batch.rng alone, never from np.random.",
     )
 
 
-def check_checkpoints(run: Run) -> None:
-    whole = visited(run)
+def check_checkpoints(examinee: Examinee) -> None:
+    whole = examinee.visited()
     for share in BREAKS:
         with TemporaryDirectory() as folder:
-            path, first = Path(folder, "run"), Bowl(lifetime=share * len(whole))
+            path, first = Path(folder, "run"), examinee.bowl(lifetime=share * len(whole))
             with suppress(PowerCut):
-                run(first, checkpoint=path)
+                examinee.run(first, checkpoint=path)
             # A new process would have none of what the first run left in globals.
-            run(Bowl(), seed=1, max_evals=BUDGET // 10)
-            resumed, rest = visited(run, checkpoint=path), whole[len(first.seen) :]
+            examinee.visited(seed=1, max_evals=BUDGET // 10)
+            resumed, rest = examinee.visited(checkpoint=path), whole[len(first.seen) :]
         expect(
             np.array_equal(resumed[len(resumed) - len(rest) :], rest),
             f"Resumed from a checkpoint after {len(first.seen)} evaluations, it took another path. "
@@ -197,12 +134,45 @@ def check_checkpoints(run: Run) -> None:
         )
 
 
-def check_awkward_problems(run: Run) -> None:
-    line, bowl = Bowl(BOX[:1]), Bowl()
-    expect(run(line).fun < 0.01, "It misses the bottom of a parabola in one dimension.")
+def check_awkward_problems(examinee: Examinee) -> None:
+    line, holed = examinee.bowl(BOX[:1]), examinee.bowl(has_holes=True)
+    expect(examinee.least(line) < 0.01, "It misses the bottom of a parabola in one dimension.")
+    advice = "Compare with better."
+    if examinee.objectives > 1:
+        advice = "Rank last the points whose batch.scores[i].value is infinite, as admit does."
+    expect(examinee.least(holed) < 0.1, f"It is lost where half of the box gives NaN. {advice}")
 
-    def holed(points: Matrix) -> Any:
-        return np.where(points[:, 0] > BOX[0].mean(), np.nan, bowl.values(points))
 
-    result = run(holed, BOX, vectorized=True)
-    expect(result.fun < 0.1, "It is lost where half of the box gives NaN. Compare with better.")
+def misses(bowl: Bowl, scaled: Matrix) -> Vector:
+    """For evenly spread points between the centres, the squared distance to the nearest row."""
+    targets = directions(bowl.objectives, 20) @ bowl.centres
+    return np.array([((scaled - target) ** 2).sum(axis=1).min() for target in targets])
+
+
+def check_front(examinee: Examinee) -> None:
+    examinee.run(bowl := examinee.bowl(ROOMY_BOX), max_evals=FRONT_BUDGET)
+    by_chance = misses(bowl, np.random.default_rng(0).random((FRONT_BUDGET, bowl.dim))).mean()
+    shares = misses(bowl, bowl.scaled(bowl.seen)) / by_chance
+    expect(
+        shares.min() < NEAREST_MISS,
+        "It comes hardly nearer to an easy front than random points do. The first task.objectives "
+        "columns of batch.outcomes are all to be minimized: keep the points that none dominates, "
+        "and make new ones from those.",
+    )
+    expect(
+        shares.max() < WIDEST_MISS,
+        "It reaches only a part of an easy front. A score's value, and so better and rank, know "
+        "only the first objective: read batch.outcomes, and among points that none dominates keep "
+        "those with the most room, as keep_least_crowded does.",
+    )
+
+
+def check_constraints(examinee: Examinee) -> None:
+    if examinee.optimizer.takes_constraints:
+        bowl = examinee.bowl(ROOMY_BOX)
+        expect(
+            examinee.run(bowl, max_evals=FRONT_BUDGET, constraints=bowl.fence).success,
+            "It finds no feasible point under an easy constraint. Prefer the lesser "
+            "batch.scores[i].violation before you compare objectives, or set "
+            "takes_constraints=False.",
+        )

@@ -17,6 +17,12 @@ def test_a_name_becomes_a_project_a_package_and_an_optimizer(run, name):
     assert Path(name, package, "optimizer.py").exists()
 
 
+def test_a_method_for_several_objectives_is_registered_as_an_optimizer(run):
+    assert run("new-plugin mine --kind pareto").status == 0
+    assert "def swarmfit_optimizers" in Path("mine/swarmfit_mine/__init__.py").read_text()
+    assert "objectives=sf.SEVERAL" in Path("mine/swarmfit_mine/optimizer.py").read_text()
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -7,15 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from methods import FOR_ONE_OBJECTIVE
 from numba import njit
 from scipy.optimize import LinearConstraint
 
 import swarmfit as sf
 from swarmfit.engine.variants import as_optimizer
-from swarmfit.registry import registry
 
 VARIANTS = "gwo+tent+opposition+levy", "hho+sobol+de+cosine", "pso+cauchy+restart+polish"
-METHODS = [*registry().entries["optimizer"], *VARIANTS]
+METHODS = [*FOR_ONE_OBJECTIVE, *VARIANTS]
 # As published, these stop far from an optimum, and their files say why. Faults count all the same.
 COARSE = "aoa", "bat", "bbo", "gsa"
 HAS_UNITS = "sma"  # Its equation 2.2 takes the tanh of a difference of values.

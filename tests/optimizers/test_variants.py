@@ -3,6 +3,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from methods import FOR_ONE_OBJECTIVE
 from scipy import stats
 from scipy.stats import qmc
 
@@ -33,7 +34,7 @@ def test_a_part_changes_the_run_and_counts_its_evaluations(part):
     assert not np.array_equal(points, logged_run("gwo", max_evals=2001)[1])
 
 
-@pytest.mark.parametrize("base", list(registry().entries["optimizer"]))
+@pytest.mark.parametrize("base", FOR_ONE_OBJECTIVE)
 def test_every_optimizer_takes_parts_or_says_why_not(base):
     name = f"{base}+latin+opposition+cauchy+restart"
     if registry().load("optimizer", base).takes_points:

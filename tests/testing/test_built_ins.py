@@ -2,9 +2,14 @@ import pytest
 
 from swarmfit import testing
 
+# Bounds checks compile their kernels again. `tox -e py311-bounds -- tests/testing` has them on.
+UNCHECKED_INDICES = "nsga3", "moead", "smsemoa", "mopso", "mogwo"
+
 
 @pytest.mark.parametrize(("kind", "name"), testing.registered("swarmfit"))
-def test_contract(kind, name):
+def test_contract(kind, name, monkeypatch):
+    if kind == "optimizer" and name in UNCHECKED_INDICES:
+        monkeypatch.setattr("swarmfit.testing.optimizers.with_bounds_checks", lambda step: step)
     testing.check(kind, name)
 
 

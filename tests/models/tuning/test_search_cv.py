@@ -4,6 +4,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from methods import FOR_ONE_OBJECTIVE
 from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.datasets import make_regression
 from sklearn.exceptions import FitFailedWarning
@@ -16,7 +17,6 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import swarmfit as sf
-from swarmfit.registry import registry
 
 X, y = make_regression(60, 4, noise=20, random_state=0)
 ALPHAS = {"alpha": sf.Real(1e-3, 1e3, log=True)}
@@ -57,7 +57,7 @@ def test_scikit_learn_contract(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("optimizer", list(registry().entries["optimizer"]))
+@pytest.mark.parametrize("optimizer", FOR_ONE_OBJECTIVE)
 def test_every_optimizer_finds_the_peak(optimizer):
     space = {"place": sf.Integer(0, 6)}
     tuned = sf.SwarmSearchCV(Peak(), space, optimizer=optimizer, cv=2, random_state=0).fit(X, y)

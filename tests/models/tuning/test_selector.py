@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from methods import FOR_ONE_OBJECTIVE
 from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import make_column_selector, make_column_transformer
@@ -18,7 +19,6 @@ from sklearn.svm import SVR
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import swarmfit as sf
-from swarmfit.registry import registry
 
 
 def table(rows, columns):
@@ -65,7 +65,7 @@ def test_defaults_find_the_informative_columns_and_beat_keeping_all():
     assert model.score(X[100:], y[100:]) > with_all.score(X[100:], y[100:])
 
 
-@pytest.mark.parametrize("optimizer", list(registry().entries["optimizer"]))
+@pytest.mark.parametrize("optimizer", FOR_ONE_OBJECTIVE)
 def test_every_optimizer_prefers_the_smaller_subset_but_never_none(optimizer):
     chosen = selector(Counter(lambda _: 0.5), optimizer=optimizer).fit(X, y)
     assert chosen.support_.sum() == 1
@@ -76,7 +76,7 @@ def test_without_a_penalty_size_still_breaks_ties():
     assert selector(DummyRegressor(), penalty=0).fit(X, y).support_.sum() == 1
 
 
-@pytest.mark.parametrize("optimizer", list(registry().entries["optimizer"]))
+@pytest.mark.parametrize("optimizer", FOR_ONE_OBJECTIVE)
 def test_all_the_columns_are_tried_first(optimizer):
     assert selector(Counter(), optimizer=optimizer, max_evals=1).fit(*table(9, 30)).support_.all()
 
