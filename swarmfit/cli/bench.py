@@ -29,11 +29,12 @@ from swarmfit.files import REPORT_BYTES, check_destinations, json_text, plain, r
 
 if TYPE_CHECKING:
     from swarmfit.study import Study
+    from swarmfit.study.members import Case
 
 CONNECT_SECONDS = 10
 
 STORE_FILE = "study.sqlite"
-USUAL = "hho,gwo,pso,ga,de"
+USUAL, USUAL_FOR_SEVERAL = "hho,gwo,pso,ga,de", "nsga2,nsga3,moead,gde3,mopso"
 
 
 def split_list(text: str) -> list[str]:
@@ -46,10 +47,10 @@ Entrant = tuple[str, dict[str, Any]]
 def parse_optimizers(flag: str, text: str) -> list[tuple[str, Entrant]]:
     """Each with its name in the study, which ``LABEL=`` in front chooses."""
     from swarmfit.registry import registry
-    from swarmfit.study.members import as_entrant, general_optimizers
+    from swarmfit.study.members import as_entrant
 
     known, entrants = registry().entries["optimizer"], []
-    for part in general_optimizers() if text.strip().lower() == "all" else split_list(text):
+    for part in split_list(text):
         head, *settings = part.split(":")
         label, _, name = (each.strip() for each in head.rpartition("="))
         is_stray_option = label and name.partition("+")[0].lower() not in known
@@ -85,12 +86,15 @@ def parse_ablation(text: str) -> dict[str, Entrant]:
 
 @dataclass(frozen=True)
 class ProblemFlags:
-    suite: str | None = option("shifted (the default), classic, engineering, cec2017, ...", "NAME")
+    suite: str | None = option(
+        "shifted (the default), classic, engineering, cec2017, zdt, dtlz, ...", "NAME"
+    )
     problems: str | None = option(
         "Instead of a suite: registered names, or file.py:function.", "NAMES"
     )
     dim: str | None = option("The variables of problems that scale: 30, or such as 10,30,50.", "N")
     shift: int | None = option("A seed that moves the optima of named problems.", min=0)
+    objectives: int | None = option("Their number, for problems such as dtlz.", min=1)
     bounds: str | None = option("For functions in files; by default the file's.", "LOW:HIGH,...")
     data: Path | None = option("Train a network on your table, read as by swarmfit fit.", "FILE")
     hidden: int | None = option("The hidden units of the networks; by default 8.", min=1)
@@ -106,9 +110,11 @@ class ProblemFlags:
             )
         return list(map(int, parts))
 
-    def choose(self, columns: ColumnFlags, reading: ReadFlags) -> tuple[Any, str, list[Path]]:
+    def choose(
+        self, usual: str, columns: ColumnFlags, reading: ReadFlags
+    ) -> tuple[Any, str, list[Path]]:
         """The problems, a word for them, and the files that they come from."""
-        suite = (self.suite or ("networks" if self.data else "shifted")).lower()
+        suite = (self.suite or ("networks" if self.data else usual)).lower()
         self.refuse_idle(suite, arguments_of(columns, reading))
         if self.problems is not None:
             named = [self.named_problem(name) for name in split_list(self.problems)]
@@ -118,7 +124,8 @@ class ProblemFlags:
             sources = [source for _, _, source in named if source]
             return {name: problem for name, problem, _ in named}, "problems", sources
         if suite != "networks":
-            return suite, re.sub(r"\W+", "-", suite), []
+            title = suite if self.objectives is None else f"{suite}-{self.objectives}"
+            return suite, re.sub(r"\W+", "-", title), []
         from swarmfit.study.networks import HIDDEN, networks_suite, table_problem
 
         if self.data is None:
@@ -159,17 +166,41 @@ class ProblemFlags:
 @dataclass(frozen=True)
 class OptimizerFlags:
     optimizers: str | None = option(
-        f"To compare, as in Mine=gwo+levy,pso:topology=ring; or all. By default {USUAL}.", "NAMES"
+        f"To compare, as in Mine=gwo+levy,pso:topology=ring; or all. By default {USUAL}, "
+        f"and with several objectives {USUAL_FOR_SEVERAL}.",
+        "NAMES",
     )
-    control: str | None = option("Tabulate errors, and test this one against each other.", "NAME")
+    control: str | None = option("Tabulate results, and test this one against each other.", "NAME")
     ablate: str | None = option("Compare a variant with itself less each of its parts.", "NAME")
     pop_size: int | None = option("One population size for all.")
 
-    def choose(self) -> tuple[dict[str, Entrant], str | None]:
-        """The optimizers by their names in the study, and the control's."""
+    @property
+    def is_all(self) -> bool:
+        return (self.optimizers or "").strip().lower() == "all"
+
+    @property
+    def follows_problems(self) -> bool:
+        return self.is_all or not (self.optimizers or self.ablate)
+
+    def listing(self, cases: "list[Case]") -> str:
+        from swarmfit.study.matching import general_optimizers
+
+        if not self.follows_problems:
+            return self.optimizers or ""
+        if not cases:
+            return ""
+        if self.is_all:
+            return ",".join(general_optimizers(cases))
+        return USUAL_FOR_SEVERAL if cases[0].objectives > 1 else USUAL
+
+    def choose(self, cases: "list[Case]") -> tuple[dict[str, Entrant], str | None]:
+        """The optimizers by their names in the study, and the control's.
+
+        Without `cases`, it gives only those that the options name.
+        """
         from swarmfit.study.members import refuse_repeats
 
-        listed = parse_optimizers("--optimizers", self.optimizers or ("" if self.ablate else USUAL))
+        listed = parse_optimizers("--optimizers", self.listing(cases))
         refuse_repeats([name for name, _ in listed], "optimizer")
         added = {} if self.ablate is None else parse_ablation(self.ablate)
         control = self.control if self.control in added | dict(listed) else next(iter(added), None)
@@ -185,10 +216,14 @@ class OptimizerFlags:
 @dataclass(frozen=True)
 class StudyFlags:
     runs: int | None = option("Of each optimizer on each problem: the suite's, or 30.", min=1)
-    max_evals: int | None = option("The evaluations of each run: the suite's, or 15,000.", min=1)
+    max_evals: int | None = option(
+        "Of each run: the suite's, or 15,000; with several objectives, 25,000.", min=1
+    )
     max_iter: int | None = option("A budget in iterations, in place of evaluations.", min=1)
     seed: int = option("One seed gives one study.", min=0, default=0)
     tolerance: float = option("Errors up to this are tied.", min=0, default=1e-8)
+    indicator: str | None = option("Rank fronts by hypervolume (the default) or igd_plus.", "NAME")
+    front_size: int | None = option("The points of each run's front; by default 100.", min=2)
     bias: bool = option("Whether to measure each optimizer's centre bias.", default=True)
 
 
@@ -254,12 +289,16 @@ def bench(
     diverted = printing.output_diverted if as_json else nullcontext
     with diverted(), printing.status("Preparing"):
         from swarmfit.report.study import PAGE, RUNS_FILE, own_files, result_files
+        from swarmfit.study.matching import usual_suite
+        from swarmfit.study.members import as_entrant
         from swarmfit.study.running import SOME_FAILED, run_study
 
         if dynamics and not report:
             raise InputError("--dynamics adds figures to the report. Leave out --no-report.")
-        (entrants, control), pop_size = optimizer_flags.choose(), optimizer_flags.pop_size
-        problems, title, inputs = problem_flags.choose(column_flags, read_flags)
+        (entrants, control), pop_size = optimizer_flags.choose([]), optimizer_flags.pop_size
+        named = [as_entrant(*each, {}) for each in entrants.items()]
+        usual = usual_suite(named, problem_flags.objectives)
+        problems, title, inputs = problem_flags.choose(usual, column_flags, read_flags)
     with result_folder(out or Path(f"study-{title}"), "") as folder:
         store = folder / STORE_FILE
         is_resumed = store.exists()
@@ -276,10 +315,13 @@ def bench(
             with diverted(), warnings.catch_warnings(), worker_flags.connected() as workers:
                 warnings.filterwarnings("ignore", SOME_FAILED)
                 study = run_study(
-                    entrants,
+                    (lambda cases: optimizer_flags.choose(cases)[0])
+                    if optimizer_flags.follows_problems
+                    else entrants,
                     problems,
                     dim=problem_flags.dims,
                     shift=problem_flags.shift,
+                    objectives=problem_flags.objectives,
                     **stated(study_flags),
                     options=None if pop_size is None else {"pop_size": pop_size},
                     store=store,
@@ -342,10 +384,11 @@ def _write_results(
 def _record(study: "Study", control: str | None) -> dict[str, Any]:
     from swarmfit.report.study.control import table_name
 
-    comparison, convergence = study.comparison, study.convergence
+    comparison = study.comparison
     ranking = comparison.mean_ranks.rename_axis("optimizer").to_frame("mean_rank")
-    ranking["targets_reached"] = convergence.ecdf.iloc[-1]
-    ranking["ecdf_area"] = convergence.ecdf_areas
+    if not study.indicator:
+        ranking["targets_reached"] = study.convergence.ecdf.iloc[-1]
+        ranking["ecdf_area"] = study.convergence.ecdf_areas
     tables = {
         "ranking": ranking.reset_index(),
         "pairs": comparison.pairs,
@@ -362,6 +405,7 @@ def _record(study: "Study", control: str | None) -> dict[str, Any]:
         "max_evals": study.max_evals,
         "max_iter": study.max_iter,
         "seed": study.seed,
+        **({"indicator": study.indicator.name} if study.indicator else {}),
         "store": str(study.store.path),
         "friedman_p": plain(comparison.friedman_p),
         **{name: plain(table.to_dict("records")) for name, table in tables.items()},

@@ -59,6 +59,11 @@ class Chart:
     width: float = style.WIDTH
     new_axes: Callable[[Figure], Axes] = style.new_axes
 
+    @property
+    def is_wide(self) -> bool:
+        """It takes a whole row of a page."""
+        return self.width > 1.5 * style.WIDTH
+
 
 @dataclass(frozen=True)
 class Drawings:

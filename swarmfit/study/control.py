@@ -9,17 +9,19 @@ SIGNS = "+", "=", "−"
 
 
 def against(
-    control: str, results: pd.DataFrame, rank_sum: pd.DataFrame, tolerance: float
+    control: str, results: pd.DataFrame, values: pd.Series, direction: int, rank_sum: pd.DataFrame
 ) -> pd.DataFrame:
-    """See `Study.against`. `results` are those of the problems to compare on."""
-    error = results["error"].mask(results["error"].abs() <= tolerance, 0.0)
-    feasible = error.fillna(results["fun"]).where(results["violation"] == 0)
+    """See `Study.against`. `results` are those of the problems to compare on.
+
+    Their `values` times `direction` are better where they are less.
+    """
+    feasible = values.where(results["violation"] == 0)
     keys = [results["problem"], results["optimizer"]]
     table = feasible.groupby(keys, sort=False).agg(runs="size", feasible="count", mean="mean")
     table["std"] = deviations(feasible, keys)
     by_problem = table["feasible"].groupby(level="problem", sort=False)
     # A mean over a few feasible runs must not beat one over all.
-    rivals = table["mean"].where(table["feasible"] == by_problem.transform("max"))
+    rivals = direction * table["mean"].where(table["feasible"] == by_problem.transform("max"))
     table["is_best"] = rivals == rivals.groupby(level="problem", sort=False).transform("min")
 
     tests = rank_sum[rank_sum["problem"].isin(results["problem"])]

@@ -3,26 +3,31 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from typing import Any
 
 from swarmfit.checks import choose, real, whole
-from swarmfit.engine.contract import Optimizer
+from swarmfit.engine.contract import MOST_OBJECTIVES, Optimizer
+from swarmfit.engine.fronts.pareto import with_count
+from swarmfit.engine.fronts.search import directions_of
 from swarmfit.engine.identity import optimizer_settings, problem_settings
 from swarmfit.engine.minimize import make_objective, own_space
 from swarmfit.engine.objective import Objective, ProblemObjective
-from swarmfit.engine.problem import DEFAULT_DIM, MOST_DIMENSIONS, Problem
+from swarmfit.engine.problem import DEFAULT_DIM, MOST_DIMENSIONS, Problem, counts_objectives
 from swarmfit.engine.space import blaming
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError, InputTypeError
 from swarmfit.registry import registry
+from swarmfit.study.references import references
 from swarmfit.study.suite import Suite
 
 MOST_MEMBERS = {"optimizer": 500, "problem": 10_000}
 MOST_RUNS = 10**6  # Of one optimizer on one problem.
 MOST_RUNS_IN_ALL = 5 * 10**6
 MOST_EVALS = 10**15
+MOST_FRONT_SIZE = 10_000
+MOST_RUN_BYTES = 10**8
 MOST_BYTES = 20 * 10**9
 MOST_FILE_BYTES = 3 * MOST_BYTES  # Half-empty pages can double what the runs take.
 
@@ -33,7 +38,8 @@ DEFAULTS = {
     "constraints": None,
     "equality_tolerance": None,
 }
-KEYS = {key: key for key in ("fun", *DEFAULTS, "optimum")}
+FRONT_KEYS = "maximize", "reference_front", "reference_point"
+KEYS = {key: key for key in ("fun", *DEFAULTS, "optimum", "objectives", *FRONT_KEYS)}
 
 
 def check_size(runs: int, size: int) -> None:
@@ -93,15 +99,9 @@ def refuse_repeats(names: list[str], what: str) -> None:
         seen.add(name)
 
 
-def general_optimizers() -> list[str]:
-    return [name for name in registry().entries["optimizer"] if as_optimizer(name).is_general]
-
-
 def choose_entrants(given: Any, common: Mapping[str, Any] | None) -> list[StudyOptimizer]:
     if not isinstance(common, Mapping | None):
         raise InputTypeError(f"options must be a dict such as {{'pop_size': 30}}, not {common!r}.")
-    if isinstance(given, str) and given.lower() == "all":
-        given = general_optimizers()
     entrants = [as_entrant(*member, common or {}) for member in labelled(given, "optimizer")]
     refuse_repeats([entrant.name for entrant in entrants], "optimizer")
     return entrants
@@ -129,7 +129,7 @@ def as_entrant(name: str | None, member: Any, common: Mapping[str, Any]) -> Stud
 
 @dataclass
 class Case:
-    """`make` gives a `Problem`, or keywords for `minimize`.
+    """`make` gives a `Problem`, or keywords for `minimize` or `pareto`.
 
     Only `make` travels to workers, so a registered problem need not be picklable.
     """
@@ -140,6 +140,8 @@ class Case:
     is_probe: bool = False  # It measures centre bias, and is in no ranking.
     max_evals: int | None = None  # None under a budget in iterations.
     family: str = ""  # Its name without its size, from which its seeds follow.
+    count: int | None = None  # Of a function's objectives, once it is stated or found.
+    front_keys: dict[str, Any] = field(default_factory=dict)  # What its dict has of `FRONT_KEYS`.
 
     def __post_init__(self) -> None:
         self.family = self.family or self.name
@@ -156,17 +158,56 @@ class Case:
     def objective(self) -> Objective:
         keywords = self.keywords
         fun, bounds, *others = (keywords[key] for key in ("fun", *DEFAULTS))
-        return make_objective(fun, own_space(fun, bounds), *others)
+        made = make_objective(fun, own_space(fun, bounds), *others)
+        is_open = not isinstance(made.function, Problem)
+        return with_count(made, self.count) if is_open and self.count and self.count > 1 else made
+
+    @property
+    def objectives(self) -> int:
+        return self.objective.objectives
+
+    @property
+    def is_counted(self) -> bool:
+        return self.count is not None or isinstance(self.objective.function, Problem)
+
+    def settle(self, count: int) -> None:
+        self.count = whole("objectives", count, most=MOST_OBJECTIVES)
+        vars(self).pop("objective", None)
+
+    @property
+    def maximize(self) -> list[bool]:
+        signs = directions_of(self.front_keys.get("maximize", False), self.objectives)
+        return [bool(sign < 0) for sign in signs]
+
+    def check_keys(self) -> None:
+        """Once its objectives are counted."""
+        if self.objectives == 1 and self.front_keys:
+            raise InputError(f"{next(iter(self.front_keys))} goes only with several objectives.")
+        if self.objectives > 1 and self.stated_optimum is not None:
+            raise InputError("optimum goes only with one objective. Give a reference_front.")
+        self.front_settings  # noqa: B018
+
+    @cached_property
+    def front_settings(self) -> dict[str, Any]:
+        if self.objectives == 1:
+            return {}
+        own = self.own_problem if not any(self.maximize) else None
+        return {"maximize": self.maximize} | references(self.front_keys, own, self.maximize)
 
     @property
     def dim(self) -> int:
         return self.objective.space.dim
 
     @property
-    def optimum(self) -> float | None:
+    def own_problem(self) -> Problem | None:
+        """The `Problem`, if what it knows of its best values still holds."""
         fun, bounds, constraints = (self.keywords[key] for key in ("fun", "bounds", "constraints"))
-        is_its_own = isinstance(fun, Problem) and bounds is None and constraints is None
-        known = fun.optimum if is_its_own and self.stated_optimum is None else self.stated_optimum
+        return fun if isinstance(fun, Problem) and bounds is None and constraints is None else None
+
+    @property
+    def optimum(self) -> float | None:
+        own = self.own_problem
+        known = own.optimum if own and self.stated_optimum is None else self.stated_optimum
         return None if known is None else float(known)
 
     @property
@@ -185,10 +226,10 @@ class Case:
     def description(self) -> dict[str, Any]:
         """The settings that must be the same for stored runs to be on this problem."""
         own = {"optimum": self.optimum, "probe": self.is_probe, "max_evals": self.max_evals}
-        return problem_settings(self.objective) | own
+        return problem_settings(self.objective) | own | self.front_settings
 
 
-def sized_cases(given: Any, dim: Any, shift: int | None) -> list[Case]:
+def sized_cases(given: Any, dim: Any, shift: int | None, objectives: int | None) -> list[Case]:
     """With several dimensions, a problem that follows them comes in each, as ``name_10d``."""
     is_several = isinstance(dim, Iterable) and not isinstance(dim, str)
     dims = [
@@ -197,10 +238,10 @@ def sized_cases(given: Any, dim: Any, shift: int | None) -> list[Case]:
         if it is not None
     ]
     if len(dims := list(dict.fromkeys(dims))) < 2:
-        return choose_cases(given, dims[0] if dims else None, shift)
+        return choose_cases(given, dims[0] if dims else None, shift, objectives)
     if not isinstance(given, str | Mapping) and isinstance(given, Iterable):
         given = list(given)
-    cases = [case for size in dims for case in choose_cases(given, size, shift)]
+    cases = [case for size in dims for case in choose_cases(given, size, shift, objectives)]
     sizes = Counter(name for name, _ in {(case.name, case.dim) for case in cases})
     if max(sizes.values()) == 1:
         raise InputError("dim lists several sizes, but none of these problems can change its own.")
@@ -240,17 +281,20 @@ def ablations(name: str, options: Mapping[str, Any]) -> dict[str, tuple[str, dic
     return found
 
 
-def choose_cases(given: Any, dim: int | None, shift: int | None) -> list[Case]:
+def choose_cases(
+    given: Any, dim: int | None, shift: int | None, objectives: int | None = None
+) -> list[Case]:
     """Without `dim`, each problem has its default size."""
     if not isinstance(given, str | Mapping) and isinstance(given, Iterable):
         given = list(given)  # It may be read twice.
-    cases = cases_of(given, dim or DEFAULT_DIM, shift)
+    cases = cases_of(given, dim, shift, objectives)
     others = [case for case in cases if case.dim != dim]
     if dim == DEFAULT_DIM and others:
         # A maker cannot tell this dim from none, and may have picked a size of its own. Unlike
         # one of a fixed size, it then refuses or obeys the next number.
         with suppress(ValueError):
-            obeying = {each.name for each in cases_of(given, dim + 1, shift) if each.dim == dim + 1}
+            wider = cases_of(given, dim + 1, shift, objectives)
+            obeying = {each.name for each in wider if each.dim == dim + 1}
             others = [case for case in others if case.name in obeying]
         if others:
             name, size = others[0].name, others[0].dim
@@ -260,16 +304,18 @@ def choose_cases(given: Any, dim: int | None, shift: int | None) -> list[Case]:
     return cases
 
 
-def cases_of(given: Any, dim: int, shift: int | None) -> list[Case]:
+def cases_of(given: Any, dim: int | None, shift: int | None, objectives: int | None) -> list[Case]:
     if isinstance(given, str | Suite):
-        given = suite_members(given, dim)
+        given = suite_members(given, dim or DEFAULT_DIM)
     members, cases = labelled(given, "problem"), []
     if shift is not None and not any(isinstance(member, str) for _, member in members):
         raise InputError("shift moves problems that are given by name, and here there are none.")
     for name, member in members:
-        cases.append(case := as_case(name, member, dim, shift))
+        cases.append(case := as_case(name, member, dim, shift, objectives))
         with blaming(case.name):
-            case.objective  # noqa: B018  (A mistake is refused now, not in each run.)
+            count = case.objectives  # A mistake is refused now, not in each run.
+        if (stated := case.count or objectives) not in (None, count):
+            raise InputError(f"{case.name} cannot have {stated} objectives: it has {count}.")
     refuse_repeats([case.name for case in cases], "problem")
     return cases
 
@@ -283,10 +329,13 @@ def suite_members(given: str | Suite, dim: int) -> Any:
     return members(dim=dim) if callable(members) else members
 
 
-def as_case(name: str | None, member: Any, dim: int, shift: int | None) -> Case:
+def as_case(
+    name: str | None, member: Any, dim: int | None, shift: int | None, objectives: int | None
+) -> Case:
     if isinstance(member, str):
-        make = partial(registry().load("problem", member), dim=dim, shift=shift)
-        return Case(name or member.lower(), make)
+        maker, sizes = registry().load("problem", member), {"dim": dim, "objectives": objectives}
+        sizes = sizes if counts_objectives(maker) else {"dim": dim or DEFAULT_DIM}
+        return Case(name or member.lower(), partial(maker, **sizes, shift=shift))
     if isinstance(member, Problem):
         member = {"fun": member}
     elif isinstance(member, tuple) and len(member) == 2 and callable(member[0]):
@@ -300,4 +349,9 @@ def as_case(name: str | None, member: Any, dim: int, shift: int | None) -> Case:
     optimum, fun = keywords.pop("optimum", None), keywords["fun"]
     own_name = fun.name if isinstance(fun, Problem) else getattr(fun, "__name__", "objective")
     stated = None if optimum is None else real("optimum", optimum)
-    return Case(name or own_name, partial(dict, keywords), stated)
+    count = keywords.pop("objectives", objectives)
+    extras = {key: it for key in FRONT_KEYS if (it := keywords.pop(key, None)) is not None}
+    case = Case(name or own_name, partial(dict, keywords), stated, front_keys=extras)
+    if count is not None:
+        case.settle(count)
+    return case

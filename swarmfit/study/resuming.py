@@ -23,21 +23,23 @@ def admit(work: Work, store: Store, workers: Any) -> None:
     """Describe the work in a checked store, unless a name there stands for something else."""
     limits = (None, work.budget) if work.in_iterations else (work.budget, None)
     settings: dict[str, Any] = dict(zip(("max_evals", "max_iter"), limits, strict=True))
-    settings |= {"seed": work.seed, "evals": work.evals.tolist()}
+    settings |= {"seed": work.seed, "front_size": work.front_size, "evals": work.evals.tolist()}
     tables: dict[str, dict[str, dict[str, Any]]] = {
         "settings": {"study": settings},
         "optimizers": {entrant.name: entrant.description() for entrant in work.entrants},
         "problems": {case.name: case.description() for case in work.cases},
     }
     if store.size:
+        store.check_kind(work.front_size)
         stored = store.binding_descriptions(tables)
         check_problems(work, store, stored["problems"], workers)
         for entrant in work.entrants:
             if entrant.name in stored["optimizers"]:
                 check_optimizer(entrant, work, store, stored["optimizers"][entrant.name])
-    dim, most = work.cases[0].dim, work.cases[0].max_evals or bias.EVALS
+    first = work.cases[0]
+    sizes = first.dim, first.max_evals or bias.EVALS, first.objectives
     for entrant in work.entrants if work.is_kept else ():
-        trials = identity.optimizer_trials(entrant.optimizer, entrant.options, dim, most)
+        trials = identity.optimizer_trials(entrant.optimizer, entrant.options, *sizes)
         tables["optimizers"][entrant.name]["trials"] = trials
     store.admit(tables)
 
@@ -85,6 +87,23 @@ def witnesses_of(case: Case, store: Store, description: Mapping[str, Any]) -> li
         query = f"SELECT x, fun FROM runs WHERE rowid IN ({', '.join('?' * len(places))})"
         blobs, bests = zip(*store.rows(query, *(rows[at][0] for at in places)), strict=True)
         found.append(Witnesses.of_bests([np.frombuffer(blob, "<f8") for blob in blobs], bests))
+    if case.objectives > 1 and not case.description()["noise"]:
+        found += front_witnesses(case, store)
+    return found
+
+
+def front_witnesses(case: Case, store: Store) -> list[Witnesses]:
+    """Points along one front, where a change may have happened that the way there lacks."""
+    query = "SELECT x, fun FROM fronts WHERE problem = ? AND length(fun) > 0 LIMIT 1"
+    found = []
+    for x, fun in store.rows(query, case.name):
+        values = np.frombuffer(fun, "<f8").reshape(-1, case.objectives)
+        rows = np.unique(np.linspace(0, len(values) - 1, MOST_BESTS).astype(int))
+        readings = identity.readings_of(values[rows])
+        if case.has_constraints:  # The second reading takes them in, and they are not stored.
+            readings[:, 1] = np.nan
+        points = np.frombuffer(x, "<f8").reshape(-1, case.dim)[rows]
+        found.append(Witnesses(points, identity.bounded(readings), np.zeros(len(rows), bool)))
     return found
 
 

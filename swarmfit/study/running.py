@@ -21,12 +21,15 @@ from numpy.typing import NDArray
 from swarmfit.checks import flag, real, whole
 from swarmfit.compiled.arrays import Indices
 from swarmfit.engine import executors
+from swarmfit.engine.contract import MOST_OBJECTIVES
 from swarmfit.engine.executors import Lent, Processes, Threads, Workers
 from swarmfit.errors import InputError
 from swarmfit.files import check_room
-from swarmfit.study import bias, members
+from swarmfit.study import bias, matching, members
 from swarmfit.study.bias import probe_cases
-from swarmfit.study.members import MOST_EVALS, MOST_RUNS, check_size
+from swarmfit.study.front_study import FrontStudy
+from swarmfit.study.indicators import indicator_named
+from swarmfit.study.members import MOST_EVALS, MOST_RUN_BYTES, MOST_RUNS, check_size
 from swarmfit.study.resuming import admit
 from swarmfit.study.store import Store
 from swarmfit.study.study import TOLERANCE, Study
@@ -41,7 +44,7 @@ MOST_IN_BATCH = 500
 LEAST_LENT_ROOM = 64  # The user's executor may be far wider than this machine.
 KEPT = "Repeat the study; the runs in its store are kept."
 
-USUAL_RUNS, USUAL_EVALS = 30, 15_000
+USUAL_RUNS, USUAL_EVALS, USUAL_FRONT_EVALS = 30, 15_000, 25_000
 RUN_BYTES = 200  # What a stored run takes beside its point and its curve.
 SOME_FAILED = "Some runs of the study failed"
 
@@ -164,7 +167,10 @@ class Dispatcher:
                 f"The connection to the workers was lost, or their tasks were cancelled. {KEPT}"
             )
         if (error := outcome.exception()) is None:
-            records, witnesses = outcome.result()
+            records, witnesses, objectives = outcome.result()
+            if objectives > 1:
+                entrant = max(self.work.entrants, key=matching.is_for_one)
+                raise matching.wrong_count(entrant, records[0].problem, objectives)
             self.witnesses += [(records[0].problem, witnesses)] if witnesses else []
             if seconds := sum(record.seconds for record in records):
                 self.pace[batch.case, batch.entrant] = seconds / len(records)
@@ -187,7 +193,7 @@ class Dispatcher:
 
 def run_study(
     optimizers: Any,
-    problems: Any = "shifted",
+    problems: Any = None,
     *,
     dim: int | Sequence[int] | None = None,
     runs: int | None = None,
@@ -196,6 +202,9 @@ def run_study(
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
     shift: int | None = None,
+    objectives: int | None = None,
+    front_size: int | None = None,
+    indicator: str | None = None,
     bias: bool = True,
     tolerance: float = TOLERANCE,
     store: str | os.PathLike[str] | None = None,
@@ -205,28 +214,40 @@ def run_study(
     """Run every optimizer on every problem, `runs` times, at equal evaluations.
 
     A run that raises is recorded in ``study.failures``, with a warning, and the rest go on.
+    Problems with several objectives give a `FrontStudy`.
 
     Parameters
     ----------
     optimizers
         A list of names and ``(name, options)`` pairs. A dict gives each a name of your own, and
-        may also hold `Optimizer` objects. "all" is every one for general use.
+        may also hold `Optimizer` objects. "all" is every one for general use that can take the
+        problems.
     problems
         A suite's name, or a list of problems: names, `Problem` objects, ``(function, bounds)``
         pairs, or dicts of `minimize`'s arguments with an ``optimum``. A dict names each one.
+        With several objectives, a dict may have ``maximize``, ``objectives``, ``reference_front``
+        and ``reference_point``. By default "shifted", or for such optimizers "zdt".
     dim, shift
         As for `get_problem`. Problems of a fixed size keep it. With a list of dimensions, each of
         the others comes in every size.
     runs, max_evals
-        By default the suite's own, as a competition's are, or else 30 and 15,000.
+        By default the suite's own, as a competition's are, or else 30 and 15,000; with several
+        objectives, 25,000.
     max_iter
         A budget in iterations, in place of evaluations. It favours a method that spends more.
     seed
         With a problem's name and a run's number, it gives that run's seed.
     options
         Settings for every optimizer, such as ``{"pop_size": 30}``.
+    objectives
+        Their number, for problems that scale, such as "dtlz". For a function, it saves the call
+        that counts them.
+    front_size
+        The most points of each run's front, whatever the population: by default 100.
+    indicator
+        What fronts are ranked by: "hypervolume", which is the default, or "igd_plus".
     bias
-        Also make the 50 runs for each optimizer that measure its centre bias.
+        With one objective, also make the 50 runs for each optimizer that measure its centre bias.
     tolerance
         In the statistics, runs that end this close to the optimum are tied.
     store
@@ -242,23 +263,27 @@ def run_study(
     if max_evals is not None and max_iter is not None:
         raise InputError("A study has one budget. Give --max-evals or --max-iter, not both.")
     name, stated = ("max_evals", max_evals) if max_iter is None else ("max_iter", max_iter)
-    budget = whole(name, USUAL_EVALS if stated is None else stated, most=MOST_EVALS)
+    stated = None if stated is None else whole(name, stated, most=MOST_EVALS)
     workers = executors.checked_workers(-1 if workers is None else workers)
     tolerance, progress = real("tolerance", tolerance, least=0), flag("progress", progress)
-    entrants = members.choose_entrants(optimizers, options)
     shift = None if shift is None else whole("shift", shift, least=0)
-    cases = members.sized_cases(problems, dim, shift)
+    if objectives is not None:
+        objectives = whole("objectives", objectives, most=MOST_OBJECTIVES)
+    judge, sizes = indicator_named(indicator), (dim, shift, objectives)
+    entrants, cases = matching.matched(optimizers, options, problems, sizes, workers)
+    front_size = matching.front_size_of(cases, front_size, indicator)
+    budget = stated or (USUAL_FRONT_EVALS if front_size else USUAL_EVALS)
     rule = rules.max_evals if stated is None else None
     for case in cases if max_iter is None else ():
         case.max_evals = whole("max_evals", rule(case.dim), most=MOST_EVALS) if rule else budget
-    cases += probe_cases() if flag("bias", bias) else []
+    cases += probe_cases() if flag("bias", bias) and not front_size else []
     kept = temporary_store() if store is None else Store(Path(store).absolute())
     kept.check()
     stored = kept.descriptions() if kept.size else {"problems": {}, "settings": {"study": {}}}
     members.keep_stored_names(cases, stored["problems"])
     if rule:  # Curves are sampled at the same shares of each budget, which the store may have set.
         budget = stored["settings"]["study"].get("max_evals") or cases[0].max_evals or budget
-    work = Work(entrants, cases, budget, max_iter is not None, seed, is_kept=store is not None)
+    work = Work(entrants, cases, budget, max_iter is not None, seed, store is not None, front_size)
     check_size(*load_of(work, len(entrants) * wanted_runs(work, runs)))
     missing = missing_runs(work, runs, kept)
     count, size = load_of(work, missing.sum(axis=(1, 2)))
@@ -274,7 +299,8 @@ def run_study(
             Dispatcher(work, pool, kept, advance).run(missing)
 
     names = [entrant.name for entrant in entrants], [case.name for case in work.cases]
-    study = Study(kept, *names, runs, tolerance)
+    arguments = kept, *names, runs, tolerance
+    study = FrontStudy(*arguments, indicator=judge) if front_size else Study(*arguments)
     study.work = work
     study.reused = int(len(entrants) * wanted_runs(work, runs).sum()) - count
     if len(study.failures):
@@ -285,6 +311,13 @@ def run_study(
 def load_of(work: Work, counts: Indices) -> tuple[int, int]:
     """How many runs these counts by case are, and about how many bytes they take in a store."""
     floats = [case.dim + len(work.evals) * (not case.is_probe) for case in work.cases]
+    if size := work.front_size:
+        floats = [size * (case.dim + len(work.evals) * case.objectives) for case in work.cases]
+        if 8 * max(floats) > MOST_RUN_BYTES:
+            raise InputError(
+                f"The fronts of one run would take {8e-6 * max(floats):,.0f} MB, and the limit is "
+                f"{MOST_RUN_BYTES / 1e6:g} MB. Ask for smaller fronts."
+            )
     return int(counts.sum()), int(counts @ (RUN_BYTES + 8.0 * np.array(floats)))
 
 

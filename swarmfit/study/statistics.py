@@ -80,11 +80,16 @@ def holm(p_values: ArrayLike) -> Vector:
     return np.minimum(adjusted, 1.0)
 
 
-def merits(runs: pd.DataFrame, tolerance: float) -> Matrix:
-    """A row for each run, to be compared in order: its violation, then its value."""
+def errors_of(runs: pd.DataFrame, tolerance: float) -> pd.Series:
+    """The values themselves, where the errors are not known."""
+    return runs["error"].mask(runs["error"].abs() <= tolerance, 0.0).fillna(runs["fun"])
+
+
+def merits(runs: pd.DataFrame, costs: pd.Series) -> Matrix:
+    """A row for each run, to be compared in order: its violation, then its cost."""
     violation = runs["violation"].fillna(np.inf).to_numpy()  # A failed run has none.
-    value = runs["error"].mask(runs["error"].abs() <= tolerance, 0.0).fillna(runs["fun"])
-    return np.column_stack([violation, np.where(violation < np.inf, value, np.inf)])
+    # An infeasible front has no cost.
+    return np.column_stack([violation, np.where(violation < np.inf, costs.fillna(np.inf), np.inf)])
 
 
 def standings(rows: Matrix) -> Vector:
@@ -183,11 +188,11 @@ def friedman(ranks: pd.DataFrame) -> tuple[float, float]:
     return float(test.statistic), (1 + int(as_uneven.sum())) / (1 + SHUFFLES)
 
 
-def compare(results: pd.DataFrame, optimizers: list[str], tolerance: float) -> Comparison:
-    """`results` must have runs of every optimizer on each of its problems."""
+def compare(results: pd.DataFrame, optimizers: list[str], costs: pd.Series) -> Comparison:
+    """`results` must have runs of every optimizer on each of its problems. Less cost is better."""
     problems = list(results["problem"].unique())
     groups = results.groupby(["problem", "optimizer"])
-    merit = {key: merits(runs, tolerance) for key, runs in groups}
+    merit = {key: merits(runs, costs.loc[runs.index]) for key, runs in groups}
     medians = [[median_merit(merit[problem, name]) for name in optimizers] for problem in problems]
     ranks = pd.DataFrame(
         [stats.rankdata(standings(np.array(row))) for row in medians],
@@ -222,7 +227,8 @@ class Convergence:
         The quartiles of the best feasible value, by problem, optimizer and evaluations.
     areas
         By problem and optimizer, the area under the curve of log10(error), with the budget as a
-        unit of length, averaged over the runs. Less is better.
+        unit of length, averaged over the runs. Less is better. IGD+ counts as an error. Of the
+        hypervolume it is the plain area, and more is better.
     ecdf
         By evaluations and optimizer, the share of `TARGETS` reached, over all problems and runs.
     ecdf_areas
@@ -265,6 +271,8 @@ def measure(
     problems: Iterable[tuple[str, float, Indices, dict[str, Matrix]]],
     steps: pd.Index,
     tolerance: float,
+    is_volume: bool = False,
+    has_targets: bool = True,
 ) -> Convergence:
     """Each of `problems` is a name, the value to measure from, where its curves are sampled, and
     each optimizer's curves. `steps` are those places for all problems together.
@@ -275,13 +283,15 @@ def measure(
         index = pd.Index(own, name="iterations" if steps.name == "iterations" else "evals")
         errors = {name: each - reference for name, each in curves.items()}
         bands |= {(problem, name): band(each, index) for name, each in curves.items()}
-        areas[problem] = areas_under(errors, evals, max(tolerance, LEAST_ERROR))
+        if is_volume:
+            areas[problem] = {of: mean_over_budget(it, evals).mean() for of, it in curves.items()}
+        else:
+            areas[problem] = areas_under(errors, evals, max(tolerance, LEAST_ERROR))
         shares.append([share_reached(each) for each in errors.values()])
     by_problem = pd.DataFrame.from_dict(areas, orient="index").rename_axis("problem")
     ecdf, names = np.mean(shares, axis=0), by_problem.columns
-    return Convergence(
-        pd.concat(bands, names=["problem", "optimizer"]),
-        by_problem,
-        pd.DataFrame(ecdf.T, steps, names),
-        pd.Series(mean_over_budget(ecdf, evals), names),
-    )
+    joined = pd.concat(bands, names=["problem", "optimizer"])
+    if not has_targets:
+        return Convergence(joined, by_problem, pd.DataFrame(), pd.Series())
+    ecdf_areas = pd.Series(mean_over_budget(ecdf, evals), names)
+    return Convergence(joined, by_problem, pd.DataFrame(ecdf.T, steps, names), ecdf_areas)

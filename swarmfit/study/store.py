@@ -13,10 +13,12 @@ from urllib.parse import quote
 
 import numpy as np
 
+from swarmfit.engine.contract import MOST_OBJECTIVES
 from swarmfit.engine.identity import Witnesses, check_trials, differing_setting
 from swarmfit.engine.problem import MOST_DIMENSIONS
 from swarmfit.errors import InputError
 from swarmfit.study import members
+from swarmfit.study.references import REFERENCE_KEYS, references
 from swarmfit.study.work import StoredRun
 
 APPLICATION_ID, SCHEMA_VERSION = 0x53574654, 2
@@ -30,6 +32,14 @@ SCHEMA = (
         failure TEXT, fun REAL, violation REAL, nfev INTEGER NOT NULL, x BLOB, curve BLOB,
         PRIMARY KEY (problem, optimizer, run))""",
     f"PRAGMA application_id = {APPLICATION_ID}",
+)
+# What makes schema 1 the present one. Beyond that, a problem may now have a budget of its own.
+MIGRATION = (
+    """CREATE TABLE IF NOT EXISTS fronts (
+        optimizer TEXT NOT NULL, problem TEXT NOT NULL, run INTEGER NOT NULL,
+        fun BLOB NOT NULL, x BLOB NOT NULL, earlier BLOB NOT NULL,
+        PRIMARY KEY (problem, optimizer, run),
+        FOREIGN KEY (problem, optimizer, run) REFERENCES runs)""",
     f"PRAGMA user_version = {SCHEMA_VERSION}",
 )
 MOST_ROWS = {
@@ -50,6 +60,15 @@ UNSOUND_RUN = """
         AND (x IS NULL OR typeof(x) = 'blob' AND length(x) = 8 * :dim)
         AND (curve IS NULL OR typeof(curve) = 'blob' AND length(curve) = 8 * :points)
     ) IS NOT TRUE"""
+UNSOUND_FRONT = """
+    SELECT runs.rowid FROM runs LEFT JOIN fronts AS it USING (problem, optimizer, run)
+    WHERE problem = :problem AND (
+        failure NOTNULL AND it.fun IS NULL OR failure IS NULL AND typeof(violation) = 'real'
+        AND typeof(it.fun) = 'blob' AND typeof(it.x) = 'blob' AND typeof(earlier) = 'blob'
+        AND length(it.fun) % (8 * :objectives) = 0 AND length(it.fun) <= 8 * :objectives * :size
+        AND length(it.x) * :objectives = length(it.fun) * :dim
+        AND length(earlier) = 8 * :objectives * :size * (:points - 1)
+    ) IS NOT TRUE"""
 
 LOCK_SECONDS = 60
 MOST_CELL_BYTES = 400 * MOST_DIMENSIONS  # The widest problem's bounds and witnesses, as text.
@@ -68,8 +87,8 @@ class Unsound(Exception):
     """Its text completes a sentence that starts with the file's name."""
 
 
-def create(connection: sqlite3.Connection) -> None:
-    for statement in SCHEMA:
+def execute(connection: sqlite3.Connection, statements: Sequence[str]) -> None:
+    for statement in statements:
         connection.execute(statement)
 
 
@@ -94,7 +113,8 @@ def check_counts(connection: sqlite3.Connection) -> None:
 def check_whole(connection: sqlite3.Connection, size: int) -> None:
     """The schema goes before any table is read, as a view or a trigger in it would run."""
     with closing(sqlite3.connect(":memory:")) as model:
-        create(model)
+        has_fronts = any(name == "fronts" for _, name, *_ in _parts(connection))
+        execute(model, SCHEMA + MIGRATION * has_fronts)
         if strange := _parts(connection) ^ _parts(model):
             kind, name, *_ = min(strange, key=str)
             raise damaged(f"its {kind} {name!r} is not as swarmfit writes it")
@@ -105,7 +125,7 @@ def check_whole(connection: sqlite3.Connection, size: int) -> None:
     if connection.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok":
         raise damaged("it fails SQLite's integrity check")
     try:
-        _check_contents(connection)
+        _check_contents(connection, has_fronts)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise damaged("a description cannot be read") from error
 
@@ -119,15 +139,17 @@ def _parts(connection: sqlite3.Connection) -> set[tuple[Any, ...]]:
     return {(*names, " ".join(str(statement).split())) for *names, statement in rows}
 
 
-def _check_contents(connection: sqlite3.Connection) -> None:
+def _check_contents(connection: sqlite3.Connection, has_fronts: bool) -> None:
     settings = read_descriptions(connection, "settings")["study"]
     optimizers = read_descriptions(connection, "optimizers")
     problems = read_descriptions(connection, "problems")
     versions = connection.execute("SELECT DISTINCT software FROM runs")
+    size = settings.get("front_size")
     sound = {
-        "settings": _are_settings(settings),
+        "settings": _are_settings(settings) and (size is None or has_fronts),
         "optimizers": optimizers and all(map(_is_optimizer, optimizers, optimizers.values())),
         "problems": problems and all(map(_is_problem, problems, problems.values())),
+        "objectives": all(_has_objectives(each, size is not None) for each in problems.values()),
         "versions": all(
             isinstance(version, str)
             for (text,) in versions
@@ -141,8 +163,12 @@ def _check_contents(connection: sqlite3.Connection) -> None:
         raise damaged("a run belongs to no optimizer or problem")
     for name, problem in problems.items():
         sizes = {"runs": members.MOST_RUNS, "dim": problem["dim"], "points": len(settings["evals"])}
-        if row := connection.execute(UNSOUND_RUN, sizes | {"problem": name}).fetchone():
-            raise damaged(f"row {row[0]} of its runs holds a value of the wrong kind or size")
+        sizes |= {"problem": name, "objectives": problem.get("objectives"), "size": size}
+        for query in [UNSOUND_RUN, UNSOUND_FRONT] if size else [UNSOUND_RUN]:
+            if row := connection.execute(query, sizes).fetchone():
+                raise damaged(f"row {row[0]} of its runs holds a value of the wrong kind or size")
+    if has_fronts and not size and connection.execute("SELECT 1 FROM fronts").fetchone():
+        raise damaged("it holds fronts, though its problems have one objective")
 
 
 def _is_count(value: Any, most: float, least: int = 1) -> bool:
@@ -151,12 +177,14 @@ def _is_count(value: Any, most: float, least: int = 1) -> bool:
 
 def _are_settings(settings: Any) -> bool:
     evals, budget = settings["evals"], settings["max_evals"] or settings["max_iter"]
+    size = settings.get("front_size")
     return (
         _is_count(settings["seed"], math.inf, least=0)
+        and (evals[0] == 1 if size is None else _is_count(size, members.MOST_FRONT_SIZE))
         and len(evals) <= MOST_CURVE_POINTS
         and all(_is_count(each, members.MOST_EVALS) for each in [*evals, budget])
         and evals == sorted(set(evals))
-        and (evals[0], evals[-1]) == (1, budget)
+        and evals[-1] == budget
     )
 
 
@@ -174,6 +202,18 @@ def _is_problem(name: Any, description: Any) -> bool:
         and _is_count(description.get("max_evals") or 1, members.MOST_EVALS)
         and all(isinstance(value, float) for value in description.get("values") or [])
         and all(_are_witnesses(run, description["dim"]) for run in description.get("witnesses", []))
+    )
+
+
+def _has_objectives(description: Any, several: bool) -> bool:
+    if not several:
+        return _is_count(description.get("objectives", 1), 1)
+    count, maximize = description["objectives"], description["maximize"]
+    return (
+        _is_count(count, MOST_OBJECTIVES, least=2)
+        and list(map(type, maximize)) == [bool] * count
+        and not description["probe"]
+        and references(description, None, maximize).items() <= description.items()
     )
 
 
@@ -237,6 +277,14 @@ class Store:
             if self.size:
                 check_whole(connection, self.size)
 
+    def check_kind(self, front_size: int | None) -> None:
+        """Refuse to put fronts beside best values, or the reverse."""
+        with self.transaction() as connection:
+            is_bound = connection.execute("SELECT 1 FROM runs WHERE failure IS NULL").fetchone()
+            if is_bound and is_of_other_kind(connection, front_size):
+                kind = "one objective" if front_size else "several objectives"
+                raise self.refusal("settings", "study", f"problems with {kind}")
+
     def binding_descriptions(self, tables: Tables) -> dict[str, dict[str, Any]]:
         """Of these names, the stored descriptions that results depend on. None may contradict."""
         with self.transaction() as connection:
@@ -253,6 +301,8 @@ class Store:
             if name in given and connection.execute(query, [name]).fetchone()
         }
         for name, old in binding.items():
+            for free in REFERENCE_KEYS:  # No run depends on them, so a better one may be given.
+                old.pop(free, None)
             new = {key: value for key, value in given[name].items() if key != "trials"}
             if key := differing_setting(old, new):
                 is_long = isinstance(new[key], list)
@@ -269,10 +319,11 @@ class Store:
     def admit(self, tables: Tables) -> None:
         """Create the store or add to a checked one. A contradiction changes nothing."""
         with self.transaction(writes=True) as connection:
-            if not self.size:
-                create(connection)
-            # Schema 2 has the same tables, but a problem may have a budget of its own.
-            connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+            is_new, front_size = not self.size, tables["settings"]["study"]["front_size"]
+            execute(connection, SCHEMA * is_new + MIGRATION)
+            self._binding(connection, "settings", tables["settings"])
+            if not is_new and is_of_other_kind(connection, front_size):  # It holds only failures.
+                execute(connection, [f"DELETE FROM {table}" for table in ("runs", *DESCRIBED)])
             for table, descriptions in tables.items():
                 binding = self._binding(connection, table, descriptions)
                 connection.executemany(
@@ -297,14 +348,22 @@ class Store:
                 "WHERE optimizer = ? AND problem = ? AND run = ? AND failure IS NOT NULL",
                 [record[:3] for record in records],
             )
-            places = ", ".join("?" * len(StoredRun._fields))
-            connection.executemany(f"INSERT OR IGNORE INTO runs VALUES ({places})", records)
+            places = ", ".join("?" * (len(StoredRun._fields) - 1))
+            runs = [record[:-1] for record in records]
+            connection.executemany(f"INSERT OR IGNORE INTO runs VALUES ({places})", runs)
+            fronts = [(*record[:3], *record.front) for record in records if record.front]
+            connection.executemany("INSERT OR IGNORE INTO fronts VALUES (?, ?, ?, ?, ?, ?)", fronts)
             for problem in dict(witnesses):
                 add_witnesses(connection, problem, [it for of, it in witnesses if of == problem])
 
     def rows(self, query: str, *parameters: object) -> Generator[Any, None, None]:
         with self.transaction() as connection:
             yield from connection.execute(query, parameters)
+
+
+def is_of_other_kind(connection: sqlite3.Connection, front_size: int | None) -> bool:
+    stored = read_descriptions(connection, "settings")["study"]
+    return (stored.get("front_size") is None) != (front_size is None)
 
 
 def add_witnesses(connection: sqlite3.Connection, problem: str, offered: list[Any]) -> None:

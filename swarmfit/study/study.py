@@ -1,24 +1,21 @@
 """A study's results, and the statistics that follow from them."""
 
 import json
-import logging
-import os
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from swarmfit.checks import real
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.engine.search import Search
 from swarmfit.errors import InputError
 from swarmfit.study import bias, statistics
 from swarmfit.study.control import against
 from swarmfit.study.dynamics import Dynamics, Tracker, landscape
+from swarmfit.study.indicators import Indicator
 from swarmfit.study.members import Case
 from swarmfit.study.store import Store
 from swarmfit.study.work import Work, run_seed, stretched
@@ -60,6 +57,7 @@ class Study:
     """
 
     reused = 0
+    indicator: Indicator | None = None  # With several objectives.
     work: Work | None = None  # The optimizers and the problems themselves, which a store lacks.
 
     def __init__(
@@ -67,7 +65,7 @@ class Study:
     ) -> None:
         self.store, self.runs, self.tolerance = store, runs, tolerance
         stored = store.descriptions()
-        settings = stored["settings"]["study"]
+        self.settings = settings = stored["settings"]["study"]
         self.seed, self.max_iter = settings["seed"], settings.get("max_iter")
         self._shares = np.array(settings["evals"])
         self.optimizers = {name: stored["optimizers"][name] for name in optimizers}
@@ -152,9 +150,9 @@ class Study:
         """One optimizer against each other one, by problem and optimizer.
 
         ``mean`` and ``std`` are of the errors of the ``feasible`` runs, or of their values where
-        the optimum is unknown. ``sign`` is + where `control` is better by the rank-sum test, −
-        where it is worse, and else =. ``sign_holm`` is that after Holm's correction over the
-        problems, which `dim` narrows to one of the study's `sizes`.
+        the optimum is unknown, or of their fronts' indicator. ``sign`` is + where `control` is
+        better by the rank-sum test, − where it is worse, and else =. ``sign_holm`` is that after
+        Holm's correction over the problems, which `dim` narrows to one of the study's `sizes`.
         """
         self._check(control, self.optimizers)
         results = self._compared()
@@ -163,7 +161,24 @@ class Study:
                 raise InputError("The study has one size of each problem. Leave out dim.")
             self._check(dim, self.sizes)
             results = results[results["problem"].isin(self.sizes[dim])]
-        return against(control, results, self.comparison.rank_sum, self.tolerance)
+        errors = self._errors(results)
+        return against(control, results, errors, self._sign, self.comparison.rank_sum)
+
+    @property
+    def _sign(self) -> int:
+        """Times this, a lesser final value is better."""
+        return 1
+
+    def _finals_of(self, runs: pd.DataFrame) -> pd.Series:
+        return runs["fun"]
+
+    def _errors(self, runs: pd.DataFrame) -> pd.Series:
+        """What a paper's table has the means of."""
+        return statistics.errors_of(runs, self.tolerance)
+
+    def _costs(self, runs: pd.DataFrame) -> pd.Series:
+        """What the tests and ranks go by."""
+        return self._errors(runs)
 
     def dynamics(self, optimizer: str, problem: str) -> Dynamics:
         """How the population moved in the first run, which is made again to see it."""
@@ -219,9 +234,10 @@ class Study:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """By problem and optimizer: the counts of runs, and the values of the feasible ones."""
-        values = self.results["fun"].where(self.results["violation"] == 0)
+        values = self._finals_of(self.results).where(self.results["violation"] == 0)
         keys = [self.results["problem"], self.results["optimizer"]]
-        named = {"runs": "size", "feasible": "count", "best": "min", "worst": "max"}
+        best, worst = ("min", "max")[:: self._sign]
+        named = {"runs": "size", "feasible": "count", "best": best, "worst": worst}
         table = values.groupby(keys, sort=False).agg(**named, median="median", mean="mean")
         return table.assign(std=statistics.deviations(values, keys))
 
@@ -234,26 +250,29 @@ class Study:
     @cached_property
     def comparison(self) -> statistics.Comparison:
         """The rank-sum tests, the Friedman ranks and the signed-rank tests."""
-        return statistics.compare(self._compared(), list(self.optimizers), self.tolerance)
+        results = self._compared()
+        return statistics.compare(results, list(self.optimizers), self._costs(results))
 
     @cached_property
     def convergence(self) -> statistics.Convergence:
         """The bands of the curves, the areas under them, and the target ECDFs."""
         best = self._compared().query("violation == 0").groupby("problem")["fun"].min()
+        optima = {problem: self.problems[problem]["optimum"] for problem in self.complete}
         problems = (
-            (
-                problem,
-                best.get(problem, 0.0) if (known := each["optimum"]) is None else known,
-                self.evals_of(problem),
-                {optimizer: self.curves(optimizer, problem) for optimizer in self.optimizers},
-            )
-            for problem, each in self.problems.items()
-            if problem in self.complete
+            self._traced(problem, best.get(problem, 0.0) if known is None else known)
+            for problem, known in optima.items()
         )
-        steps = pd.Index(self.evals, name="iterations" if self.max_iter else "evals")
-        if not self.has_one_budget:
-            steps = pd.Index(self._shares / self._shares[-1], name="share_of_budget")
-        return statistics.measure(problems, steps, self.tolerance)
+        return statistics.measure(problems, self._steps, self.tolerance)
+
+    def _traced(self, problem: str, origin: float) -> tuple[str, float, Indices, dict[str, Matrix]]:
+        curves = {optimizer: self.curves(optimizer, problem) for optimizer in self.optimizers}
+        return problem, origin, self.evals_of(problem), curves
+
+    @property
+    def _steps(self) -> pd.Index:
+        if self.has_one_budget:
+            return pd.Index(self.evals, name="iterations" if self.max_iter else "evals")
+        return pd.Index(self._shares / self._shares[-1], name="share_of_budget")
 
     @cached_property
     def bias(self) -> pd.DataFrame:
@@ -264,22 +283,3 @@ class Study:
         if not self.complete:
             raise InputError("No problem has runs of every optimizer yet. Resume the study.")
         return self.results[self.results["problem"].isin(self.complete)]
-
-
-def load_study(store: str | os.PathLike[str], tolerance: float = TOLERANCE) -> Study:
-    """Everything in a store, whether or not the study has finished."""
-    kept = Store(Path(store).absolute())
-    kept.path.stat()  # A missing file gets the usual error.
-    kept.check()
-    if not kept.size:
-        raise InputError(f"{kept.path} is empty, and holds no study. Choose another file.")
-    stored = kept.descriptions()
-    lengths = dict(kept.rows("SELECT problem, MAX(run) + 1 FROM runs GROUP BY problem"))
-    ranked = [name for name in lengths if not stored["problems"][name]["probe"]]
-    runs = max((lengths[name] for name in ranked), default=0)
-    names = list(stored["optimizers"]), list(stored["problems"])
-    study = Study(kept, *names, runs, real("tolerance", tolerance, least=0))
-    if note := study.wrong_functions_note:
-        # Logged, since a filter that turns warnings into errors would keep the study shut.
-        logging.getLogger("swarmfit").warning(note)
-    return study

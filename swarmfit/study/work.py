@@ -20,15 +20,20 @@ from swarmfit.compiled.arrays import Indices, Vector
 from swarmfit.compiled.diagnosis import KernelError
 from swarmfit.compiled.policy import NUMBA_VERSION
 from swarmfit.engine.executors import Workers, open_workers
+from swarmfit.engine.fronts.pareto import pareto
 from swarmfit.engine.identity import HUGE, Witnesses
 from swarmfit.engine.minimize import minimize
 from swarmfit.engine.problem import get_problem
 from swarmfit.engine.record import Result
 from swarmfit.engine.search import Search
+from swarmfit.errors import InputError
+from swarmfit.study import matching
 from swarmfit.study.members import Case, StudyOptimizer
+from swarmfit.study.snapshots import Snapshots, snapshot_evals
 
 EVEN_POINTS, EARLY_POINTS = 60, 40
 MOST_LETTERS = 1000
+REFUSED = InputError.__name__
 
 
 class RunGroup(NamedTuple):
@@ -39,8 +44,16 @@ class RunGroup(NamedTuple):
     runs: tuple[int, ...]
 
 
+class StoredFront(NamedTuple):
+    """A run's last front with its points, and the values of its snapshots before that."""
+
+    fun: bytes
+    x: bytes
+    earlier: bytes
+
+
 class StoredRun(NamedTuple):
-    """A row of the store's table of runs."""
+    """A row of the store's table of runs, and then what it has in the table of fronts."""
 
     optimizer: str
     problem: str
@@ -54,6 +67,7 @@ class StoredRun(NamedTuple):
     nfev: int = 0
     x: bytes | None = None
     curve: bytes | None = None
+    front: StoredFront | None = None
 
 
 class Report(NamedTuple):
@@ -61,6 +75,7 @@ class Report(NamedTuple):
 
     records: list[StoredRun]
     witnesses: dict[str, Any] | None = None
+    objectives: int = 1  # More, if a function that was taken to have one has shown them.
 
 
 class Halted(BaseException):
@@ -130,6 +145,10 @@ def sampled_curve(result: Result, evals: Indices) -> Vector:
     return np.append(np.inf, result.history.best)[steps]
 
 
+def blob(numbers: Any) -> bytes:
+    return np.asarray(numbers, "<f8").tobytes()
+
+
 def standing(search: Search) -> list[float]:
     """Lesser for the better of two runs."""
     record = search.run.record
@@ -154,6 +173,7 @@ class Work:
     in_iterations: bool
     seed: int
     is_kept: bool  # The store outlives the call, so a later one must be able to check it.
+    front_size: int | None = None  # With several objectives.
     warm: set[int] = field(default_factory=set)
     halt: Halt = field(default_factory=Halt)
 
@@ -165,6 +185,7 @@ class Work:
             self.in_iterations,
             self.seed,
             self.is_kept,
+            self.front_size,
         )
 
     def open_workers(self, workers: Any) -> Workers:
@@ -175,28 +196,33 @@ class Work:
 
     @cached_property
     def evals(self) -> Indices:
-        return curve_evals(self.budget)
+        return (snapshot_evals if self.front_size else curve_evals)(self.budget)
+
+    def keywords(self, entrant: StudyOptimizer, case: Case, seed: int) -> dict[str, Any]:
+        return case.keywords | {
+            "method": entrant.optimizer,
+            "options": entrant.options,
+            "max_evals": case.max_evals,
+            "max_iter": None if case.max_evals else self.budget,
+            "seed": seed,
+            "_reraise_interrupt": True,
+        }
 
     def minimize(self, entrant: StudyOptimizer, case: Case, seed: int, **hooks: Any) -> Result:
-        return minimize(
-            **case.keywords,
-            method=entrant.optimizer,
-            options=entrant.options,
-            max_evals=case.max_evals,
-            max_iter=None if case.max_evals else self.budget,
-            seed=seed,
-            noisy=False,  # Every method is judged by the best value that it saw.
-            _reraise_interrupt=True,
-            **hooks,
-        )
+        # Every method is judged by the best value that it saw, whatever the noise.
+        return minimize(**self.keywords(entrant, case, seed), noisy=False, **hooks)
 
     def warm_up(self, place: int) -> None:
         """Compile an optimizer or load it, which is no part of a run's time."""
         entrant = self.entrants[place]
         if place not in self.warm and entrant.is_compiled:
             try:
-                sphere = get_problem("sphere", dim=2)
-                minimize(sphere, None, entrant.optimizer, max_iter=1, _reraise_interrupt=True)
+                if self.front_size:
+                    problem = get_problem("dtlz2", objectives=self.cases[0].objectives)
+                    pareto(problem, None, entrant.optimizer, max_iter=2, _reraise_interrupt=True)
+                else:
+                    problem = get_problem("sphere", dim=2)
+                    minimize(problem, None, entrant.optimizer, max_iter=1, _reraise_interrupt=True)
             except KernelError as error:
                 raise KernelError(f"{entrant.name}: {error}") from None
             except Exception:  # Its runs will record the error.
@@ -211,6 +237,9 @@ class Work:
             leaders[:] = [min([*leaders, search], key=standing)]
 
         records = [self.run(batch, run, keep_if_best) for run in batch.runs]
+        case, is_refused = self.cases[batch.case], str(records[0].failure).startswith(REFUSED)
+        if is_refused and not case.is_counted:
+            return Report(records, objectives=matching.counted(case, 1))
         if not (leaders and self.is_kept):
             return Report(records)
         witnesses = Witnesses.of_run(leaders[0]).plain()
@@ -227,21 +256,47 @@ class Work:
 
     def run(self, batch: RunGroup, run: int, on_end: Callable[[Search], None]) -> StoredRun:
         entrant, case = self.entrants[batch.entrant], self.cases[batch.case]
-        record, watch = self.blank(batch, run), ByIteration(self.evals)
-        watchers = [lambda search: self.halt, *[watch.watch] * (case.max_evals is None)]
+        make = self.front_run if self.front_size else self.value_run
         try:
             case.keywords  # noqa: B018  (Made here, off the clock.)
-            began = perf_counter()
-            result = self.minimize(entrant, case, record.seed, _watchers=watchers, _on_end=on_end)
+            return make(entrant, case, self.blank(batch, run), on_end)
         except (Exception, SystemExit) as error:
             return self.failed(batch, run, error)
+
+    def value_run(
+        self, entrant: StudyOptimizer, case: Case, record: StoredRun, on_end: Any
+    ) -> StoredRun:
+        watch = ByIteration(self.evals)
+        watchers = [lambda search: self.halt, *[watch.watch] * (case.max_evals is None)]
+        began = perf_counter()
+        result = self.minimize(entrant, case, record.seed, _watchers=watchers, _on_end=on_end)
         evals = stretched(self.evals, case.max_evals)
-        curve = np.array(sampled_curve(result, evals) if case.max_evals else watch.values, "<f8")
+        curve = np.array(sampled_curve(result, evals) if case.max_evals else watch.values)
         return record._replace(
             seconds=perf_counter() - began,
             fun=result.fun,
             violation=result.violation,
             nfev=result.nfev,
-            x=None if isinstance(result.x, dict) else result.x.astype("<f8").tobytes(),
-            curve=None if case.is_probe else curve.tobytes(),
+            x=None if isinstance(result.x, dict) else blob(result.x),
+            curve=None if case.is_probe else blob(curve),
+        )
+
+    def front_run(
+        self, entrant: StudyOptimizer, case: Case, record: StoredRun, on_end: Any
+    ) -> StoredRun:
+        steps, size = stretched(self.evals, case.max_evals), self.front_size or 0
+        watch, began = Snapshots(steps, self.in_iterations, size, case.objectives), perf_counter()
+        front = pareto(
+            **self.keywords(entrant, case, record.seed),
+            maximize=case.maximize,
+            objectives=case.objectives,
+            front_size=size,
+            _watchers=[lambda search: self.halt, watch.watch],
+            _on_end=on_end,
+        )
+        return record._replace(
+            seconds=perf_counter() - began - watch.seconds,
+            violation=front.violation,
+            nfev=front.nfev,
+            front=StoredFront(blob(front.fun), blob(watch.numbers), blob(watch.fronts[:-1])),
         )

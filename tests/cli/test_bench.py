@@ -115,3 +115,15 @@ def test_a_scheduler_that_does_not_answer(run, monkeypatch):
         done = run(f"bench --scheduler tcp://127.0.0.1:{silent.getsockname()[1]}")
     assert done.status == 2
     assert "No Dask scheduler answers" in done.err
+
+
+def test_several_objectives_choose_the_suite_and_the_indicator(run):
+    line = f"{QUICK} --optimizers nsga2 --control gde3 --objectives 3 --front-size 10 --json"
+    record = json.loads(run(f"{line} --indicator igd_plus").out)
+    assert (record["indicator"], record["problems"][0]) == ("igd_plus", "dtlz1")
+    study = sf.load_study("study-dtlz-3/study.sqlite", indicator="igd_plus")
+    assert [row["best"] for row in record["summary"]] == study.summary["best"].tolist()
+    assert "IGD+ against gde3" in Path("study-dtlz-3/tables/control.md").read_text("utf-8")
+    refused = run(f"{QUICK} --suite zdt --control gwo")
+    assert refused.status == 2
+    assert "gwo cannot take the 2 objectives" in refused.err

@@ -12,12 +12,12 @@ from swarmfit.cli import main
 SMALL = {"dim": 5, "runs": 4, "max_evals": 600, "bias": False}
 
 
-def assert_same(one, other):
+def assert_same(one, other, optimizer="gwo"):
     pd.testing.assert_frame_equal(
         *(study.results.drop(columns="seconds") for study in (one, other)), check_exact=True
     )
     for problem in one.problems:
-        assert np.array_equal(one.curves("gwo", problem), other.curves("gwo", problem))
+        assert np.array_equal(one.curves(optimizer, problem), other.curves(optimizer, problem))
 
 
 def deliveries(client):
@@ -31,6 +31,14 @@ def test_a_cluster_gives_the_results_of_one_worker(cluster):
     there = sf.run_study(["hho", "gwo"], "shifted", workers=cluster.client, **SMALL)
     assert_same(there, sf.run_study(["hho", "gwo"], "shifted", workers=1, **SMALL))
     assert not deliveries(cluster.client)
+
+
+def test_a_cluster_gives_the_fronts_of_one_worker(cluster):
+    problems = ["zdt1", (lambda x: (x @ x, (x - 1) @ (x - 1)), [(-2, 2)] * 2)]
+    there, here = (
+        sf.run_study("gde3", problems, workers=it, **SMALL) for it in (cluster.client, 1)
+    )
+    assert_same(there, here, "gde3")
 
 
 def test_the_command_runs_on_a_scheduler(cluster, tmp_path):

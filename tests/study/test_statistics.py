@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import swarmfit as sf
-from swarmfit.study.statistics import compare, holm, measure, signed_rank
+from swarmfit.study.statistics import compare as compare_costs
+from swarmfit.study.statistics import errors_of, holm, measure, signed_rank
 
 NAMES, PROBLEMS, RUNS = ["a", "b", "c"], [f"p{number}" for number in range(7)], 12
 
@@ -53,6 +54,10 @@ def signed_rank_p(differences):
     observed = abs(np.dot(np.sign(differences), ranks))
     flips = np.array(list(product((-1, 1), repeat=len(ranks))))
     return np.mean(abs(flips @ (np.sign(differences) * ranks)) >= observed)
+
+
+def compare(results, optimizers, tolerance):
+    return compare_costs(results, optimizers, errors_of(results, tolerance))
 
 
 def results_of(samples):

@@ -80,3 +80,18 @@ def test_the_wrong_cec_functions_are_named_and_get_no_more_runs(stored_study, ca
     with pytest.raises(ValueError, match="other values"):
         sf.run_study("gwo", right, **SETTINGS, store=stored_study)
     assert sf.run_study("gwo", right, **SETTINGS).wrong_functions_note is None
+
+
+def test_it_migrates_when_it_is_extended_and_not_when_it_is_refused(stored_study):
+    def schema():
+        with closing(sqlite3.connect(stored_study)) as connection:
+            names = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+            return connection.execute("PRAGMA user_version").fetchone()[0], "fronts" in names
+
+    old = sf.load_study(stored_study).results
+    with pytest.raises(ValueError, match="had problems with one objective"):
+        sf.run_study("nsga2", "zdt1", **SETTINGS, store=stored_study)
+    assert schema() == (1, False)
+    sf.run_study("gwo", "sphere", **SETTINGS | {"runs": 3}, store=stored_study)
+    assert schema() == (2, True)
+    pd.testing.assert_frame_equal(sf.load_study(stored_study).results, old)

@@ -38,7 +38,7 @@ def write_study_report(
     """Write report.html, figures/ and the tables, over earlier ones. Return notes for the user.
 
     `control` adds the table of errors in which that optimizer is tested against each other one.
-    `dynamics` adds each problem's figures of the populations.
+    `dynamics` adds each problem's figures of the populations, if it has one objective.
     """
     from swarmfit.report.page import write_page
     from swarmfit.report.study.page import page_of

@@ -20,6 +20,10 @@ def scope(dim: int | str | None) -> str:
     return " on the problems of fixed size" if dim == "fixed" else f" in {dim} dimensions"
 
 
+def heading(study: Study) -> str:
+    return study.indicator.heading if study.indicator else "Errors"
+
+
 def control_tables(study: Study, control: str) -> dict[str, Table]:
     """One for each number of dimensions, if the study was given several."""
     return {table_name(dim): control_table(study, control, dim) for dim in study.sizes or [None]}
@@ -51,8 +55,10 @@ def control_table(study: Study, control: str, dim: int | str | None) -> Table:
     names = [control, *(name for name in study.optimizers if name != control)]
     problems = list(found.index.unique("problem"))
     unknown = {problem for problem in problems if study.problems[problem]["optimum"] is None}
+    # Values agree in their first digits.
+    digits = {name: 5 if study.indicator else 6 if name in unknown else 3 for name in problems}
     rows = [
-        [label, *(entry(found.loc[problem, name], problem in unknown) for name in names)]
+        [label, *(entry(found.loc[problem, name], digits[problem]) for name in names)]
         for problem, label in row_labels(problems, dim).items()
     ]
 
@@ -69,10 +75,14 @@ def control_table(study: Study, control: str, dim: int | str | None) -> Table:
         ["Mean rank", *ranks[names]],
         ["Evaluations", *evals[names]],
     ]
+    measured = (
+        f"the errors{', or of the values where the optimum is unknown' * bool(unknown)}. Errors "
+        f"up to {study.tolerance:g} count as 0, and the least"
+    )
+    if indicator := study.indicator:
+        measured = f"the fronts' {indicator.title}; {indicator.direction}. The best"
     caption = (
-        "Mean and standard deviation of the errors"
-        f"{', or of the values where the optimum is unknown' * bool(unknown)}. Errors up to "
-        f"{study.tolerance:g} count as 0, and the least mean is bold. A + says that {control} is "
+        f"Mean and standard deviation of {measured} mean is bold. A + says that {control} is "
         f"better by the rank-sum test at {ALPHA}, a − that it is worse, and = neither. A sign in "
         "brackets does not survive Holm's correction over the column."
     )
@@ -81,12 +91,11 @@ def control_table(study: Study, control: str, dim: int | str | None) -> Table:
             " [5/7] says that 5 of 7 runs were feasible. Only those are in the mean, the tests "
             "rank the others last, and only an optimizer with the most feasible runs can be bold."
         )
-    title = f"Errors against {control}{scope(dim)}"
+    title = f"{heading(study)} against {control}{scope(dim)}"
     return Table(title, ["Problem", *names], rows, caption, footer=footer)
 
 
-def entry(found: pd.Series, is_value: bool) -> MeanCell:
+def entry(found: pd.Series, digits: int) -> MeanCell:
     signs = () if pd.isna(found["sign"]) else (found["sign"], found["sign_holm"])
     feasible = f"{found['feasible']}/{found['runs']}" * bool(found["feasible"] < found["runs"])
-    digits = 6 if is_value else 3  # Values agree in their first digits.
     return MeanCell(found["mean"], found["std"], bool(found["is_best"]), signs, feasible, digits)

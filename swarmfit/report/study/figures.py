@@ -12,8 +12,10 @@ from matplotlib.axes import Axes
 from swarmfit.compiled.arrays import Vector
 from swarmfit.report import style
 from swarmfit.report.charts import Chart
+from swarmfit.report.study.tables import by_what
 from swarmfit.report.style import Lettering
 from swarmfit.study import Study
+from swarmfit.study.indicators import HYPERVOLUME
 from swarmfit.study.statistics import ALPHA, TARGETS
 
 RANKS, ECDF = "rank_diagram", "ecdf"
@@ -86,8 +88,8 @@ def rank_diagram(study: Study) -> Chart:
         axes.set(xlim=(1 - step * (len(groups) + 1), count + 4 * step), xlabel="Mean rank")
 
     caption = (
-        "Mean ranks over the problems; less is better. A black bar joins optimizers that the "
-        "signed-rank tests, with Holm's correction, do not tell apart."
+        f"Mean ranks{by_what(study)} over the problems; less is better. A black bar joins "
+        "optimizers that the signed-rank tests, with Holm's correction, do not tell apart."
     )
     numbers = ranks.rename_axis("optimizer").reset_index(name="mean_rank")
     return Chart(RANKS, "Rank diagram", caption, numbers, draw, max(1.6, 0.7 + 0.22 * len(ranks)))
@@ -144,8 +146,12 @@ class ProblemCharts:
         budget_axis(axes, self.study, self.study.budgets[self.problem])
 
     def value_axis(self, axes: Axes, heights: Vector) -> None:
-        style.log_if_wide(axes, heights)
-        axes.set_ylabel("Best value" if self.optimum is None else "Error")
+        indicator, plain = self.study.indicator, "Best value" if self.optimum is None else "Error"
+        if indicator is not HYPERVOLUME:
+            style.log_if_wide(axes, heights)
+        elif not np.nansum(heights) and not np.isnan(heights).all():
+            axes.set_ylim(-0.04, 1)
+        axes.set_ylabel(f"{indicator.heading} ({indicator.direction})" if indicator else plain)
         if np.isnan(heights).all():
             axes.set_yticks([])
             axes.text(0.5, 0.5, "Too few feasible runs", ha="center", transform=axes.transAxes)
@@ -169,20 +175,22 @@ class ProblemCharts:
     def box_plot(self) -> Chart:
         results = self.study.results
         runs = results[(results["problem"] == self.problem) & (results["violation"] == 0)]
+        indicator = self.study.indicator
+        columns = [indicator.name] if indicator else ["fun", "error"]
 
         def draw(axes: Axes, lettering: Lettering) -> None:
             labels = optimizer_labels(self.study, lettering)
             for place, name in enumerate(labels):
-                heights = self.heights(runs.loc[runs["optimizer"] == name, "fun"])
+                heights = self.heights(runs.loc[runs["optimizer"] == name, columns[0]])
                 draw_box(axes, place, heights[~np.isnan(heights)])
             style.name_columns(axes, list(labels.values()))
             axes.set_xlim(-0.6, len(labels) - 0.4)
             axes.grid(False, axis="x")
-            self.value_axis(axes, self.heights(runs["fun"]))
+            self.value_axis(axes, self.heights(runs[columns[0]]))
 
-        title = f"{self.problem}: final values"
+        title = f"{self.problem}: final {indicator.title if indicator else 'values'}"
         caption = "The feasible runs' median, quartiles and extremes."
-        numbers = runs[["optimizer", "run", "fun", "error"]]
+        numbers = runs[["optimizer", "run", *columns]]
         height = style.HEIGHT + LETTER_WIDTH * max(0, label_width(self.study) - SHORT_LABEL)
         return Chart(self.name("box"), title, caption, numbers, draw, height)
 

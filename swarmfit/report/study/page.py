@@ -4,6 +4,8 @@ import math
 
 from swarmfit.report.page import Page, Section
 from swarmfit.report.study import dynamics as populations
+from swarmfit.report.study import fronts, panels
+from swarmfit.report.study.control import heading
 from swarmfit.report.study.figures import (
     ECDF,
     KINDS,
@@ -12,18 +14,21 @@ from swarmfit.report.study.figures import (
     problem_charts,
     rank_diagram,
 )
-from swarmfit.report.study.tables import budget_text, cautions, subtitle
+from swarmfit.report.study.tables import budget_text, by_what, cautions, subtitle
 from swarmfit.report.table import Table, shown
-from swarmfit.study import Study
+from swarmfit.study import FrontStudy, Study
+from swarmfit.study.indicators import INDICATORS
 from swarmfit.study.statistics import ALPHA
 
 
 def chart_names(study: Study, dynamics: bool) -> list[str]:
-    overall = [RANKS] * (len(study.optimizers) > 1) + [ECDF]
+    has_fronts = isinstance(study, FrontStudy)
+    overall = [RANKS] * (len(study.optimizers) > 1) + [ECDF] * (not has_fronts)
     return overall + [
         each.name(kind)
         for each in problem_charts(study)
-        for kind in KINDS + populations.kinds_for(each) * dynamics
+        for kind in KINDS
+        + ((panels.KIND,) if has_fronts else populations.kinds_for(each) * dynamics)
     ]
 
 
@@ -36,7 +41,13 @@ def page_of(study: Study, tables: dict[str, Table], control: str | None, dynamic
     figures = problem_charts(study)
     overall = [rank_diagram(study)] * (len(study.optimizers) > 1)
     followed = control or next(iter(study.optimizers))
-    moves = [populations.dynamics_charts(each, followed) for each in figures if dynamics]
+    moves, medians = [], []
+    if isinstance(study, FrontStudy):
+        medians = [panels.front_chart(study, each) for each in figures]
+    else:
+        overall.append(ecdf_chart(study))
+        moves = [populations.dynamics_charts(each, followed) for each in figures if dynamics]
+    means = "mean", *(f"mean_{name}" for name in INDICATORS), "feasible", "zero_hypervolume"
     return Page(
         title="Optimizer study",
         subtitle=subtitle(study),
@@ -47,16 +58,18 @@ def page_of(study: Study, tables: dict[str, Table], control: str | None, dynamic
                 [friedman_sentence(study)] * (not math.isnan(comparison.friedman_p)),
                 notes=cautions(study),
                 tables=chosen("ranking", "ranks_by_size", "pairs", "ranks", "rank_sum", "areas"),
-                charts=[*overall, ecdf_chart(study)],
+                charts=overall,
             ),
             Section(
-                "Errors", tables=chosen(*(name for name in tables if name.startswith("control")))
+                heading(study),
+                tables=chosen(*(name for name in tables if name.startswith("control"))),
             ),
             Section("Failures", tables=chosen("failures")),
             Section(
-                "Final values",
-                tables=chosen("mean", "feasible", "median", "best", "worst", "designs"),
+                "Indicators" if study.indicator else "Final values",
+                tables=chosen(*means, "median", "best", "worst", "designs"),
             ),
+            Section("Fronts", charts=medians),
             Section("Centre bias", tables=chosen("bias")),
             Section("Convergence", charts=[each.convergence() for each in figures]),
             Section("Box plots", charts=[each.box_plot() for each in figures]),
@@ -72,7 +85,7 @@ def headlines(study: Study) -> list[tuple[str, object, str]]:
     pairs = study.comparison.pairs
     differing = f"{(pairs['p_holm'] < ALPHA).sum()} of {len(pairs)}"
     return [
-        ("Best mean rank", leaders, f"{ranks.iloc[0]:.2f} among {len(ranks)}"),
+        (f"Best mean rank{by_what(study)}", leaders, f"{ranks.iloc[0]:.2f} among {len(ranks)}"),
         ("Pairs that differ", differing, "across the problems"),
         ("Runs", len(study.results), f"{study.results['seconds'].sum():,.1f} seconds in all"),
         ("Failed runs", len(study.failures), "ended in an error"),
@@ -91,12 +104,20 @@ def method(study: Study) -> Section:
         [name, each["method"] or "", options_text(each)] for name, each in study.optimizers.items()
     ]
     problems = [[name, each["dim"], each["optimum"]] for name, each in study.problems.items()]
-    facts = [
-        ("Budget", f"{budget_text(study)} a run, for every optimizer"),
-        ("Seed", f"{study.seed}; on one problem, every optimizer gets the same seeds"),
+    header = ["Name", "Dimensions", "Optimum"]
+    measures: list[tuple[str, object]] = [
         ("Error", "the value less the optimum; where that is unknown, less the study's best value"),
         ("Ties", f"errors up to {study.tolerance:g} are equal in the tests, ranks and figures"),
         ("Order", "feasible runs by value, then infeasible ones by violation, then failed ones"),
+    ]
+    if isinstance(study, FrontStudy):
+        measures, header[2:] = fronts.facts(study), ["Objectives", "Reference front"]
+        for row, (name, each) in zip(problems, study.problems.items(), strict=True):
+            row[2:] = each["objectives"], fronts.reference_text(study, name)
+    facts = [
+        ("Budget", f"{budget_text(study)} a run, for every optimizer"),
+        ("Seed", f"{study.seed}; on one problem, every optimizer gets the same seeds"),
+        *measures,
         ("Tests", f"two-sided, at {ALPHA} after Holm's correction"),
         ("Software", versions),
         ("Tables", "in the tables folder beside this file, as CSV, Markdown and LaTeX"),
@@ -106,7 +127,7 @@ def method(study: Study) -> Section:
         facts=facts,
         tables=[
             Table("Optimizers", ["Name", "Method", "Options"], optimizers),
-            Table("Problems", ["Name", "Dimensions", "Optimum"], problems, folded=True),
+            Table("Problems", header, problems, folded=True),
         ],
     )
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from swarmfit.files import replacing
+from swarmfit.report.study import fronts
 from swarmfit.report.study.control import control_tables, p_tables
 from swarmfit.report.table import MeanCell, Table, shown
-from swarmfit.study import Study, bias
+from swarmfit.study import FrontStudy, Study, bias
+from swarmfit.study.indicators import HYPERVOLUME
 from swarmfit.study.statistics import ALPHA
 from swarmfit.tables import counted, listed, write_csv
 
@@ -44,24 +47,31 @@ LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 
 def tables_of(study: Study, control: str | None = None) -> dict[str, Table]:
     """By the stems of their files. Those with nothing to say are left out."""
-    comparison = study.comparison
+    comparison, indicator = study.comparison, study.indicator
+    area, direction = f"log10({indicator.title if indicator else 'error'})", "less is better"
+    if indicator is HYPERVOLUME:
+        area, direction = "the hypervolume", HYPERVOLUME.direction
     tables = {
         "ranking": ranking(study),
         **({} if control is None else control_tables(study, control) | p_tables(study, control)),
         "ranks_by_size": ranks_by_size(study),
         "pairs": pairs(study),
         **final_values(study),
-        "designs": designs(study),
+        **(
+            indicator_tables(study)
+            if isinstance(study, FrontStudy)
+            else {"designs": designs(study)}
+        ),
         "ranks": by_problem(
-            "Ranks", comparison.ranks, "Of each optimizer's median run; 1 is best."
+            "Ranks", comparison.ranks, f"Of each optimizer's median run{by_what(study)}; 1 is best."
         ),
         "areas": by_problem(
             "Area under the convergence curve",
             study.convergence.areas,
-            "The mean of log10(error) over the budget and the runs; less is better.",
+            f"The mean of {area} over the budget and the runs; {direction}.",
         ),
         "rank_sum": Table(
-            "Rank-sum tests",
+            f"Rank-sum tests{by_what(study)}",
             ["Optimizer", "Against", "Problem", "A12", "p", "Holm p", "Outcome"],
             rows_of(comparison.rank_sum),
             "A12 is the chance that a run of the optimizer beats one of the other, with ties "
@@ -78,6 +88,10 @@ def tables_of(study: Study, control: str | None = None) -> dict[str, Table]:
     return {name: table for name, table in tables.items() if table.rows}
 
 
+def by_what(study: Study) -> str:
+    return f" by {study.indicator.title}" if study.indicator else ""
+
+
 def rows_of(frame: pd.DataFrame, index: bool = False) -> list[list[object]]:
     return [list(row) for row in frame.itertuples(index=index, name=None)]
 
@@ -87,10 +101,19 @@ def by_problem(title: str, frame: pd.DataFrame, caption: str, folded: bool = Tru
 
 
 def ranking(study: Study) -> Table:
-    comparison, curves = study.comparison, study.convergence
+    comparison = study.comparison
     table = pd.DataFrame({"Mean rank": comparison.mean_ranks})
     table[["Wins", "Ties", "Losses"]] = comparison.tallies
-    table["Targets reached"], table["ECDF area"] = curves.ecdf.iloc[-1], curves.ecdf_areas
+    if isinstance(study, FrontStudy):
+        other = fronts.other_view(study)
+        table[f"Rank{by_what(other)}"] = other.comparison.mean_ranks
+        middle = f"The mean rank{by_what(other)} is there for comparison."
+    else:
+        curves = study.convergence
+        table["Targets reached"], table["ECDF area"] = curves.ecdf.iloc[-1], curves.ecdf_areas
+        middle = (
+            "Targets reached is the ECDF's last value, and its area rewards reaching them early."
+        )
     if len(study.probes):
         table["Centre bias"] = study.bias["ratio"]
     made = study.results[study.results["failure"].isna()].groupby("optimizer")
@@ -98,12 +121,12 @@ def ranking(study: Study) -> Table:
         table["Evaluations"] = made["nfev"].mean().round().astype("Int64")
     table["µs each"] = 1e6 * made["seconds"].sum() / made["nfev"].sum()
     return Table(
-        "Ranking",
+        f"Ranking{by_what(study)}",
         ["Optimizer", *table.columns],
         rows_of(table, index=True),
-        "Wins, ties and losses count the rank-sum tests against every other optimizer. Targets "
-        "reached is the ECDF's last value, and its area rewards reaching them early. The last "
-        "column is the time of an evaluation, the optimizer's own work included.",
+        "Wins, ties and losses count the rank-sum tests against every other optimizer. "
+        f"{middle} The last column is the time of an evaluation, the optimizer's own work "
+        "included.",
     )
 
 
@@ -122,7 +145,7 @@ def ranks_by_size(study: Study) -> Table:
 def pairs(study: Study) -> Table:
     found = study.comparison.pairs
     return Table(
-        "Pairs",
+        f"Pairs{by_what(study)}",
         ["Optimizer", "Against", "Wins", "Ties", "Losses", "Mean A12", "Signed-rank p", "Holm p"],
         rows_of(found),
         "The signed-rank test asks whether one of the two is better across the problems. "
@@ -131,26 +154,39 @@ def pairs(study: Study) -> Table:
     )
 
 
+def in_columns(study: Study, values: Iterable[object]) -> pd.DataFrame:
+    """`values` are one for each row of the summary."""
+    wide = pd.Series(list(values), study.summary.index).unstack()
+    return wide.reindex(index=study.complete, columns=list(study.optimizers))
+
+
 def final_values(study: Study) -> dict[str, Table]:
-    summary = study.summary
-
-    def spread(values: Iterable[object]) -> pd.DataFrame:
-        wide = pd.Series(list(values), summary.index).unstack()
-        return wide.reindex(index=study.complete, columns=list(study.optimizers))
-
+    summary, spread = study.summary, partial(in_columns, study)
     deviations = summary["std"].astype(object).where(summary["std"].notna(), None)
-    caption = "Of the final values of the feasible runs."
+    caption, of = "Of the final values of the feasible runs.", ""
+    if indicator := study.indicator:
+        caption = f"Of the final fronts of the feasible runs; {indicator.direction}."
+        of = f" of {indicator.title}"
     means = spread(zip(summary["mean"], deviations, strict=True))
-    tables = {
-        "mean": by_problem("Mean ± standard deviation", means, caption, folded=False),
-        "median": by_problem("Median", spread(summary["median"]), caption),
-        "best": by_problem("Best", spread(summary["best"]), caption),
-        "worst": by_problem("Worst", spread(summary["worst"]), caption),
-    }
+    tables = {"mean": by_problem(f"Mean ± standard deviation{of}", means, caption, folded=False)}
+    for name in "median", "best", "worst":
+        tables[name] = by_problem(f"{name.capitalize()}{of}", spread(summary[name]), caption)
     if (summary["feasible"] < summary["runs"]).any():
         caption = f"Of {study.runs:,}. The others rank behind these, and are in no mean."
         tables["feasible"] = by_problem(
             "Feasible runs", spread(summary["feasible"]), caption, False
+        )
+    return tables
+
+
+def indicator_tables(study: FrontStudy) -> dict[str, Table]:
+    other, results = fronts.other_view(study), study.results
+    tables = {f"mean_{other.indicator.name}": final_values(other)["mean"]}
+    if (is_empty := results["hypervolume"] == 0).any():
+        counts = is_empty.groupby([results["problem"], results["optimizer"]], sort=False).sum()
+        caption = f"Of {study.runs:,}. No point of their fronts is within the reference point."
+        tables["zero_hypervolume"] = by_problem(
+            "Runs with hypervolume 0", in_columns(study, counts), caption, False
         )
     return tables
 
@@ -189,6 +225,8 @@ def subtitle(study: Study) -> str:
         f"{counted(len(study.optimizers), 'optimizer')} "
         f"on {counted(len(study.problems), 'problem')}, "
         f"{counted(study.runs, 'run')} of {budget_text(study)} each"
+        + f", ranked{by_what(study)}"
+        * bool(study.indicator)
     )
 
 
@@ -204,6 +242,8 @@ def cautions(study: Study) -> list[str]:
     notes, count = [], len(study.complete)
     if note := study.wrong_functions_note:
         notes.append(note)
+    if isinstance(study, FrontStudy):
+        notes += fronts.cautions(study)
     if len(study.failures):
         notes.append(f"Some runs failed, and rank last: {study.failure_note}")
     if unmade := len(study.optimizers) * len(study.problems) * study.runs - len(study.results):

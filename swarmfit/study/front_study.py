@@ -1,0 +1,178 @@
+"""A study of problems with several objectives, whose runs are judged by their fronts."""
+
+import copy
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.errors import InputError
+from swarmfit.study import statistics
+from swarmfit.study.indicators import (
+    CURVE_SAMPLES,
+    HYPERVOLUME,
+    INDICATORS,
+    Indicator,
+    Yardstick,
+    indicator_named,
+    pooled_front,
+)
+from swarmfit.study.members import Case
+from swarmfit.study.study import Study
+from swarmfit.study.work import Work
+
+
+class FrontStudy(Study):
+    """Its statistics and curves are those of one `indicator`, and `by` gives the other's.
+
+    Attributes
+    ----------
+    results
+        One run a row, with its ``hypervolume``, its ``igd_plus`` and the ``points`` on its front.
+        Both indicators are NaN where the run failed or found no feasible point.
+    front_size
+        The most points of a front.
+    pooled
+        The problems without a known front, which are measured by the best points of all the runs.
+    """
+
+    indicator: Indicator
+
+    def __init__(self, *arguments: Any, indicator: Indicator) -> None:
+        super().__init__(*arguments)
+        self.indicator, self.front_size = indicator, self.settings["front_size"]
+        self.pooled = [name for name, each in self.problems.items() if not each["reference_front"]]
+        self._yardsticks = {name: self._yardstick(name) for name in self.problems}
+        rows = [row for problem in self.problems for row in self._measured(problem)]
+        keys, added = ["optimizer", "problem", "run"], [*INDICATORS, "points"]
+        measured = {tuple(row[:3]): row[3:] for row in rows}
+        blank = [np.nan] * len(INDICATORS) + [0]
+        cells = [measured.get(run, blank) for run in self.results[keys].itertuples(index=False)]
+        table = pd.DataFrame(cells, columns=added, dtype=float).astype({"points": int})
+        others = self.results.drop(columns=[*keys, "fun", "error"])
+        self.results = pd.concat([self.results[keys], table, others], axis="columns")
+        self.failures = self.results[self.results["failure"].notna()]
+
+    def by(self, indicator: str) -> Self:
+        """The same study, ranked by "hypervolume" or by "igd_plus"."""
+        other = copy.copy(self)
+        other.indicator = indicator_named(indicator)
+        for name in "summary", "comparison", "convergence":
+            vars(other).pop(name, None)
+        return other
+
+    def _signs(self, problem: str) -> Vector:
+        return np.where(self.problems[problem]["maximize"], -1.0, 1.0)
+
+    def _stored(self, columns: str, problem: str, optimizer: str) -> Iterator[Any]:
+        """For each run: its number, its violation, and these columns of its front."""
+        self._check(optimizer, self.optimizers)
+        self._check(problem, self.problems)
+        query = (
+            f"SELECT run, violation, {columns} FROM runs LEFT JOIN fronts "
+            "USING (problem, optimizer, run) WHERE problem = ? AND optimizer = ? AND run < ?"
+        )
+        return self.store.rows(f"{query} ORDER BY run", problem, optimizer, self.runs)
+
+    def _matrix(self, blob: bytes | None, problem: str, width: str = "objectives") -> Matrix:
+        return np.frombuffer(blob or b"", "<f8").reshape(-1, self.problems[problem][width]).copy()
+
+    def _finals(self, problem: str) -> Iterator[tuple[str, int, bool, Matrix]]:
+        """Each run's optimizer and number, whether it is feasible, and its front to minimize."""
+        for optimizer in self.optimizers:
+            for run, violation, blob in list(self._stored("fronts.fun", problem, optimizer)):
+                front = self._matrix(blob, problem) * self._signs(problem)
+                yield optimizer, run, violation == 0, front
+
+    def _yardstick(self, problem: str) -> Yardstick | None:
+        described, signs = self.problems[problem], self._signs(problem)
+        if problem in self.pooled:
+            fronts = (front for *_, is_feasible, front in self._finals(problem) if is_feasible)
+            reference = pooled_front(fronts, len(signs))
+        else:
+            reference = np.array(described["reference_front"]) * signs
+        corner = described["reference_point"]
+        return Yardstick(reference, corner and signs * corner) if len(reference) else None
+
+    def _measured(self, problem: str) -> Iterator[list[Any]]:
+        yardstick = self._yardsticks[problem]
+        for optimizer, run, is_feasible, front in self._finals(problem):
+            values = [
+                yardstick.measure(each, front) if yardstick and is_feasible else np.nan
+                for each in INDICATORS.values()
+            ]
+            yield [optimizer, problem, run, *values, len(front)]
+
+    def reference_front(self, problem: str) -> Matrix:
+        """The rows of values that its fronts are measured by. Empty if no run is feasible."""
+        self._check(problem, self.problems)
+        yardstick, signs = self._yardsticks[problem], self._signs(problem)
+        return yardstick.front * signs if yardstick else np.zeros((0, len(signs)))
+
+    def fronts(self, optimizer: str, problem: str) -> list[Matrix]:
+        """For each run, its front's values. Without a feasible point, those that came nearest."""
+        stored = self._stored("fronts.fun", problem, optimizer)
+        return [self._matrix(blob, problem) for *_, blob in stored]
+
+    def points(self, optimizer: str, problem: str) -> list[Matrix]:  # type: ignore[override]
+        """For each run, the points of its front. Variables of a dict come as their numbers."""
+        stored = self._stored("fronts.x", problem, optimizer)
+        return [self._matrix(blob, problem, "dim") for *_, blob in stored]
+
+    def _runs(self, optimizer: str, problem: str) -> pd.DataFrame:
+        self._check(optimizer, self.optimizers)
+        self._check(problem, self.problems)
+        results = self.results
+        return results[(results["optimizer"] == optimizer) & (results["problem"] == problem)]
+
+    def median_run(self, optimizer: str, problem: str) -> int:
+        """Its place in `fronts` and `points`. Of two in the middle, the better."""
+        if not len(runs := self._runs(optimizer, problem)):
+            raise InputError(f"{optimizer} has no runs on {problem} yet. Resume the study.")
+        merits = statistics.merits(runs, self._costs(runs))
+        return int(np.argsort(statistics.standings(merits), kind="stable")[(len(runs) - 1) // 2])
+
+    def curves(self, optimizer: str, problem: str) -> Matrix:
+        """A row for each run: its indicator at each of `evals`.
+
+        Until there is a feasible point, the hypervolume is 0 and IGD+ infinite.
+        """
+        finals, indicator = self._runs(optimizer, problem)[self.indicator.name], self.indicator
+        blank = 0.0 if indicator is HYPERVOLUME else np.inf
+        curves = np.full((len(finals), len(self.evals)), blank)
+        curves[:, -1] = finals.fillna(blank)
+        if yardstick := self._yardsticks[problem]:
+            stored, signs = self._stored("earlier", problem, optimizer), self._signs(problem)
+            for curve, (*_, blob) in zip(curves, stored, strict=False):
+                fronts = self._matrix(blob, problem).reshape(-1, self.front_size, len(signs))
+                for at, front in enumerate(fronts):
+                    curve[at] = yardstick.measure(indicator, front * signs, CURVE_SAMPLES)
+        return curves
+
+    @property
+    def _sign(self) -> int:
+        return self.indicator.sign
+
+    def _finals_of(self, runs: pd.DataFrame) -> pd.Series:
+        return runs[self.indicator.name]
+
+    _errors = _finals_of
+
+    def _costs(self, runs: pd.DataFrame) -> pd.Series:
+        if self.indicator is not HYPERVOLUME:
+            return runs["igd_plus"]
+        # Fronts that have no volume are behind all that have, and still differ in their distance.
+        return (-runs["hypervolume"]).where(runs["hypervolume"] > 0, runs["igd_plus"])
+
+    @cached_property
+    def convergence(self) -> statistics.Convergence:
+        """The bands of the curves and the areas under them. There are no targets, so no ECDF."""
+        problems = (self._traced(name, 0.0) for name in self._compared()["problem"].unique())
+        is_volume = self.indicator is HYPERVOLUME
+        return statistics.measure(problems, self._steps, self.tolerance, is_volume, False)
+
+    def _work_on(self, problem: str) -> tuple[Work, Case]:
+        raise InputError("Dynamics and landscapes follow a best point, and so need one objective.")

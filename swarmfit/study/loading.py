@@ -1,0 +1,41 @@
+"""Reading a study from its store."""
+
+import logging
+import os
+from pathlib import Path
+
+from swarmfit.checks import real
+from swarmfit.errors import InputError
+from swarmfit.study.front_study import FrontStudy
+from swarmfit.study.indicators import indicator_named
+from swarmfit.study.store import Store
+from swarmfit.study.study import TOLERANCE, Study
+
+
+def load_study(
+    store: str | os.PathLike[str], tolerance: float = TOLERANCE, *, indicator: str | None = None
+) -> Study:
+    """Everything in a store, whether or not the study has finished.
+
+    With several objectives, it is ranked by `indicator`: "hypervolume", or "igd_plus".
+    """
+    kept = Store(Path(store).absolute())
+    kept.path.stat()  # A missing file gets the usual error.
+    kept.check()
+    if not kept.size:
+        raise InputError(f"{kept.path} is empty, and holds no study. Choose another file.")
+    stored = kept.descriptions()
+    lengths = dict(kept.rows("SELECT problem, MAX(run) + 1 FROM runs GROUP BY problem"))
+    ranked = [name for name in lengths if not stored["problems"][name]["probe"]]
+    runs = max((lengths[name] for name in ranked), default=0)
+    names = list(stored["optimizers"]), list(stored["problems"])
+    arguments = kept, *names, runs, real("tolerance", tolerance, least=0)
+    if stored["settings"]["study"].get("front_size"):
+        return FrontStudy(*arguments, indicator=indicator_named(indicator))
+    if indicator is not None:
+        raise InputError(f"indicator goes with several objectives, and {kept.path} has one.")
+    study = Study(*arguments)
+    if note := study.wrong_functions_note:
+        # Logged, since a filter that turns warnings into errors would keep the study shut.
+        logging.getLogger("swarmfit").warning(note)
+    return study
