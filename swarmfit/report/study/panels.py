@@ -40,7 +40,7 @@ def panel_for(objectives: int) -> Panel:
     if objectives == 2:
         return Panel(WIDTH / 3, 2.1, 0.5, 0.18, 0.26, 0.4)
     if objectives == 3:
-        return Panel(WIDTH / 3, 2.35, 0.34, 0.12, 0.2, 0.25)
+        return Panel(WIDTH / 3, 2.25, 0.5, 0.06, 0.2, 0.3)
     return Panel(WIDTH / (2 if objectives <= 8 else 1), 1.9, 0.1, 0.1, 0.38, 0.42)
 
 
@@ -78,6 +78,8 @@ def front_chart(study: FrontStudy, charts: ProblemCharts) -> Chart:
             axes = front_axes(figure, count, rows, columns, place + 1)
             color = style.line_style(place)["color"]
             draw_front(axes, fronts[name], names, color=color, reference=reference)
+            if count == 2:
+                axes.locator_params(axis="x", nbins=3)  # A panel is narrow.
             titled.append((axes, label + remark(medians[name])))
         arrange(figure, titled, panel, columns)
 
