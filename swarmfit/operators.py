@@ -56,7 +56,6 @@ from swarmfit.optimizers.pareto.dominance import front_at as front_at
 from swarmfit.optimizers.pareto.dominance import sort_fronts as sort_fronts
 from swarmfit.optimizers.pareto.pool import Pool as Pool
 from swarmfit.optimizers.pareto.pool import admit as admit
-from swarmfit.optimizers.pareto.pool import contest as contest
 from swarmfit.optimizers.pareto.pool import first_members as first_members
 from swarmfit.optimizers.pareto.pool import is_no_worse as is_no_worse
 from swarmfit.optimizers.pareto.pool import keep_least_crowded as keep_least_crowded
@@ -65,3 +64,4 @@ from swarmfit.optimizers.pareto.pool import ranked as ranked
 from swarmfit.optimizers.pareto.pool import replace_member as replace_member
 from swarmfit.optimizers.pareto.pool import show_pool as show_pool
 from swarmfit.optimizers.pareto.pool import survive as survive
+from swarmfit.optimizers.pareto.pool import tournaments as tournaments

@@ -11,7 +11,7 @@ from pymoo.problems import get_problem
 
 DEVELOPMENT = """
 zdt1 zdt3 zdt4 dtlz1-3 dtlz2-3 dtlz7-3 dtlz2-8 dtlz1-5 wfg1-3 wfg4-5 wfg9-2 convex_dtlz2-3 uf1 uf4
-uf8 mw1 mw3 mw7 mw8 dascmop1 ctp2 osy welded_beam c1dtlz3-3 zcat1-3
+uf8 mw1 mw3 mw7 mw8 dascmop1 ctp2 osy welded_beam c1dtlz3-3 zcat1-3 ellipsoids
 """.split()  # noqa: SIM905
 HELD_OUT = """
 zdt2* zdt6 kursawe dtlz3-3* dtlz4-3 dtlz5-3 dtlz6-3* dtlz1^-1-3 dtlz3-5 dtlz4-10* dtlz7-5 wfg2-3*
@@ -60,7 +60,17 @@ def from_pygmo(name):
     )
 
 
+def ellipsoids(dim=10):
+    """Two bowls, turned differently, whose axes differ up to 30-fold."""
+    rng = np.random.default_rng(0)
+    centres, turns = rng.uniform(-3, 3, (2, 1, dim)), np.linalg.qr(rng.normal(size=(2, dim, dim))).Q
+    turns *= np.geomspace(1, 30, dim)
+    return Case(lambda x: (((x - centres) @ turns) ** 2).sum(axis=2).T, [-5] * dim, [5] * dim, 2)
+
+
 def case(name):
+    if name == "ellipsoids":
+        return ellipsoids()
     stem, _, count = name.removesuffix("*").rpartition("-")
     stem, objectives = (stem, int(count)) if stem else (count, None)
     made = from_pygmo(stem) if stem.startswith("uf") else from_pymoo(stem, objectives)

@@ -216,8 +216,8 @@ def minimize(
         equality_tolerance,
     )
     if objective.objectives > 1:
-        name, count = getattr(fun, "name", ""), objective.objectives
-        raise InputError(f"{name} has {count} objectives. For several, call pareto.")
+        name = getattr(fun, "name", "The problem")
+        raise InputError(f"{name} has {objective.objectives} objectives. For several, call pareto.")
     has_gradient = isinstance(objective.function, Differentiable)
     if has_residuals := isinstance(fun, Squares) and not objective.constraints:
         objective = ResidualObjective(**vars(objective))

@@ -2,8 +2,7 @@
 
 When it is full, it drops the point that is missed least. A point's lead over another is the length
 of what it gains on it, in objectives that are scaled to their ranges: the distance of IGD+, and of
-shift-based density (Li, Yang and Liu 2014). Plain distance would keep the points that lie far
-behind the front, as those are the most isolated.
+shift-based density (Li, Yang and Liu 2014). Its lag is the other's lead.
 """
 
 import math
@@ -18,16 +17,16 @@ from swarmfit.engine.contract import Scores
 
 SINGLES, DOUBLES = lanes(np.float32), lanes(np.float64)
 FAR = 1e14  # In float32, its square still fits.
-PROTECTED = np.float32(1e35)
+PROTECTED = 2.0**90  # The worth of an end: above that of any other member, and below a blank's.
 INNER_SHARE = 0.9  # The scale of an objective reaches at most twice as far as this share of points.
 DRIFT = 1.1  # A scale is replaced once it is off by this factor.
 # With two objectives, the ends are exact. With more, an end may not cost very much in the others.
-STEEPEST = 1e-4
+STEEPEST = 1e-3
 
 
 class Archive(State):
     size: int
-    evenness: float  # The weight of a point's lag beside its lead. At 1, plain distance counts.
+    reach: float  # See `worth_beside`.
     signs: Vector  # -1 where an objective is maximized.
     points: Matrix
     values: Matrix  # Signed.
@@ -47,12 +46,12 @@ class Archive(State):
     until_rescaling: int = 0
 
 
-def new_archive(size: int, dim: int, signs: Vector, evenness: float, drops: int = 1) -> Archive:
+def new_archive(size: int, dim: int, signs: Vector, reach: float, drops: int = 1) -> Archive:
     objectives, room = len(signs), (size // SINGLES + 1) * SINGLES
     row = np.zeros(room, np.float32)
     archive = Archive(
         size=size,
-        evenness=evenness,
+        reach=reach,
         signs=signs,
         points=np.zeros((size + 1, dim)),
         values=np.zeros((size + 1, objectives)),
@@ -93,7 +92,7 @@ def scale(archive: Archive, values: Vector, k: int) -> float:
 @kernel(allocates=False)
 def compare(archive: Archive, values: Vector) -> tuple[float, float, float, float]:
     """The least lead and lag of a point, its worth, and the least that it would leave a member."""
-    scaled, probe, evenness = archive.scaled, archive.probe, archive.evenness
+    scaled, probe, reach = archive.scaled, archive.probe, archive.reach
     for k in range(len(probe)):
         probe[k] = scale(archive, values, k)
     zero, stride = 0.0 * splat(probe, 0), scaled.shape[1] // SINGLES
@@ -107,8 +106,19 @@ def compare(archive: Archive, values: Vector) -> tuple[float, float, float, floa
         store(archive.leads, block, lead)
         store(archive.lags, block, lag)
         least_lead, least_lag = lesser(lead, least_lead), lesser(lag, least_lag)
-        own, theirs = lesser(lead + evenness * lag, own), lesser(lag + evenness * lead, theirs)
-    return least(least_lead), least(least_lag), least(own), least(theirs)
+        own = lesser(worth_beside(lead, lag, reach), own)
+        theirs = lesser(worth_beside(lag, lead, reach), theirs)
+    return least(least_lead), least(least_lag), min(least(own), PROTECTED / 2), least(theirs)
+
+
+@kernel(inline=True)
+def worth_beside(lead: Floats, lag: Floats, reach: float) -> Floats:
+    """What a point is worth beside another: about their distance, but at most `reach` leads.
+
+    Distance alone would spread the points evenly, but keep those that lie far behind the front.
+    Of two close points, the one that leads by more is worth more. All three are squares.
+    """
+    return lesser(lead + 0.9 * lag, reach * lead)
 
 
 @kernel(inline=True)
@@ -143,7 +153,7 @@ def is_an_end(archive: Archive, values: Vector, notes: bool) -> bool:
     """Whether no member is better at some objective. With `notes`, the point counts as a member."""
     toll, is_end = 0.0, False
     for k in range(len(values) * (len(values) > 2)):
-        toll += (STEEPEST + 1e-6 * k) * scale(archive, values, k)
+        toll += (STEEPEST + 1e-5 * k) * scale(archive, values, k)
     for k in range(len(values)):
         key = values[k] + toll / archive.factors[k]
         if key <= archive.ends[k]:
@@ -173,9 +183,9 @@ def offer(archive: Archive, point: Vector, values: Vector) -> bool:
         note_drop(archive, values)
         return False
     worth, count = archive.worth, archive.count
-    for i in range(count):
-        left = archive.lags[i] + np.float32(archive.evenness) * archive.leads[i]
-        worth[i] = min(worth[i], left)
+    for i in range((count + SINGLES - 1) // SINGLES):
+        left = worth_beside(load(archive.lags, i), load(archive.leads, i), archive.reach)
+        store(worth, i, lesser(left, load(worth, i)))
     for i in range(count * is_end):  # Another may have ceased to be one.
         worth[i] = 0.0
     copy(point, archive.points[count])
@@ -200,6 +210,7 @@ def remove(archive: Archive, i: int) -> None:
         archive.scaled[k, i] = archive.scaled[k, last]
     archive.leads[i], archive.lags[i] = archive.leads[last], archive.lags[last]
     archive.worth[i] = archive.worth[last]
+    archive.leads[last] = archive.lags[last] = FAR**2
     blank(archive, last)
 
 

@@ -208,7 +208,9 @@ def with_count(objective: Objective, count: int) -> Objective:
         with suppress(KernelError):  # Such as a tuple of an int and a float.
             evaluate, name = batch_kernel(function), function.__name__
             problem = BatchProblem(evaluate, objective.space, name, objectives=count)
-            return ProblemObjective(**vars(objective) | {"function": problem, "objectives": count})
+            return ProblemObjective(
+                problem, (), objective.space, objective.constraints, objectives=count
+            )
     return replace(objective, objectives=count)
 
 

@@ -27,7 +27,8 @@ from swarmfit.errors import InputError
 USUAL_SIZE, USUAL_SIZE_FOR_TWO, MOST_SIZE = 300, 200, 10**5
 REMEMBERED = 2**17  # Numbers, for the values of points that have been dropped.
 PROBES = 50
-EVENNESS = 0.01
+REACH = 150.0  # Over the square of the objectives, as more of them leave more points far behind.
+REACH_FOR_TWO = 1e6
 
 
 def directions_of(maximize: Any, objectives: int) -> Vector:
@@ -104,10 +105,10 @@ class FrontSearch(Search):
         usual = USUAL_SIZE_FOR_TWO if objectives == 2 else USUAL_SIZE
         self.size = self.stated_size or max(usual, getattr(self.options, "pop_size", None) or 0)
         # The more points there are to choose from, the more even a curve can be made.
-        spare, evenness = (3, 0.9) if objectives == 2 else (1.5, EVENNESS)
+        spare, reach = (3, REACH_FOR_TWO) if objectives == 2 else (1.5, 1 + REACH / objectives**2)
         room, drops = int(spare * max(self.size, usual)), REMEMBERED // objectives
         self.task.check_size(room)
-        self.archive = archives.new_archive(room, self.space.dim, self.signs, evenness, drops)
+        self.archive = archives.new_archive(room, self.space.dim, self.signs, reach, drops)
         self.may_have_equalities = (self.task.constraints or 0) > 1
         run.watches_collapse = False
         super().begin()

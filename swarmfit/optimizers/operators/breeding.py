@@ -43,9 +43,9 @@ class Breeding(State):
     has_discrete: bool
 
 
-def breeding(task: Task, options: GeneticOptions) -> dict[str, Any]:
-    """The fields of a `Breeding`."""
-    genes = task.dim * max(1, min(options.pop_size // 2, DRAWN_AHEAD // task.dim))
+def breeding(task: Task, options: GeneticOptions, children: int | None = None) -> dict[str, Any]:
+    """The fields of a `Breeding`, for so many children at a time or else a whole population."""
+    genes = task.dim * max(1, min((children or options.pop_size) // 2, DRAWN_AHEAD // task.dim))
     layout = crossover.discrete_layout(task) if task.kinds.any() else None
     signature = signature_of(None, task.rng, VECTOR, VECTOR, VECTOR, 0.0)
     return {
@@ -64,11 +64,11 @@ def breeding(task: Task, options: GeneticOptions) -> dict[str, Any]:
 def make_children(
     own: Breeding, batch: Batch, members: Matrix, parents: Indices, count: int
 ) -> None:
-    """Cross and mutate. `parents` lists a member for each row of the batch, in pairs."""
+    """Cross and mutate. `parents` lists a member for each child, in pairs."""
     for child in range(len(parents)):
         copy(members[parents[child]], batch.points[child])
-    sbx_crossover(batch, own.crossover_rate, own.eta_c, own.spreads, own.coins)
-    polynomial_mutation(batch, own.mutation_rate, own.eta_m)
+    sbx_crossover(batch, own.crossover_rate, own.eta_c, own.spreads, own.coins, len(parents))
+    polynomial_mutation(batch, own.mutation_rate, own.eta_m, len(parents))
     for child in range(count * own.has_discrete):
         mate = child ^ (uniform(batch.rng) < own.crossover_rate)
         one, other = members[parents[child]], members[parents[mate]]

@@ -16,6 +16,8 @@ from swarmfit.compiled.vectors import if_less
 from swarmfit.compiled.vmath import cos_turns, exp, log, power, sin_turns
 from swarmfit.engine.contract import Batch
 
+ALL = 2**62
+
 
 @kernel
 def scatter(batch: Batch, points: Matrix) -> None:
@@ -104,10 +106,12 @@ def draw_spreads(rng: Stream, eta: float, spreads: Vector, coins: Floats) -> Non
 
 
 @kernel
-def sbx_crossover(batch: Batch, rate: float, eta: float, spreads: Vector, coins: Floats) -> None:
-    """Cross the batch's rows in pairs. `spreads` and `coins` are room for draws."""
+def sbx_crossover(
+    batch: Batch, rate: float, eta: float, spreads: Vector, coins: Floats, rows: int = ALL
+) -> None:
+    """Cross the batch's first rows in pairs. `spreads` and `coins` are room for draws."""
     lower, upper, used = batch.lower, batch.upper, len(spreads)
-    for pair in range(len(batch.points) // 2):
+    for pair in range(min(rows, len(batch.points)) // 2):
         if uniform(batch.rng) >= rate:
             continue
         if used == len(spreads):
@@ -147,13 +151,13 @@ def genes_skipped(rng: Stream, log_survival: float) -> float:
 
 
 @kernel
-def polynomial_mutation(batch: Batch, rate: float, eta: float) -> None:
-    """Mutate each coordinate of the batch with the probability `rate`."""
+def polynomial_mutation(batch: Batch, rate: float, eta: float, rows: int = ALL) -> None:
+    """Mutate each coordinate of the batch's first rows with the probability `rate`."""
     if rate == 0.0:
         return
     log_survival, dim = math.log1p(-rate), len(batch.lower)
     place = genes_skipped(batch.rng, log_survival)
-    while place < batch.points.size:
+    while place < min(rows, len(batch.points)) * dim:
         i, j = divmod(int(place), dim)
         low, high = batch.lower[j], batch.upper[j]
         if low < high:

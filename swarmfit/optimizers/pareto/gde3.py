@@ -4,7 +4,8 @@ Kukkonen and Lampinen (2005), "GDE3: the third evolution step of generalized dif
 evolution", IEEE Congress on Evolutionary Computation, 443-450.
 
 A trial and its parent both stay unless one dominates, and NSGA-II's survival then cuts the
-population back. Unless it is given, F is drawn from 0 to 1 for each trial.
+population back. Unless it is given, F is drawn from 0 to 1 for each trial. A coordinate that
+would leave the box stops at its bound, where the best trade-offs often lie.
 
 Weakness: that of NSGA-II beyond three objectives. Where variables interact, raise CR to 0.9.
 """
@@ -14,10 +15,11 @@ from dataclasses import dataclass
 
 from swarmfit.checks import positive, real, whole
 from swarmfit.compiled.policy import kernel
-from swarmfit.compiled.random import fill_uniform, uniform
+from swarmfit.compiled.random import below, fill_uniform, uniform
 from swarmfit.compiled.state import State
+from swarmfit.compiled.vectors import if_less
 from swarmfit.engine.contract import ITERATED, SEVERAL, Batch, Optimizer, Task
-from swarmfit.optimizers.operators.variation import binomial_crossover, distinct_index
+from swarmfit.optimizers.operators.variation import distinct_index
 from swarmfit.optimizers.pareto.pool import (
     Pool,
     admit,
@@ -62,9 +64,11 @@ def ask(own: Differences, batch: Batch) -> int:
     for i in range(size):
         r1 = distinct_index(rng, size, i, i, i)
         r2 = distinct_index(rng, size, i, r1, r1)
-        pull = 1.0, members[distinct_index(rng, size, i, r1, r2)]
-        difference = own.F or uniform(rng), members[r1], members[r2]
-        binomial_crossover(batch, batch.points[i], members[i], own.CR, pull, difference)
+        base, trial = members[distinct_index(rng, size, i, r1, r2)], batch.points[i]
+        F, trial[below(rng, len(trial))] = own.F or uniform(rng), -1.0
+        for j in range(len(trial)):
+            mutant = base[j] + F * (members[r1, j] - members[r2, j])
+            trial[j] = if_less(trial[j], own.CR, mutant, members[i, j])
     return size
 
 

@@ -3,9 +3,9 @@
 Zhang and Li (2007), "MOEA/D: a multiobjective evolutionary algorithm based on decomposition", IEEE
 Transactions on Evolutionary Computation 11, 712-731, with the mating of Li and Zhang (2009).
 
-Departures: a generation's children are made at once, so that they can be evaluated together.
-Objectives are scaled to the population's range. Constraints follow Deb's rules. The population is
-the largest lattice of weights within `pop_size`.
+Departures: children are made in small batches, so that they can be evaluated together. Objectives
+are scaled to the population's range in the later part of a run. Constraints follow Deb's rules.
+The population is the largest lattice of weights within `pop_size`.
 
 Weakness: weights that miss the front give copies of its edge, so it covers a broken, thin or
 inverted front with few points.
@@ -22,8 +22,9 @@ from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.random import below, uniform
 from swarmfit.compiled.state import State
-from swarmfit.engine.contract import ITERATED, SEVERAL, Batch, Optimizer, Task
+from swarmfit.engine.contract import CONTINUE, ITERATED, SEVERAL, Batch, Optimizer, Task
 from swarmfit.optimizers.operators.breeding import Breeding, GeneticOptions, breeding, make_children
+from swarmfit.optimizers.operators.swarm import fill_permutation
 from swarmfit.optimizers.pareto.directions import directions
 from swarmfit.optimizers.pareto.pool import (
     Pool,
@@ -35,6 +36,7 @@ from swarmfit.optimizers.pareto.pool import (
 )
 
 LEAST_WEIGHT = 1e-3
+UNSCALED = 0.3  # The share of the budget before scaling sets in, and until it is whole.
 
 
 @dataclass
@@ -42,13 +44,16 @@ class MoeadOptions(GeneticOptions):
     crossover_rate: float = 1.0
     neighbours: int = 20
     delta: float = 0.9  # The chance that parents are neighbours.
-    replacements: int = 2  # The most members that one child replaces.
+    replacements: int = 20  # The most members that one child replaces.
+    batch_size: int | None = None  # By default, a tenth of the population.
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.neighbours = whole("neighbours", self.neighbours, least=2)
         self.delta = real("delta", self.delta, 0, 1)
         self.replacements = whole("replacements", self.replacements)
+        if self.batch_size is not None:
+            self.batch_size = whole("batch_size", self.batch_size)
 
 
 class Subproblems(State):
@@ -56,9 +61,15 @@ class Subproblems(State):
     breeding: Breeding
     delta: float
     replacements: int
+    batch_size: int
     weights: Matrix  # The inverse of a direction, so that the optimum lies on it.
     near: Indices  # For each, its neighbours.
+    fits: Vector  # Each member's value in its own problem.
+    turns: Indices  # The order in which they get a child.
     ideal: Vector
+    factors: Vector
+    turn: int = 0
+    least_violation: float = math.inf
 
 
 @lru_cache(maxsize=8)
@@ -71,81 +82,105 @@ def neighbourhoods(objectives: int, size: int, count: int) -> Indices:
 
 def init(task: Task, options: MoeadOptions) -> tuple[Subproblems, int]:
     lattice = directions(task.objectives, options.pop_size)
+    size = len(lattice)
+    batch_size = min(options.batch_size or 2 * math.ceil(size / 20), size)
     subproblems = Subproblems(
-        pool=new_pool(replace(task, starts=task.starts[: len(lattice)]), len(lattice)),
-        breeding=Breeding(**breeding(task, options)),
+        pool=new_pool(replace(task, starts=task.starts[:size]), size),
+        breeding=Breeding(**breeding(task, options, batch_size)),
         delta=options.delta,
         replacements=options.replacements,
+        batch_size=batch_size,
         weights=1 / lattice.clip(LEAST_WEIGHT),
         near=neighbourhoods(task.objectives, options.pop_size, options.neighbours),
-        ideal=np.full(task.objectives, math.inf),
+        fits=np.zeros(size),
+        turns=np.arange(size),
+        ideal=np.zeros(task.objectives),
+        factors=np.ones(task.objectives),
     )
-    return subproblems, len(lattice) + len(lattice) % 2
+    return subproblems, size + size % 2
 
 
 @kernel
 def ask(own: Subproblems, batch: Batch) -> int:
-    pool, rng, (size, count) = own.pool, batch.rng, own.near.shape
+    pool, rng, (size, neighbours) = own.pool, batch.rng, own.near.shape
     if not pool.has_started:
         return first_members(pool, batch)
-    parents = np.empty(len(batch.points), np.int64)
-    for child in range(len(parents)):
-        is_local = uniform(rng) < own.delta
-        parents[child] = own.near[child % size, below(rng, count)] if is_local else below(rng, size)
-    make_children(own.breeding, batch, pool.members, parents, size)
-    return size
+    count = min(own.batch_size, size - own.turn)
+    parents = np.empty(count + count % 2, np.int64)
+    for child in range(len(parents)):  # The two children of a pair serve one problem.
+        near = own.near[own.turns[own.turn + child - child % 2]]
+        parents[child] = (
+            near[below(rng, neighbours)] if uniform(rng) < own.delta else below(rng, size)
+        )
+    make_children(own.breeding, batch, pool.members, parents, count)
+    return count
 
 
 @kernel(inline=True, allocates=False)
-def tchebycheff(weights: Vector, scaled: Vector) -> float:
+def tchebycheff(own: Subproblems, member: int, entry: int) -> float:
     worst = 0.0
-    for k in range(len(scaled)):
-        worst = max(worst, weights[k] * scaled[k])
+    for k in range(len(own.ideal)):
+        scaled = (own.pool.values[k, entry] - own.ideal[k]) * own.factors[k]
+        worst = max(worst, own.weights[member, k] * scaled)
     return worst
 
 
-@kernel
-def scaled_values(own: Subproblems) -> Matrix:
-    """A row for each entry."""
-    pool, size = own.pool, len(own.near)
-    scaled, least = np.empty((2 * size, len(own.ideal))), math.inf
-    for entry in range(2 * size):
-        least = min(least, pool.violations[entry])
+@kernel(allocates=False)
+def move_ideal(own: Subproblems, first: int, end: int) -> bool:
+    """By those of these entries that have the least violation yet. Say whether it has moved."""
+    pool, has_moved = own.pool, False
+    for entry in range(first, end):
+        is_nearer = pool.violations[entry] < own.least_violation
+        own.least_violation = min(own.least_violation, pool.violations[entry])
+        for k in range(len(own.ideal) * (pool.violations[entry] == own.least_violation < math.inf)):
+            if is_nearer or pool.values[k, entry] < own.ideal[k]:
+                own.ideal[k], has_moved = pool.values[k, entry], True
+    return has_moved
+
+
+@kernel(allocates=False)
+def rescale(own: Subproblems, progress: float) -> None:
+    """Gradually: a range that is scaled while it is still small would shrink to a point."""
+    strength = min(max(0.0, (progress - UNSCALED) / UNSCALED), 1.0)
     for k in range(len(own.ideal)):
-        values, low, high = pool.values[k], math.inf if least else own.ideal[k], -math.inf
-        for entry in range(2 * size):
-            low = min(low, values[entry] if pool.violations[entry] == least else low)
-        for member in range(size):
-            high = max(high, values[member] if values[member] < math.inf else high)
-        own.ideal[k], factor = math.inf if least else low, 1 / (high - low) if high > low else 1.0
-        for entry in range(2 * size):
-            scaled[entry, k] = (values[entry] - low) * factor
-    return scaled
+        span = 0.0
+        for value in own.pool.values[k, : len(own.fits)]:
+            span = max(span, value - own.ideal[k] if value < math.inf else 0.0)
+        own.factors[k] = span**-strength if span > 1e-300 else own.factors[k]
 
 
-@kernel
+@kernel(allocates=False)
+def offer(own: Subproblems, batch: Batch, entry: int, near: Indices) -> None:
+    pool, left, place = own.pool, own.replacements, below(batch.rng, len(near))
+    violation = pool.violations[entry]
+    for _ in range(len(near)):
+        place = place + 1 if place + 1 < len(near) else 0
+        member = near[place]
+        fit, theirs = tchebycheff(own, member, entry), pool.violations[member]
+        if (violation < theirs) | ((violation == theirs) & (fit < own.fits[member])):
+            replace_member(pool, batch, member, entry)
+            own.fits[member], left = fit, left - 1
+            if not left:
+                return
+
+
+@kernel(allocates=False)
 def tell(own: Subproblems, batch: Batch) -> int:
-    pool, (size, count), is_first = own.pool, own.near.shape, not own.pool.has_started
+    pool, size, is_first = own.pool, len(own.fits), not own.pool.has_started
     admit(pool, batch)
     for member in range(size * is_first):
         replace_member(pool, batch, member, size + member)
-    scaled, fits, heirs = scaled_values(own), np.empty(size), np.arange(size)
-    for member in range(size):
-        fits[member] = tchebycheff(own.weights[member], scaled[member])
-    for child in range(size, 2 * size):
-        violation, left, place = pool.violations[child], own.replacements, below(batch.rng, count)
-        for _ in range(count):
-            place = place + 1 if place + 1 < count else 0
-            member = own.near[child - size, place]
-            fit, theirs = tchebycheff(own.weights[member], scaled[child]), pool.violations[member]
-            if (violation < theirs) | ((violation == theirs) & (fit < fits[member])):
-                heirs[member], fits[member], pool.violations[member] = child, fit, violation
-                left -= 1
-                if not left:
-                    break
-    for member in range(size):
-        if heirs[member] != member:
-            replace_member(pool, batch, member, heirs[member])
+    has_moved = move_ideal(own, size, size + batch.size)
+    if not own.turn:
+        rescale(own, batch.progress)
+    for member in range(size * (has_moved or not own.turn)):
+        own.fits[member] = tchebycheff(own, member, member)
+    for child in range(0 if is_first else batch.size):
+        offer(own, batch, size + child, own.near[own.turns[own.turn + child - child % 2]])
+    own.turn = (own.turn + batch.size) % size
+    if own.turn:
+        return CONTINUE
+    fill_permutation(batch.rng, own.turns)
     return ITERATED
 
 

@@ -143,16 +143,16 @@ def fill_niches(niches: Niches, batch: Batch, entries: Indices, start: int) -> N
         shuffled[place] = shuffled[other]
         shuffled[other] = start + place
     starts, before = np.zeros(len(entries) + 3, np.int64), entries.copy()
-    for i in shuffled:
-        line = nearest[i]
-        turns[i] = 0 if closest[line] == i else levels[line] + (closest[line] >= 0)
-        levels[line] += closest[line] != i
-        starts[turns[i] + 1] += 1
+    for one in shuffled:
+        line = nearest[one]
+        turns[one] = 0 if closest[line] == one else levels[line] + (closest[line] >= 0)
+        levels[line] += closest[line] != one
+        starts[turns[one] + 1] += 1
     for turn in range(len(entries)):
         starts[turn + 1] += starts[turn]
-    for i in shuffled:
-        entries[start + starts[turns[i]]] = before[i]
-        starts[turns[i]] += 1
+    for one in shuffled:
+        entries[start + starts[turns[one]]] = before[one]
+        starts[turns[one]] += 1
 
 
 @kernel
@@ -164,8 +164,6 @@ def tell(niches: Niches, batch: Batch) -> int:
     if end > size:
         normalize(niches, order[:end])
         fill_niches(niches, batch, order[:end], start)
-    for entry in order[:size]:
-        pool.standing[entry] = pool.violations[entry]
     survive(pool, batch, order[:size])
     return ITERATED
 

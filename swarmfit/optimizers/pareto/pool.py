@@ -6,10 +6,11 @@ import numpy as np
 
 from swarmfit.compiled.arrays import Indices, Matrix, Vector, copy
 from swarmfit.compiled.policy import kernel
-from swarmfit.compiled.random import Stream, below
+from swarmfit.compiled.random import Stream
 from swarmfit.compiled.sorting import order_of
 from swarmfit.compiled.state import State
 from swarmfit.engine.contract import Batch, Task
+from swarmfit.optimizers.operators.swarm import fill_permutation
 from swarmfit.optimizers.pareto.dominance import crowding_distances, front_at, sort_fronts
 
 
@@ -45,8 +46,10 @@ def first_members(pool: Pool, batch: Batch) -> int:
 def admit(pool: Pool, batch: Batch) -> None:
     """Enter the batch's points after the members."""
     size = len(pool.members)
-    for i in range(size):
-        has_values = i < batch.size and batch.scores[i].value < math.inf
+    for i in range(batch.size, size):
+        pool.violations[size + i] = math.inf
+    for i in range(min(batch.size, size)):
+        has_values = batch.scores[i].value < math.inf
         pool.violations[size + i] = batch.scores[i].violation if has_values else math.inf
         for k in range(len(pool.values)):
             pool.values[k, size + i] = batch.outcomes[i, k]
@@ -105,11 +108,20 @@ def replace_member(pool: Pool, batch: Batch, member: int, entry: int) -> None:
     pool.violations[member], pool.standing[member] = pool.violations[entry], pool.standing[entry]
 
 
-@kernel(inline=True, allocates=False)
-def contest(pool: Pool, rng: Stream) -> int:
-    """The better of two random members."""
-    one, other = below(rng, len(pool.members)), below(rng, len(pool.members))
-    return other if pool.standing[other] < pool.standing[one] else one
+@kernel
+def tournaments(pool: Pool, rng: Stream, count: int) -> Indices:
+    """So many winners of two: by dominance, and else by standing. All play equally often."""
+    size = len(pool.members)
+    winners, players, left = np.empty(count, np.int64), np.empty(size, np.int64), 0
+    for place in range(count):
+        if left < 2:
+            fill_permutation(rng, players)
+            left = size
+        left -= 2
+        one, other = players[left], players[left + 1]
+        may_win = (pool.standing[other] < pool.standing[one]) | is_no_worse(pool, other, one)
+        winners[place] = other if may_win & (not is_no_worse(pool, one, other)) else one
+    return winners
 
 
 @kernel
@@ -120,11 +132,11 @@ def keep_least_crowded(pool: Pool, batch: Batch) -> None:
         start, end = front_at(order, pool.ranks, end)
         front = order[start:end]
         if len(front) == 1:
-            pool.standing[front[0]] = pool.ranks[front[0]]
+            pool.standing[front[0]] = -math.inf
             continue
         keys = crowding_distances(pool.values, front)
         for place, entry in enumerate(front):
-            keys[place] = pool.standing[entry] = pool.ranks[entry] + 1 / (2 + keys[place])
+            keys[place] = pool.standing[entry] = -keys[place]
         if end > size:
             entries = front.copy()
             for place, other in enumerate(order_of(keys)):

@@ -19,9 +19,9 @@ from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.random import fill_normal
 from swarmfit.compiled.state import State
 from swarmfit.engine.contract import ITERATED, SEVERAL, Batch, Optimizer, Task
-from swarmfit.optimizers.operators.breeding import Breeding, GeneticOptions, breeding
+from swarmfit.optimizers.operators.breeding import Breeding, breeding
 from swarmfit.optimizers.pareto.dominance import front_at
-from swarmfit.optimizers.pareto.nsga2 import ask
+from swarmfit.optimizers.pareto.nsga2 import Nsga2Options, ask
 from swarmfit.optimizers.pareto.pool import (
     Pool,
     admit,
@@ -42,7 +42,7 @@ class Volumes(State):
     slownesses: Matrix  # For each objective, the inverse of each ray's component.
 
 
-def init(task: Task, options: GeneticOptions) -> tuple[Volumes, int]:
+def init(task: Task, options: Nsga2Options) -> tuple[Volumes, int]:
     size, rays = options.pop_size, np.empty((task.objectives, RAYS))
     pool = new_pool(task, size)
     fill_normal(task.rng, rays)
@@ -144,12 +144,10 @@ def tell(volumes: Volumes, batch: Batch) -> int:
     start, end = front_at(order, pool.ranks, size - 1)
     if end > size:
         reduce_front(volumes, order[start:end], size - start)
-    for entry in order[:size]:
-        pool.standing[entry] = pool.ranks[entry]
     survive(pool, batch, order[:size])
     return ITERATED
 
 
 SMSEMOA = Optimizer(
-    GeneticOptions, init, ask, tell, objectives=SEVERAL, reads_outcomes=True, population=show_pool
+    Nsga2Options, init, ask, tell, objectives=SEVERAL, reads_outcomes=True, population=show_pool
 )

@@ -17,7 +17,7 @@ from swarmfit.optimizers.operators.swarm import roulette
 from swarmfit.optimizers.operators.variation import binomial_crossover, distinct_index
 from swarmfit.optimizers.pareto.auto import steps
 from swarmfit.optimizers.pareto.directions import unit_lines
-from swarmfit.optimizers.pareto.pool import Pool, contest, first_members, new_pool
+from swarmfit.optimizers.pareto.pool import Pool, first_members, new_pool
 
 # Crossover with any member or a near one. A difference of near members, of any two, or of any two
 # along a few axes. A step towards or away from a near member. A step along one axis. Then `steps`.
@@ -51,7 +51,11 @@ class Blend(State):
 
 
 def new_blend(task: Task, size: int) -> Blend:
-    pool, stepper, is_discrete = new_pool(task, size), steps.new_stepper(task), task.kinds.any()
+    pool, stepper, is_discrete = (
+        new_pool(task, size),
+        steps.new_stepper(task),
+        bool(task.kinds.any()),
+    )
     floors = np.append(FLOORS, STEP_FLOOR * steps.allowed(stepper.layout))
     floors[NEAR_DE:FIRST_STEP] *= stepper.is_number.any()
     signature = signature_of(int, stepper, task.rng, VECTOR, VECTOR, 0)
@@ -59,7 +63,7 @@ def new_blend(task: Task, size: int) -> Blend:
         pool=pool,
         scouts=pool,
         lines=unit_lines(task.objectives, size // 2),
-        sieve=new_archive(2 * size, 1, np.ones(task.objectives), evenness=0.0),
+        sieve=new_archive(2 * size, 1, np.ones(task.objectives), reach=1.0),
         constraint_sizes=np.zeros(task.constraints or 0),
         breeding=Breeding(**breeding(task, GeneticOptions(size, crossover_rate=1.0))),
         floors=floors,
@@ -115,6 +119,16 @@ def step_along_axis(batch: Batch, point: Vector) -> None:
     point[j] += size * box_muller(uniform(rng), uniform(rng))[0] * (batch.upper[j] - batch.lower[j])
 
 
+@kernel(allocates=False)
+def contest(pool: Pool, rng: Stream, players: int) -> int:
+    """Only scouts differ in standing."""
+    winner = below(rng, len(pool.members))
+    for _ in range(players - 1):
+        rival = below(rng, len(pool.members))
+        winner = rival if pool.standing[rival] < pool.standing[winner] else winner
+    return winner
+
+
 @kernel
 def pair_up(blend: Blend, batch: Batch) -> Indices:
     """Draw a move for each pair of children, and their parents. Scouts come after the members."""
@@ -130,9 +144,7 @@ def pair_up(blend: Blend, batch: Batch) -> Indices:
         move = blend.moves[child] = blend.moves[child + 1] = roulette(chances, uniform(rng))
         is_scout = uniform(rng) < (SCOUTING if batch.progress < PULLED else LATE_SCOUTING)
         pool = blend.scouts if is_scout else blend.pool
-        one, other = contest(pool, rng), contest(pool, rng)
-        rival = contest(pool, rng)
-        one = rival if pool.standing[rival] < pool.standing[one] else one
+        one, other = contest(pool, rng, 4), contest(pool, rng, 2)
         other = near_member(blend, pool, rng, one, one) if move == NEAR_SBX else other
         parents[child], parents[child + 1] = one + size * is_scout, other + size * is_scout
     return parents
