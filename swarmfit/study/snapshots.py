@@ -45,7 +45,7 @@ class Snapshots:
             began = perf_counter()
             self.numbers, values = search.thinned(self.size)
             self.fronts[place:] = np.nan
-            if not search.archive.violation:
+            if not search.keeper.violation:
                 self.fronts[place:, : len(values)] = values * search.signs
             self.seconds += perf_counter() - began
 

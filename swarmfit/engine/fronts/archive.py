@@ -1,8 +1,9 @@
-"""A set of points of which none dominates another, in a fixed amount of memory.
+"""The front of any number of objectives, which drops the point that is missed least.
 
-When it is full, it drops the point that is missed least. A point's lead over another is the length
-of what it gains on it, in objectives that are scaled to their ranges: the distance of IGD+, and of
-shift-based density (Li, Yang and Liu 2014). Its lag is the other's lead.
+A point's lead over another is the length of what it gains on it, in objectives that are scaled to
+their ranges: the distance of IGD+, and of shift-based density (Li, Yang and Liu 2014). Its lag is
+the other's lead. All are held as squares, in float32. Rounding can only make a tie, which the
+values themselves then settle.
 """
 
 import math
@@ -11,62 +12,99 @@ import numpy as np
 
 from swarmfit.compiled.arrays import Floats, Matrix, Vector, copy
 from swarmfit.compiled.policy import kernel
-from swarmfit.compiled.state import State
-from swarmfit.compiled.vectors import clip, if_less, lanes, least, load, splat, store
+from swarmfit.compiled.state import fields_of
+from swarmfit.compiled.vectors import clip, if_less, least, load, splat, store
 from swarmfit.engine.contract import Scores
+from swarmfit.engine.fronts.keeping import (
+    SINGLES,
+    Keeper,
+    covers,
+    keeping,
+    may_enter,
+    note_drop,
+    scale_of,
+    unbeaten,
+)
+from swarmfit.errors import InputError
 
-SINGLES, DOUBLES = lanes(np.float32), lanes(np.float64)
+SPARE = 1.27  # For the members that prove to be beaten.
+REACH = 150.0  # Over the square of the objectives, as more of them leave more points far behind.
 FAR = 1e14  # In float32, its square still fits.
 PROTECTED = 2.0**90  # The worth of an end: above that of any other member, and below a blank's.
-INNER_SHARE = 0.9  # The scale of an objective reaches at most twice as far as this share of points.
 DRIFT = 1.1  # A scale is replaced once it is off by this factor.
 # With two objectives, the ends are exact. With more, an end may not cost very much in the others.
 STEEPEST = 1e-3
 
 
-class Archive(State):
-    size: int
+class Archive(Keeper):
     reach: float  # See `worth_beside`.
-    signs: Vector  # -1 where an objective is maximized.
-    points: Matrix
-    values: Matrix  # Signed.
     origin: Vector
     factors: Vector
-    ends: Vector  # For each objective, the least `end_key` of any member.
+    ends: Vector  # For each objective, the best of any member, as `is_an_end` measures it.
     scaled: Floats  # A row an objective.
-    probe: Floats  # The scaled values that `compare` takes.
-    leads: Floats  # What it gives: squared, the probe's over each member, and the reverse.
-    lags: Floats
-    worth: Floats  # At most each member's, which `thin` makes exact when it has to.
-    dropped: Matrix  # The values of the latest points that had to make room; a row an objective.
-    violation: float = math.inf  # That of every member.
-    count: int = 0
-    drops: int = 0
+    probe: Floats  # The scaled values of the point that `compare` was given,
+    leads: Floats  # its lead over each member,
+    lags: Floats  # and its lag.
+    worth: Floats  # At most each member's. `thin` makes it exact when it has to.
     least_worth: float = 0.0  # Of any member, or less.
     until_rescaling: int = 0
 
 
-def new_archive(size: int, dim: int, signs: Vector, reach: float, drops: int = 1) -> Archive:
-    objectives, room = len(signs), (size // SINGLES + 1) * SINGLES
-    row = np.zeros(room, np.float32)
+def new_archive(size: int, dim: int, signs: Vector, evals: int, reach: float) -> Archive:
+    objectives, row = len(signs), np.zeros((size // SINGLES + 1) * SINGLES, np.float32)
     archive = Archive(
-        size=size,
+        **keeping(size, dim, signs, evals),
         reach=reach,
-        signs=signs,
-        points=np.zeros((size + 1, dim)),
-        values=np.zeros((size + 1, objectives)),
         origin=np.zeros(objectives),
         factors=np.ones(objectives),
         ends=np.zeros(objectives),
-        scaled=np.zeros((objectives, room), np.float32),
+        scaled=np.tile(row, (objectives, 1)),
         probe=np.zeros(objectives, np.float32),
         leads=row,
         lags=row,
         worth=row,
-        dropped=np.broadcast_to(np.inf, (objectives, -(-drops // DOUBLES) * DOUBLES)),
     )
     clear(archive)
     return archive
+
+
+def new_front(size: int, dim: int, signs: Vector, evals: int) -> Archive:
+    return new_archive(int(SPARE * size), dim, signs, evals, 1 + REACH / len(signs) ** 2)
+
+
+@kernel(allocates=False)
+def take(archive: Archive, points: Matrix, outcomes: Matrix, scores: Scores) -> int:
+    """Offer each point, and count the new members."""
+    gains = 0
+    for i in range(len(outcomes)):
+        values = outcomes[i, : len(archive.signs)]
+        if may_enter(archive, values, scores[i]):
+            if not archive.count:
+                clear(archive)
+            gains += offer(archive, points[i], values)
+    return gains
+
+
+def thinned(archive: Archive, size: int) -> tuple[Matrix, Matrix]:
+    """The points and the values of up to so many members, in the order of the first objective."""
+    beaten = np.flatnonzero(~unbeaten(archive))
+    archive = Archive(**fields_of(archive) | {"dropped": archive.dropped[:1]})
+    for member in beaten[::-1]:
+        remove(archive, member)
+    rescale(archive)
+    thin(archive, size)
+    rows = np.lexsort(archive.values[: archive.count].T[::-1])
+    return archive.points[rows], archive.values[rows]
+
+
+def check(archive: Archive) -> None:
+    """Of one that comes from a file. The kernels would look without end for a worth of NaN."""
+    worth = archive.worth
+    is_sound = (worth[: archive.count] <= PROTECTED).all() and (
+        worth[archive.count :] > PROTECTED
+    ).all()
+    if not (is_sound and np.isfinite(archive.values).all() and np.isfinite(archive.scaled).all()):
+        raise InputError("the front holds what is no number")
 
 
 @kernel(allocates=False)
@@ -82,6 +120,13 @@ def clear(archive: Archive) -> None:
 def blank(archive: Archive, i: int) -> None:
     """Fill a place with what is far from any point, and neither ahead of it nor behind."""
     archive.scaled[0, i], archive.scaled[1, i], archive.worth[i] = 2 * FAR, -2 * FAR, math.inf
+    archive.leads[i] = archive.lags[i] = FAR**2
+
+
+@kernel(inline=True, allocates=False)
+def blocks(archive: Archive) -> int:
+    """How many vectors hold the members."""
+    return (archive.count + SINGLES - 1) // SINGLES
 
 
 @kernel(inline=True, allocates=False)
@@ -89,26 +134,29 @@ def scale(archive: Archive, values: Vector, k: int) -> float:
     return clip((values[k] - archive.origin[k]) * archive.factors[k], -FAR, FAR)
 
 
+@kernel(inline=True)
+def lesser(one: Floats, other: Floats) -> Floats:
+    return if_less(one, other, one, other)
+
+
 @kernel(allocates=False)
-def compare(archive: Archive, values: Vector) -> tuple[float, float, float, float]:
-    """The least lead and lag of a point, its worth, and the least that it would leave a member."""
-    scaled, probe, reach = archive.scaled, archive.probe, archive.reach
+def compare(archive: Archive, values: Vector) -> tuple[float, float]:
+    """Fill `leads` and `lags` for a point, and return the least of each."""
+    scaled, probe = archive.scaled, archive.probe
     for k in range(len(probe)):
         probe[k] = scale(archive, values, k)
     zero, stride = 0.0 * splat(probe, 0), scaled.shape[1] // SINGLES
-    least_lead = least_lag = own = theirs = zero + math.inf
-    for block in range((archive.count + SINGLES - 1) // SINGLES):
+    least_lead = least_lag = zero + math.inf
+    for block in range(blocks(archive)):
         lead = lag = zero
         for k in range(len(probe)):
             gap = load(scaled, k * stride + block) - splat(probe, k)
-            ahead, behind = if_less(zero, gap, gap, zero), if_less(gap, zero, gap, zero)
-            lead, lag = lead + ahead * ahead, lag + behind * behind
+            behind = lesser(gap, zero)
+            lead, lag = lead + (gap - behind) * (gap - behind), lag + behind * behind
         store(archive.leads, block, lead)
         store(archive.lags, block, lag)
         least_lead, least_lag = lesser(lead, least_lead), lesser(lag, least_lag)
-        own = lesser(worth_beside(lead, lag, reach), own)
-        theirs = lesser(worth_beside(lag, lead, reach), theirs)
-    return least(least_lead), least(least_lag), min(least(own), PROTECTED / 2), least(theirs)
+    return least(least_lead), least(least_lag)
 
 
 @kernel(inline=True)
@@ -116,35 +164,32 @@ def worth_beside(lead: Floats, lag: Floats, reach: float) -> Floats:
     """What a point is worth beside another: about their distance, but at most `reach` leads.
 
     Distance alone would spread the points evenly, but keep those that lie far behind the front.
-    Of two close points, the one that leads by more is worth more. All three are squares.
+    Of two close points, the one that leads by more is worth more.
     """
     return lesser(lead + 0.9 * lag, reach * lead)
 
 
-@kernel(inline=True)
-def lesser(one: Floats, other: Floats) -> Floats:
-    return if_less(one, other, one, other)
-
-
-@kernel(inline=True, allocates=False)
-def covers(one: Vector, other: Vector) -> bool:
-    """Whether `one` is at least as good in every objective."""
-    worse = 0
-    for k in range(len(one)):
-        worse += one[k] > other[k]
-    return worse == 0
+@kernel(allocates=False)
+def appraise(archive: Archive) -> tuple[float, float]:
+    """After `compare`: the point's worth, and the least that it would leave a member."""
+    own = theirs = 0.0 * splat(archive.probe, 0) + PROTECTED / 2
+    for block in range(blocks(archive)):
+        lead, lag = load(archive.leads, block), load(archive.lags, block)
+        own = lesser(worth_beside(lead, lag, archive.reach), own)
+        theirs = lesser(worth_beside(lag, lead, archive.reach), theirs)
+    return least(own), least(theirs)
 
 
 @kernel(allocates=False)
 def next_at_most(numbers: Floats, start: int, end: int, limit: float) -> int:
     """The first place from `start` on with such a number, or else `end`."""
-    while start < end:
-        if start % SINGLES == 0 and least(load(numbers, start // SINGLES)) > limit:
-            start += SINGLES
-        elif numbers[np.uint64(start)] > limit:
-            start += 1
-        else:
-            return start
+    for block in range(start // SINGLES, (end + SINGLES - 1) // SINGLES):
+        if least(load(numbers, block)) <= limit:
+            first, found = max(start, block * SINGLES), end
+            for i in range(first, (block + 1) * SINGLES):
+                found = min(found, i if numbers[np.uint64(i)] <= limit else end)
+            if found < end:
+                return found
     return end
 
 
@@ -155,7 +200,7 @@ def is_an_end(archive: Archive, values: Vector, notes: bool) -> bool:
     for k in range(len(values) * (len(values) > 2)):
         toll += (STEEPEST + 1e-5 * k) * scale(archive, values, k)
     for k in range(len(values)):
-        key = values[k] + toll / archive.factors[k]
+        key = (values[k] - archive.origin[k]) * archive.factors[k] + toll
         if key <= archive.ends[k]:
             is_end, archive.ends[k] = True, key if notes else archive.ends[k]
     return is_end
@@ -164,8 +209,7 @@ def is_an_end(archive: Archive, values: Vector, notes: bool) -> bool:
 @kernel(allocates=False)
 def offer(archive: Archive, point: Vector, values: Vector) -> bool:
     """Say whether the point has become a member."""
-    least_lead, least_lag, own, theirs = compare(archive, values)
-    # Rounding to float32 can only make a tie, which the values themselves then settle.
+    least_lead, least_lag = compare(archive, values)
     i = archive.count if least_lead else next_at_most(archive.leads, 0, archive.count, 0.0)
     while i < archive.count:
         if covers(archive.values[i], values):
@@ -178,22 +222,33 @@ def offer(archive: Archive, point: Vector, values: Vector) -> bool:
         else:
             i += 1
         i = next_at_most(archive.lags, i, archive.count, 0.0)
-    is_end = is_an_end(archive, values, True)
-    if archive.count == archive.size and own <= min(theirs, archive.least_worth) and not is_end:
+    (own, theirs), is_end = appraise(archive), is_an_end(archive, values, True)
+    # Most points are nearer to some member than any two members are, and one of that pair goes.
+    is_paired = archive.count == archive.size and min(own, theirs) < archive.least_worth
+    if is_paired and own <= theirs and not is_end:
         note_drop(archive, values)
         return False
-    worth, count = archive.worth, archive.count
-    for i in range((count + SINGLES - 1) // SINGLES):
-        left = worth_beside(load(archive.lags, i), load(archive.leads, i), archive.reach)
-        store(worth, i, lesser(left, load(worth, i)))
-    for i in range(count * is_end):  # Another may have ceased to be one.
-        worth[i] = 0.0
-    copy(point, archive.points[count])
-    copy(values, archive.values[count])
-    for k in range(len(values)):
-        archive.scaled[k, count] = archive.probe[k]
-    worth[count], archive.count = own, count + 1
+    worth = archive.worth
+    for block in range(blocks(archive)):
+        left = worth_beside(load(archive.lags, block), load(archive.leads, block), archive.reach)
+        known = load(worth, block)
+        store(worth, block, if_less(known, PROTECTED, lesser(left, known), known))
+    i = next_at_most(worth, 0, archive.count, theirs) if is_paired else archive.count
+    if i < archive.count and theirs < own and not is_an_end(archive, archive.values[i], False):
+        note_drop(archive, archive.values[i])
+        remove(archive, i)
+        own, theirs = appraise(archive)
+    for i in range(archive.count * is_end):  # Another may have ceased to be one.
+        worth[i] = 0.0 if worth[i] == PROTECTED else worth[i]
     archive.least_worth = min(archive.least_worth, own, theirs) * (not is_end)
+    copy(point, archive.points[archive.count])
+    for k in range(len(values)):
+        archive.values[archive.count, k], archive.scaled[k, archive.count] = (
+            values[k],
+            archive.probe[k],
+        )
+    worth[archive.count] = own
+    archive.count += 1
     archive.until_rescaling -= 1
     if archive.until_rescaling < 0:
         rescale(archive)
@@ -205,20 +260,14 @@ def offer(archive: Archive, point: Vector, values: Vector) -> bool:
 def remove(archive: Archive, i: int) -> None:
     last = archive.count = archive.count - 1
     copy(archive.points[last], archive.points[i])
-    copy(archive.values[last], archive.values[i])
     for k in range(len(archive.probe)):
-        archive.scaled[k, i] = archive.scaled[k, last]
+        archive.values[i, k], archive.scaled[k, i] = (
+            archive.values[last, k],
+            archive.scaled[k, last],
+        )
     archive.leads[i], archive.lags[i] = archive.leads[last], archive.lags[last]
     archive.worth[i] = archive.worth[last]
-    archive.leads[last] = archive.lags[last] = FAR**2
     blank(archive, last)
-
-
-@kernel(inline=True, allocates=False)
-def note_drop(archive: Archive, values: Vector) -> None:
-    for k in range(len(values)):
-        archive.dropped[k, archive.drops % archive.dropped.shape[1]] = values[k]
-    archive.drops += 1
 
 
 @kernel(allocates=False)
@@ -227,13 +276,15 @@ def thin(archive: Archive, size: int) -> None:
     worth, scaled = archive.worth, archive.scaled
     while archive.count > size:
         lowest = load(worth, 0)
-        for block in range(1, (archive.count + SINGLES - 1) // SINGLES):
+        for block in range(1, blocks(archive)):
             lowest = lesser(load(worth, block), lowest)
         archive.least_worth = least(lowest)
         i = next_at_most(worth, 0, archive.count, archive.least_worth)
-        values, first, second = archive.values[i], scaled[0, i], scaled[1, i]
-        blank(archive, i)
-        own = PROTECTED if is_an_end(archive, values, False) else compare(archive, values)[2]
+        values, first, second, own = archive.values[i], scaled[0, i], scaled[1, i], PROTECTED
+        if not is_an_end(archive, values, False):
+            blank(archive, i)
+            compare(archive, values)
+            own = appraise(archive)[0]
         scaled[0, i], scaled[1, i], worth[i] = first, second, own
         if own <= archive.least_worth:
             note_drop(archive, values)
@@ -243,21 +294,9 @@ def thin(archive: Archive, size: int) -> None:
 @kernel(allocates=False)
 def rescale(archive: Archive) -> None:
     values, has_drifted = archive.values[: archive.count], False
-    archive.until_rescaling = len(values) // 2
+    archive.until_rescaling = len(values)
     for k in range(values.shape[1]):
-        low, high = math.inf, -math.inf
-        for i in range(len(values)):
-            low, high = min(low, values[i, k]), max(high, values[i, k])
-        span = high - low
-        for _ in range(64):
-            inner = outer = 0
-            for i in range(len(values)):
-                inner += low < values[i, k] <= low + span / 2
-                outer += low < values[i, k]
-            if inner <= INNER_SHARE * outer:
-                break
-            span /= 2
-        factor = 1 / span if 1e-300 < span < math.inf else 1.0
+        low, factor = scale_of(values, k)
         is_near = abs(low - archive.origin[k]) * factor < 1
         if not (is_near and 1 / DRIFT < factor / archive.factors[k] < DRIFT):
             archive.origin[k], archive.factors[k], has_drifted = low, factor, True
@@ -270,51 +309,3 @@ def rescale(archive: Archive) -> None:
             archive.scaled[k, i] = scale(archive, values[i], k)
         archive.worth[i] = 0.0
         is_an_end(archive, values[i], True)
-
-
-@kernel(allocates=False)
-def take(archive: Archive, points: Matrix, outcomes: Matrix, scores: Scores) -> int:
-    """Offer each point, and count the new members.
-
-    The objectives in `outcomes` become what optimizers see: signed, or else all infinite.
-    """
-    signs, gains = archive.signs, 0
-    for i in range(len(outcomes)):
-        values, score = outcomes[i, : len(signs)], scores[i]
-        for k in range(1, len(signs)):
-            values[k] = signs[k] * values[k] if score.value < math.inf else math.inf
-        values[0] = score.value
-        if score.value < math.inf and score.violation < archive.violation:
-            clear(archive)
-            archive.violation, archive.drops = score.violation, 0
-        if score.value < math.inf and score.violation == archive.violation < math.inf:
-            gains += offer(archive, points[i], values)
-    return gains
-
-
-@kernel(allocates=False)
-def remove_beaten(archive: Archive) -> None:
-    """Remove the members that came after a point that dominates them had been dropped."""
-    dropped, stride = archive.dropped, archive.dropped.shape[1] // DOUBLES
-    known = min(archive.drops, dropped.shape[1])
-    for block in range((known + DOUBLES - 1) // DOUBLES):
-        for i in range(archive.count - 1, -1, -1):
-            values = archive.values[i]
-            worst = load(dropped, block) - splat(values, 0)
-            for k in range(1, len(values)):
-                gap = load(dropped, k * stride + block) - splat(values, k)
-                worst = if_less(worst, gap, gap, worst)
-            if least(worst) <= 0 and is_beaten_in(dropped, block * DOUBLES, known, values):
-                remove(archive, i)
-
-
-@kernel(allocates=False)
-def is_beaten_in(dropped: Matrix, start: int, known: int, values: Vector) -> bool:
-    for other in range(start, min(start + DOUBLES, known)):
-        better = worse = 0
-        for k in range(len(values)):
-            better += dropped[k, other] < values[k]
-            worse += dropped[k, other] > values[k]
-        if better and not worse:
-            return True
-    return False

@@ -1,6 +1,5 @@
 """One run with several objectives, stepped from Python."""
 
-import copy
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from swarmfit.checks import flag, whole
-from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.routine import Routine
 from swarmfit.compiled.state import contents, fill
 from swarmfit.engine import driver
 from swarmfit.engine.bounds import space_of
 from swarmfit.engine.contract import CONTINUE, MOST_OBJECTIVES, Optimizer, Scores
-from swarmfit.engine.fronts import archive as archives
+from swarmfit.engine.fronts import archive, curve
 from swarmfit.engine.fronts.front import Front
 from swarmfit.engine.fronts.projection import Projector, find_equalities, new_projector
 from swarmfit.engine.problem import as_constraint_rows, as_numbers
@@ -25,10 +24,7 @@ from swarmfit.engine.space import Space
 from swarmfit.errors import InputError
 
 USUAL_SIZE, USUAL_SIZE_FOR_TWO, MOST_SIZE = 300, 200, 10**5
-REMEMBERED = 2**17  # Numbers, for the values of points that have been dropped.
 PROBES = 50
-REACH = 150.0  # Over the square of the objectives, as more of them leave more points far behind.
-REACH_FOR_TWO = 1e6
 
 
 def directions_of(maximize: Any, objectives: int) -> Vector:
@@ -49,18 +45,6 @@ def closed_space(space: Space) -> Space:
     if space.is_open is not None:
         raise InputError("Several objectives need finite bounds for every variable.")
     return space
-
-
-def evenly_along(values: Matrix, size: int) -> Indices:
-    """The rows of a sorted curve that divide it into equal lengths. A gap counts as one of them."""
-    steps = np.linalg.norm(np.diff(values, axis=0), axis=1)
-    longest = np.sort(steps)[::-1][: size - 1]
-    rest = steps.sum() - np.append(0.0, np.cumsum(longest)[:-1])
-    spacing = (rest / np.arange(size - 1, 0, -1)).min()
-    lengths = np.append(0.0, np.cumsum(steps.clip(max=spacing)))
-    nearest = np.searchsorted((lengths[1:] + lengths[:-1]) / 2, np.linspace(0, lengths[-1], size))
-    spare = np.maximum.accumulate(nearest - np.arange(size)).clip(max=len(values) - size)
-    return np.append((spare + np.arange(size))[:-1], len(values) - 1)
 
 
 class FrontSearch(Search):
@@ -100,21 +84,25 @@ class FrontSearch(Search):
             **keywords,
         )
 
+    @property
+    def kind(self) -> Any:
+        """The module that keeps such a front."""
+        return curve if len(self.signs) == 2 else archive
+
     def begin(self) -> None:
         objectives, run = len(self.signs), self.run
         usual = USUAL_SIZE_FOR_TWO if objectives == 2 else USUAL_SIZE
         self.size = self.stated_size or max(usual, getattr(self.options, "pop_size", None) or 0)
-        # The more points there are to choose from, the more even a curve can be made.
-        spare, reach = (3, REACH_FOR_TWO) if objectives == 2 else (1.5, 1 + REACH / objectives**2)
-        room, drops = int(spare * max(self.size, usual)), REMEMBERED // objectives
-        self.task.check_size(room)
-        self.archive = archives.new_archive(room, self.space.dim, self.signs, reach, drops)
+        self.task.check_size(self.size)
+        self.keeper = self.kind.new_front(
+            max(self.size, usual), self.space.dim, self.signs, self.most_evals
+        )
         self.may_have_equalities = (self.task.constraints or 0) > 1
         run.watches_collapse = False
         super().begin()
 
     def link(self, gather: Routine = driver.NO_GATHER) -> None:
-        super().link(Routine(archives.take, driver.GATHER, self.archive))
+        super().link(Routine(self.kind.take, driver.GATHER, self.keeper))
 
     def is_in_machine_code(self, repair: Any) -> bool:
         return not (self.steps is None or self.may_have_equalities or self.projection)
@@ -152,7 +140,7 @@ class FrontSearch(Search):
         self.go_on()
 
     def gather(self, numbers: Matrix, outcomes: Matrix, scores: Scores) -> None:
-        if archives.take(self.archive, numbers, outcomes, scores):
+        if self.kind.take(self.keeper, numbers, outcomes, scores):
             self.run.record.improved_at = self.run.record.nfev
 
     def take_out_of_turn(self, numbers: Matrix, outcomes: Matrix) -> Scores:
@@ -191,16 +179,19 @@ class FrontSearch(Search):
 
     def contents(self) -> dict[str, Any]:
         return {
-            "archive": contents(self.archive),
+            "keeper": contents(self.keeper),
             "may_have_equalities": self.may_have_equalities,
             "projection": self.projection and contents(self.projection),
         }
 
     def fill(self, stored: dict[str, Any], goes_on: bool) -> None:
         """Take what `contents` gave. Unless the method `goes_on`, only the front is of use."""
-        fill(archive := self.archive, stored["archive"] | {"size": self.archive.size})
-        whole("count", archive.count, 0, archive.size)
-        whole("drops", archive.drops, 0)
+        keeper, kept = self.keeper, stored["keeper"]
+        dropped = np.resize(kept["dropped"], keeper.dropped.shape)  # A larger budget has more room.
+        fill(keeper, kept | {"size": keeper.size, "dropped": dropped})
+        whole("count", keeper.count, 0, keeper.size)
+        whole("drops", keeper.drops, 0)
+        self.kind.check(keeper)
         self.projection = None
         self.may_have_equalities = (self.task.constraints or 0) > 1
         if goes_on:
@@ -212,26 +203,18 @@ class FrontSearch(Search):
 
     def thinned(self, size: int) -> tuple[Matrix, Matrix]:
         """The numbers and the signed values of up to so many members, by the first objective."""
-        archive = copy.copy(self.archive)
-        archives.remove_beaten(archive)
-        archives.rescale(archive)
-        if len(self.signs) > 2:
-            archives.thin(archive, size)
-        rows = np.lexsort(archive.values[: archive.count].T[::-1])
-        if len(rows) > size:
-            rows = rows[evenly_along(archive.scaled.T[rows].astype(float), size)]
-        return archive.points[rows], archive.values[rows]
+        return self.kind.thinned(self.keeper, size)
 
     def standing(self) -> str:
-        count = min(self.archive.count, self.size)
-        return "none feasible" if self.archive.violation else f"{count:,} points on the front"
+        count = min(self.keeper.count, self.size)
+        return "none feasible" if self.keeper.violation else f"{count:,} points on the front"
 
     def result(self) -> Front:  # type: ignore[override]
         """The front so far."""
         if not self.run.record.nfev:
             raise RuntimeError("There is no result until a point has been evaluated.")
         numbers, values = self.thinned(self.size)
-        violation = self.archive.violation if len(values) else math.inf
+        violation = self.keeper.violation if len(values) else math.inf
         message = self.stopped or MESSAGES[self.run.status]
         return Front(
             x=self.space.points(numbers),

@@ -3,6 +3,8 @@
 Zhang and Li (2007), "MOEA/D: a multiobjective evolutionary algorithm based on decomposition", IEEE
 Transactions on Evolutionary Computation 11, 712-731, with the mating of Li and Zhang (2009).
 
+The problems are Tchebycheff's, and beyond three objectives the penalty-based boundary intersection.
+
 Departures: children are made in small batches, so that they can be evaluated together. Objectives
 are scaled to the population's range in the later part of a run. Constraints follow Deb's rules.
 The population is the largest lattice of weights within `pop_size`.
@@ -18,14 +20,15 @@ from functools import lru_cache
 import numpy as np
 
 from swarmfit.checks import real, whole
-from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.compiled.arrays import VECTOR_BITS, Floats, Indices, Vector
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.random import below, uniform
 from swarmfit.compiled.state import State
+from swarmfit.compiled.vectors import if_less, load_register, magnitude, square_root, store
 from swarmfit.engine.contract import CONTINUE, ITERATED, SEVERAL, Batch, Optimizer, Task
 from swarmfit.optimizers.operators.breeding import Breeding, GeneticOptions, breeding, make_children
 from swarmfit.optimizers.operators.swarm import fill_permutation
-from swarmfit.optimizers.pareto.directions import directions
+from swarmfit.optimizers.pareto.directions import directions, unit_lines
 from swarmfit.optimizers.pareto.pool import (
     Pool,
     admit,
@@ -35,7 +38,8 @@ from swarmfit.optimizers.pareto.pool import (
     show_pool,
 )
 
-LEAST_WEIGHT = 1e-3
+MOST_FOR_TCHEBYCHEFF, LEAST_WEIGHT, THETA = 3, 1e-3, 5.0
+LANES = VECTOR_BITS // 64
 UNSCALED = 0.3  # The share of the budget before scaling sets in, and until it is whole.
 
 
@@ -62,27 +66,33 @@ class Subproblems(State):
     delta: float
     replacements: int
     batch_size: int
-    weights: Matrix  # The inverse of a direction, so that the optimum lies on it.
     near: Indices  # For each, its neighbours.
+    weights: Floats  # By problem, objective and neighbour, in whole vectors.
     fits: Vector  # Each member's value in its own problem.
     turns: Indices  # The order in which they get a child.
     ideal: Vector
     factors: Vector
+    scaled: Vector
+    found: Vector
     turn: int = 0
     least_violation: float = math.inf
 
 
 @lru_cache(maxsize=8)
-def neighbourhoods(objectives: int, size: int, count: int) -> Indices:
+def neighbourhoods(objectives: int, most: int, count: int) -> tuple[Indices, Floats]:
     from scipy.spatial import KDTree
 
-    weights = directions(objectives, size)
-    return KDTree(weights).query(weights, min(count, len(weights)))[1].astype(np.int64)
+    lattice = directions(objectives, most)
+    near = KDTree(lattice).query(lattice, min(count, len(lattice)))[1].astype(np.int64)
+    # Tchebycheff's weights are the inverse of a direction, for an optimum on that.
+    is_few = objectives <= MOST_FOR_TCHEBYCHEFF
+    weights = 1 / lattice.clip(LEAST_WEIGHT) if is_few else unit_lines(objectives, most).T
+    return near, np.pad(weights[near].mT, [(0, 0), (0, 0), (0, -near.shape[1] % 8)])
 
 
 def init(task: Task, options: MoeadOptions) -> tuple[Subproblems, int]:
-    lattice = directions(task.objectives, options.pop_size)
-    size = len(lattice)
+    near, weights = neighbourhoods(task.objectives, options.pop_size, options.neighbours)
+    size = len(near)
     batch_size = min(options.batch_size or 2 * math.ceil(size / 20), size)
     subproblems = Subproblems(
         pool=new_pool(replace(task, starts=task.starts[:size]), size),
@@ -90,12 +100,14 @@ def init(task: Task, options: MoeadOptions) -> tuple[Subproblems, int]:
         delta=options.delta,
         replacements=options.replacements,
         batch_size=batch_size,
-        weights=1 / lattice.clip(LEAST_WEIGHT),
-        near=neighbourhoods(task.objectives, options.pop_size, options.neighbours),
+        near=near,
+        weights=weights,
         fits=np.zeros(size),
         turns=np.arange(size),
         ideal=np.zeros(task.objectives),
         factors=np.ones(task.objectives),
+        scaled=np.zeros(task.objectives),
+        found=weights[0, 0],
     )
     return subproblems, size + size % 2
 
@@ -116,13 +128,22 @@ def ask(own: Subproblems, batch: Batch) -> int:
     return count
 
 
-@kernel(inline=True, allocates=False)
-def tchebycheff(own: Subproblems, member: int, entry: int) -> float:
-    worst = 0.0
-    for k in range(len(own.ideal)):
-        scaled = (own.pool.values[k, entry] - own.ideal[k]) * own.factors[k]
-        worst = max(worst, own.weights[member, k] * scaled)
-    return worst
+@kernel(allocates=False)
+def fit_around(own: Subproblems, problem: int, entry: int, vectors: int) -> None:
+    """Fill so many vectors of `found` with the entry's value in each neighbour's problem."""
+    weights, scaled, length = own.weights[problem], own.scaled, 0.0
+    for k in range(len(scaled)):
+        scaled[k] = (own.pool.values[k, entry] - own.ideal[k]) * own.factors[k]
+        length += scaled[k] ** 2
+    stride = weights.shape[1] // LANES
+    for vector in range(min(vectors, stride)):
+        worst = along = load_register(weights, vector) * scaled[0]
+        for k in range(1, len(scaled)):
+            term = load_register(weights, k * stride + vector) * scaled[k]
+            worst, along = if_less(worst, term, term, worst), along + term
+        if len(scaled) > MOST_FOR_TCHEBYCHEFF:
+            worst = along + THETA * square_root(magnitude(length - along * along))
+        store(own.found, vector, worst)
 
 
 @kernel(allocates=False)
@@ -150,13 +171,15 @@ def rescale(own: Subproblems, progress: float) -> None:
 
 
 @kernel(allocates=False)
-def offer(own: Subproblems, batch: Batch, entry: int, near: Indices) -> None:
+def offer(own: Subproblems, batch: Batch, entry: int, problem: int) -> None:
+    near = own.near[problem]
     pool, left, place = own.pool, own.replacements, below(batch.rng, len(near))
     violation = pool.violations[entry]
+    fit_around(own, problem, entry, len(near))
     for _ in range(len(near)):
         place = place + 1 if place + 1 < len(near) else 0
         member = near[place]
-        fit, theirs = tchebycheff(own, member, entry), pool.violations[member]
+        fit, theirs = own.found[place], pool.violations[member]
         if (violation < theirs) | ((violation == theirs) & (fit < own.fits[member])):
             replace_member(pool, batch, member, entry)
             own.fits[member], left = fit, left - 1
@@ -174,9 +197,10 @@ def tell(own: Subproblems, batch: Batch) -> int:
     if not own.turn:
         rescale(own, batch.progress)
     for member in range(size * (has_moved or not own.turn)):
-        own.fits[member] = tchebycheff(own, member, member)
+        fit_around(own, member, member, 1)  # It is its own first neighbour.
+        own.fits[member] = own.found[0]
     for child in range(0 if is_first else batch.size):
-        offer(own, batch, size + child, own.near[own.turns[own.turn + child - child % 2]])
+        offer(own, batch, size + child, own.turns[own.turn + child - child % 2])
     own.turn = (own.turn + batch.size) % size
     if own.turn:
         return CONTINUE

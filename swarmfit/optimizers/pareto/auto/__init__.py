@@ -117,7 +117,7 @@ def choose_scouts(blend: Blend, slack: float) -> Indices:
 @kernel(allocates=False)
 def scouts_slack(blend: Blend, progress: float) -> float:
     """The violation that they count as none."""
-    if progress < PUSHED:
+    if progress < PUSHED and blend.first_slack:
         return math.inf
     if blend.first_slack < 0:
         blend.first_slack = 0.0

@@ -25,6 +25,7 @@ FAR_SBX, NEAR_SBX, NEAR_DE, FAR_DE, AXIS_DE, ALONG, ONE_AXIS, FIRST_STEP = range
 # A move's chance beside what it earns. Those that leave a local front seldom gain, and get more.
 FLOORS = 0.4, 0.03, 0.03, 0.03, 0.13, 0.03, 0.23
 STEP_FLOOR = 0.05
+ENDS = 0.2  # The share of late pairs with the best member in some objective.
 NEAR = 8  # A near member is the nearest of so many.
 MUTATED = 0.3  # The share of differences that a step along one axis follows.
 LONGEST_STEP, STEP_RANGE = 0.25, 0.01  # A share of the box, and of that.
@@ -47,7 +48,7 @@ class Blend(State):
     stepper: steps.Stepper
     is_discrete: bool
     unseen: float
-    first_slack: float = -1.0
+    first_slack: float  # -1 until it is known. Flags and orders cross any gap, and need none.
 
 
 def new_blend(task: Task, size: int) -> Blend:
@@ -63,7 +64,7 @@ def new_blend(task: Task, size: int) -> Blend:
         pool=pool,
         scouts=pool,
         lines=unit_lines(task.objectives, size // 2),
-        sieve=new_archive(2 * size, 1, np.ones(task.objectives), reach=1.0),
+        sieve=new_archive(2 * size, 1, np.ones(task.objectives), evals=1, reach=1.0),
         constraint_sizes=np.zeros(task.constraints or 0),
         breeding=Breeding(**breeding(task, GeneticOptions(size, crossover_rate=1.0))),
         floors=floors,
@@ -74,6 +75,7 @@ def new_blend(task: Task, size: int) -> Blend:
         stepper=stepper,
         is_discrete=is_discrete,
         unseen=stepper.point_count,
+        first_slack=-1.0 if stepper.is_number.any() else 0.0,
     )
 
 
@@ -129,6 +131,15 @@ def contest(pool: Pool, rng: Stream, players: int) -> int:
     return winner
 
 
+@kernel(allocates=False)
+def end_member(pool: Pool, objective: int) -> int:
+    values, violations, best = pool.values[objective], pool.violations, 0
+    for i in range(1, len(pool.members)):
+        if (violations[i], values[i]) < (violations[best], values[best]):
+            best = i
+    return best
+
+
 @kernel
 def pair_up(blend: Blend, batch: Batch) -> Indices:
     """Draw a move for each pair of children, and their parents. Scouts come after the members."""
@@ -145,6 +156,8 @@ def pair_up(blend: Blend, batch: Batch) -> Indices:
         is_scout = uniform(rng) < (SCOUTING if batch.progress < PULLED else LATE_SCOUTING)
         pool = blend.scouts if is_scout else blend.pool
         one, other = contest(pool, rng, 4), contest(pool, rng, 2)
+        if batch.progress > PULLED and uniform(rng) < ENDS and not is_scout:
+            one = end_member(pool, below(rng, len(pool.values)))
         other = near_member(blend, pool, rng, one, one) if move == NEAR_SBX else other
         parents[child], parents[child + 1] = one + size * is_scout, other + size * is_scout
     return parents

@@ -69,8 +69,11 @@ def finish(stepper: Stepper, rng: Stream, kin: Vector, point: Vector, step: int)
         moves.apply(layout, rng, values, STEPS[step])
     is_new = stepper.is_countable and memory.note(stepper.known, values)
     while stepper.is_countable and free and not is_new and taken < LONGEST_WALK:
-        is_order = below(rng, free) < len(layout.in_orders)
-        moves.apply(layout, rng, values, below(rng, moves.CARRY) if is_order else moves.CHANGE)
+        pick = below(rng, free)
+        if pick < len(layout.others):
+            moves.change(layout, rng, values, layout.others[pick])
+        else:
+            moves.reorder(layout, rng, values, below(rng, moves.CARRY))
         is_new, taken = memory.note(stepper.known, values), taken + 1
     if taken:
         moves.place(layout, values, point)
