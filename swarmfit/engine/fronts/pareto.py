@@ -14,7 +14,7 @@ from swarmfit.checks import whole
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.diagnosis import KernelError
 from swarmfit.compiled.policy import is_nopython, kernel
-from swarmfit.engine.contract import MOST_OBJECTIVES, Optimizer
+from swarmfit.engine.contract import MODEST_COORDINATES, MOST_OBJECTIVES, Optimizer
 from swarmfit.engine.executors import open_workers
 from swarmfit.engine.fronts.front import Front
 from swarmfit.engine.fronts.search import FrontSearch, closed_space, first_points
@@ -26,6 +26,7 @@ from swarmfit.engine.stopping import Limits
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError
 
+MOST_TRIES = 50  # For a point that has values to count.
 ONE_VALUE = "pareto needs two or more objectives, and {} one. For one, call minimize."
 
 
@@ -87,7 +88,7 @@ def pareto(
         optimizer.check_objectives(2, repr(method) if isinstance(method, str) else "The method")
     space = closed_space(own_space(fun, bounds, x0, integrality))
     objective = make_objective(fun, space, args, vectorized, constraints, equality_tolerance)
-    numbers, outcomes = space.numbers(first_points(space, x0)), None
+    numbers, outcomes = space.numbers(first_points(space, x0, 1)), None
     if isinstance(problem := objective.function, Problem):
         if problem.objectives == 1:
             raise InputError(ONE_VALUE.format(f"{problem.name} has"))
@@ -97,8 +98,9 @@ def pareto(
             )
     elif objectives is None:
         uncounted = replace(objective, objectives=UNCOUNTED)
-        tried = numbers[: limits.max_evals]
-        objectives, outcomes = count_objectives(uncounted, tried, on_error, timeout, workers)
+        tries = max(1, min(MOST_TRIES, MODEST_COORDINATES // space.dim))
+        numbers = space.numbers(first_points(space, x0, tries))[: limits.max_evals]
+        objectives, outcomes = count_objectives(uncounted, numbers, on_error, timeout, workers)
     if not isinstance(problem, Problem):
         objective = with_count(objective, whole("objectives", objectives, 2, MOST_OBJECTIVES))
     guard = guarded(objective, on_error, timeout)

@@ -24,7 +24,6 @@ from swarmfit.engine.space import Space
 from swarmfit.errors import InputError
 
 USUAL_SIZE, USUAL_SIZE_FOR_TWO, MOST_SIZE = 300, 200, 10**5
-PROBES = 50
 
 
 def directions_of(maximize: Any, objectives: int) -> Vector:
@@ -35,9 +34,9 @@ def directions_of(maximize: Any, objectives: int) -> Vector:
     return np.array([-1.0 if flag("maximize", wish) else 1.0 for wish in wishes])
 
 
-def first_points(space: Space, x0: Any) -> Matrix:
-    """The start points, then others that no seed changes. The first may count the objectives."""
-    draws = np.random.default_rng(0).random((PROBES, space.dim))
+def first_points(space: Space, x0: Any, count: int) -> Matrix:
+    """The start points, then so many that no seed changes. The first may count the objectives."""
+    draws = np.random.default_rng(0).random((count, space.dim))
     return np.vstack([space.starts(x0), space.lower + draws * (space.upper - space.lower)])
 
 
@@ -79,7 +78,7 @@ class FrontSearch(Search):
             objectives=objectives,
             maximize=self.signs[0] < 0,
             noisy=False,
-            _starts=first_points(space, None)[:1] if x0 is None else space.starts(x0),
+            _starts=first_points(space, None, 1) if x0 is None else space.starts(x0),
             _repairs=False,
             **keywords,
         )

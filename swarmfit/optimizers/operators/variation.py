@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from swarmfit.compiled.arrays import Floats, Matrix, Vector
+from swarmfit.compiled.arrays import Floats, Matrix, Vector, flat
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.random import Stream, below, fill_uniform, uniform
 from swarmfit.compiled.vectors import if_less
@@ -17,6 +17,7 @@ from swarmfit.compiled.vmath import cos_turns, exp, log, power, sin_turns
 from swarmfit.engine.contract import Batch
 
 ALL = 2**62
+GATHERED = 64
 
 
 @kernel
@@ -157,9 +158,20 @@ def polynomial_mutation(batch: Batch, rate: float, eta: float, rows: int = ALL) 
         return
     log_survival, dim = math.log1p(-rate), len(batch.lower)
     place = genes_skipped(batch.rng, log_survival)
-    while place < min(rows, len(batch.points)) * dim:
-        i, j = divmod(int(place), dim)
-        low, high = batch.lower[j], batch.upper[j]
-        if low < high:
-            batch.points[i, j] = mutated(batch.points[i, j], low, high, uniform(batch.rng), eta)
-        place += 1.0 + genes_skipped(batch.rng, log_survival)
+    coordinates, end = flat(batch.points), min(rows, len(batch.points)) * dim
+    # A few dozen are gathered first, as their powers cost far less side by side.
+    places, work = np.empty(GATHERED, np.int64), np.empty((4, GATHERED))
+    genes, lows, highs, draws = work[0], work[1], work[2], work[3]
+    while place < end:
+        count = 0
+        while place < end and count < GATHERED:
+            at = np.uint32(place)
+            low, high = batch.lower[at % np.uint32(dim)], batch.upper[at % np.uint32(dim)]
+            if low < high:
+                places[count], genes[count], draws[count] = at, coordinates[at], uniform(batch.rng)
+                lows[count], highs[count], count = low, high, count + 1
+            place += 1.0 + genes_skipped(batch.rng, log_survival)
+        for k in range(count):
+            genes[k] = mutated(genes[k], lows[k], highs[k], draws[k], eta)
+        for k in range(count):
+            coordinates[places[k]] = genes[k]

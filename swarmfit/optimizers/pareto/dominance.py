@@ -11,6 +11,9 @@ import numpy as np
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.sorting import order_of
+from swarmfit.compiled.vectors import if_less, lanes, least, load, splat
+
+LANES = lanes(np.float64)
 
 
 @kernel
@@ -32,14 +35,14 @@ def sort_fronts(values: Matrix, violations: Vector, ranks: Indices, wanted: int)
         rows[place] = feasible[rows[place]]
     settle_ties(values, rows)
     # From here on, a point can be dominated only by those before it.
-    rest, found = np.empty((len(values) - 1, size)), np.zeros(size, np.int64)
+    rest, found = np.zeros((len(values) - 1, (size // LANES + 1) * LANES)), np.zeros(size, np.int64)
     for k in range(len(rest)):
         for place in range(size):
             rest[k, place] = values[k + 1, rows[place]]
     if len(rest) == 1:
-        rank_by_bisection(rest[0], found, keys)
+        rank_by_bisection(rest[0, :size], found, keys)
     elif len(rest) == 2:
-        rank_by_peeling(rest[0], rest[1], found, wanted)
+        rank_by_peeling(rest[0, :size], rest[1], found, wanted)
     else:
         rank_by_comparing(rest, found)
     starts, order, fronts = np.zeros(size + 2, np.int64), feasible, 0
@@ -113,18 +116,18 @@ def rank_by_peeling(second: Vector, third: Vector, ranks: Indices, wanted: int) 
 
 @kernel
 def rank_by_comparing(rest: Matrix, ranks: Indices) -> None:
-    behind = np.empty(len(ranks), np.int64)
+    """Each point is a front behind the last of those that dominate it. Rows are whole vectors."""
+    behind, stride = np.zeros(rest.shape[1]), rest.shape[1] // LANES  # 0 until it is known.
     for i in range(len(ranks)):
-        for j in range(i):
-            behind[j] = ranks[j] + 1
-        for k in range(len(rest)):
-            row, own = rest[k], rest[k, i]
-            for j in range(i):
-                behind[j] = behind[j] if row[j] <= own else 0
-        rank = 0
-        for j in range(i):
-            rank = max(rank, behind[j])
-        ranks[i] = rank
+        last = zero = 0.0 * splat(behind, 0)
+        for block in range(i // LANES + 1):
+            found = load(behind, block)
+            for k in range(len(rest)):
+                own = splat(rest, k * rest.shape[1] + i)
+                found = if_less(own, load(rest, k * stride + block), zero, found)
+            last = if_less(last, found, found, last)
+        ranks[i] = -least(zero - last)
+        behind[i] = ranks[i] + 1
 
 
 @kernel(allocates=False)
