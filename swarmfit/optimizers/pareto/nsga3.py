@@ -6,12 +6,15 @@ based nondominated sorting approach, part I", IEEE Transactions on Evolutionary 
 
 There are as many directions as a lattice can have without passing `pop_size`.
 
+Departures: parents win a tournament by dominance, much as in U-NSGA-III (Seada and Deb 2016). Two
+genes of a child mutate and not one, but at most a tenth of them.
+
 Weakness: directions that miss the front are wasted, so it covers a broken, thin or inverted front
 with few points.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,6 +30,7 @@ from swarmfit.optimizers.pareto.dominance import front_at
 from swarmfit.optimizers.pareto.nsga2 import ask
 from swarmfit.optimizers.pareto.pool import Pool, admit, new_pool, ranked, show_pool, survive
 
+MUTATED_GENES, MOST_MUTATED = 2, 0.1  # For each child, and as a share of all.
 OFF_AXIS = 1e3  # How much more an extreme point's other objectives count than its own.
 
 
@@ -47,6 +51,8 @@ class Niches(State):
 
 def init(task: Task, options: Nsga3Options) -> tuple[Niches, int]:
     size, count = options.pop_size, task.objectives
+    if options.mutation_rate is None:
+        options = replace(options, mutation_rate=min(MUTATED_GENES / task.dim, MOST_MUTATED))
     niches = Niches(
         pool=new_pool(task, size),
         breeding=Breeding(**breeding(task, options)),

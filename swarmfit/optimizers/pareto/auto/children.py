@@ -23,9 +23,10 @@ from swarmfit.optimizers.pareto.pool import Pool, first_members, new_pool
 # along a few axes. A step towards or away from a near member. A step along one axis. Then `steps`.
 FAR_SBX, NEAR_SBX, NEAR_DE, FAR_DE, AXIS_DE, ALONG, ONE_AXIS, FIRST_STEP = range(8)
 # A move's chance beside what it earns. Those that leave a local front seldom gain, and get more.
-FLOORS = 0.4, 0.03, 0.03, 0.03, 0.13, 0.03, 0.23
+FLOORS = 0.5, 0.03, 0.03, 0.03, 0.3, 0.03, 0.23
 STEP_FLOOR = 0.05
 ENDS = 0.2  # The share of late pairs with the best member in some objective.
+FLIPS = 0.3  # Mutations a child, where there are no numbers and each is a long jump.
 NEAR = 8  # A near member is the nearest of so many.
 MUTATED = 0.3  # The share of differences that a step along one axis follows.
 LONGEST_STEP, STEP_RANGE = 0.25, 0.01  # A share of the box, and of that.
@@ -59,6 +60,7 @@ def new_blend(task: Task, size: int) -> Blend:
     )
     floors = np.append(FLOORS, STEP_FLOOR * steps.allowed(stepper.layout))
     floors[NEAR_DE:FIRST_STEP] *= stepper.is_number.any()
+    mutation_rate = None if stepper.is_number.any() else FLIPS / task.dim
     signature = signature_of(int, stepper, task.rng, VECTOR, VECTOR, 0)
     return Blend(
         pool=pool,
@@ -66,7 +68,7 @@ def new_blend(task: Task, size: int) -> Blend:
         lines=unit_lines(task.objectives, size // 2),
         sieve=new_archive(2 * size, 1, np.ones(task.objectives), evals=1, reach=1.0),
         constraint_sizes=np.zeros(task.constraints or 0),
-        breeding=Breeding(**breeding(task, GeneticOptions(size, crossover_rate=1.0))),
+        breeding=Breeding(**breeding(task, GeneticOptions(size, 1.0, mutation_rate))),
         floors=floors,
         gains=np.sign(floors),
         uses=np.ones(len(floors)),
@@ -155,7 +157,7 @@ def pair_up(blend: Blend, batch: Batch) -> Indices:
         move = blend.moves[child] = blend.moves[child + 1] = roulette(chances, uniform(rng))
         is_scout = uniform(rng) < (SCOUTING if batch.progress < PULLED else LATE_SCOUTING)
         pool = blend.scouts if is_scout else blend.pool
-        one, other = contest(pool, rng, 4), contest(pool, rng, 2)
+        one, other = contest(pool, rng, 3), contest(pool, rng, 1)
         if batch.progress > PULLED and uniform(rng) < ENDS and not is_scout:
             one = end_member(pool, below(rng, len(pool.values)))
         other = near_member(blend, pool, rng, one, one) if move == NEAR_SBX else other
