@@ -94,6 +94,7 @@ from .networks.training import Trainer as Trainer
 from .registry.hookspecs import hookimpl as hookimpl
 from .report.front import plot_front as plot_front
 from .report.study import write_study_report as write_study_report
+from .study import FrontStudy as FrontStudy
 from .study import Study as Study
 from .study import load_study as load_study
 from .study import run_study as run_study

@@ -12,11 +12,14 @@ from pymoo.problems import get_problem
 DEVELOPMENT = """
 zdt1 zdt3 zdt4 dtlz1-3 dtlz2-3 dtlz7-3 dtlz2-8 dtlz1-5 wfg1-3 wfg4-5 wfg9-2 convex_dtlz2-3 uf1 uf4
 uf8 mw1 mw3 mw7 mw8 dascmop1 ctp2 osy welded_beam c1dtlz3-3 zcat1-3 ellipsoids
-""".split()  # noqa: SIM905
-HELD_OUT = """
 zdt2* zdt6 kursawe dtlz3-3* dtlz4-3 dtlz5-3 dtlz6-3* dtlz1^-1-3 dtlz3-5 dtlz4-10* dtlz7-5 wfg2-3*
 wfg3-3 wfg6-8 wfg8-2 uf2 uf7* uf9 zcat7-2 zcat13-3* mw2 mw5* mw9 mw11* mw14 dascmop5 dascmop7* ctp6
 ctp8* c2dtlz2-3* c3dtlz4-3 carside truss2d tnk*
+""".split()  # noqa: SIM905
+HELD_OUT = """
+uf3 uf5* uf6 uf10* wfg1-2* wfg5-3 wfg7-4* zcat3-2* zcat10-3 zcat17-4 convex_dtlz4-3* dtlz1-4*
+dtlz2-15 mw4 mw6* mw10 mw12* mw13 dascmop2 dascmop3* dascmop4 dascmop6* dascmop8 dascmop9* ctp1*
+ctp7 c1dtlz1-3* dc1dtlz1-3 dc3dtlz3-3* bnh* srn
 """.split()  # noqa: SIM905
 # For each method against its namesakes.
 CLASSIC = "zdt1 zdt2 zdt3 zdt4 zdt6 dtlz1-3 dtlz2-3 dtlz7-3 wfg4-3 wfg9-3".split()  # noqa: SIM905

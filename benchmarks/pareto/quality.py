@@ -32,7 +32,9 @@ def peer_front(library, method, name, evals, seed, folder):
         try:
             with warnings.catch_warnings(action="ignore"):
                 np.save(path, getattr(peers, library)(method, problem, evals, seed))
-        except ZeroDivisionError:  # AGE-MOEA-II sometimes fails, and then gets another seed.
+        except (ZeroDivisionError, ValueError):  # AGE-MOEA-II and C-TAEA fail on a few seeds.
+            if seed >= 500:
+                raise
             np.save(path, peer_front(library, method, name, evals, seed + 100, folder))
     return np.load(path)
 

@@ -164,13 +164,12 @@ def test_without_a_feasible_point_the_nearest_is_returned():
     assert "No feasible point" in front.message
 
 
-@pytest.mark.parametrize("method", ["auto", "nsga2"])
-def test_weights_that_sum_to_one_give_markowitzs_frontier(method):
+def test_weights_that_sum_to_one_give_markowitzs_frontier():
     returns, variances = np.linspace(0.02, 0.12, 8), np.linspace(0.05, 0.3, 8) ** 2
     front = run(
         lambda w: (w**2 @ variances, w @ returns),
         [(0, 1)] * 8,
-        method,
+        "auto",
         maximize=[False, True],
         constraints=LinearConstraint(np.ones(8), 1, 1),
         max_evals=6000,

@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from swarmfit.compiled.arrays import Indices, Vector
+from swarmfit.compiled.arrays import Indices, Vector, copy
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.sorting import order_of
 from swarmfit.engine.contract import CONVERGED, ITERATED, SEVERAL, Batch, Optimizer, Task
@@ -84,6 +84,7 @@ def choose_members(blend: Blend) -> Indices:
         archive.thin(blend.sieve, size - start)
         for i in range(blend.sieve.count):
             order[start + i] = int(blend.sieve.points[i, 0])
+    copy(blend.pool.violations, blend.pool.standing)
     return order[:size]
 
 

@@ -20,18 +20,22 @@ from swarmfit.optimizers.pareto.directions import unit_lines
 from swarmfit.optimizers.pareto.pool import Pool, first_members, new_pool
 
 # Crossover with any member or a near one. A difference of near members, of any two, or of any two
-# along a few axes. A step towards or away from a near member. A step along one axis. Then `steps`.
-FAR_SBX, NEAR_SBX, NEAR_DE, FAR_DE, AXIS_DE, ALONG, ONE_AXIS, FIRST_STEP = range(8)
+# along a few axes. A step towards or away from a near member. Each gene from either parent. A step
+# along one axis. Then `steps`.
+FAR_SBX, NEAR_SBX, NEAR_DE, FAR_DE, AXIS_DE, ALONG, UNIFORM, ONE_AXIS, FIRST_STEP = range(9)
 # A move's chance beside what it earns. Those that leave a local front seldom gain, and get more.
-FLOORS = 0.5, 0.03, 0.03, 0.03, 0.3, 0.03, 0.23
+FLOORS = 0.45, 0.03, 0.03, 0.03, 0.3, 0.03, 0.25, 0.23
 STEP_FLOOR = 0.05
+FADING = 0.8  # The share of the floors that goes between `PULLED` and the end.
 ENDS = 0.2  # The share of late pairs with the best member in some objective.
 FLIPS = 0.3  # Mutations a child, where there are no numbers and each is a long jump.
+ETA_C = 60.0  # Narrow, so that a crossed gene stays in the minimum that it came from.
+JUMPS = 0.2  # The share of steps along one axis that ignore where they start.
 NEAR = 8  # A near member is the nearest of so many.
 MUTATED = 0.3  # The share of differences that a step along one axis follows.
 LONGEST_STEP, STEP_RANGE = 0.25, 0.01  # A share of the box, and of that.
 PUSHED, PULLED = 0.2, 0.6  # Shares of the budget: the scouts start to heed constraints, and obey.
-SCOUTING, LATE_SCOUTING = 0.5, 0.1  # The share of parents that are scouts until then, and after.
+SCOUTING, LATE_SCOUTING = 0.7, 0.03  # The share of parents that are scouts until then, and after.
 
 
 class Blend(State):
@@ -68,7 +72,7 @@ def new_blend(task: Task, size: int) -> Blend:
         lines=unit_lines(task.objectives, size // 2),
         sieve=new_archive(2 * size, 1, np.ones(task.objectives), evals=1, reach=1.0),
         constraint_sizes=np.zeros(task.constraints or 0),
-        breeding=Breeding(**breeding(task, GeneticOptions(size, 1.0, mutation_rate))),
+        breeding=Breeding(**breeding(task, GeneticOptions(size, 1.0, mutation_rate, ETA_C))),
         floors=floors,
         gains=np.sign(floors),
         uses=np.ones(len(floors)),
@@ -117,15 +121,25 @@ def add_difference(blend: Blend, pool: Pool, batch: Batch, own: int, child: int)
 
 
 @kernel(allocates=False)
+def mix(rng: Stream, one: Vector, other: Vector, child: Vector) -> None:
+    fill_uniform(rng, child)
+    for j in range(len(child)):
+        child[j] = one[j] if child[j] < 0.5 else other[j]
+
+
+@kernel(allocates=False)
 def step_along_axis(batch: Batch, point: Vector) -> None:
     rng = batch.rng
     j, size = below(rng, len(point)), LONGEST_STEP * power(STEP_RANGE, uniform(rng) ** 2)
+    if uniform(rng) < JUMPS:  # Anywhere, and half of the time to a bound.
+        point[j] = batch.lower[j] + (2 * uniform(rng) - 0.5) * (batch.upper[j] - batch.lower[j])
+        return
     point[j] += size * box_muller(uniform(rng), uniform(rng))[0] * (batch.upper[j] - batch.lower[j])
 
 
 @kernel(allocates=False)
 def contest(pool: Pool, rng: Stream, players: int) -> int:
-    """Only scouts differ in standing."""
+    """Feasible members have all the same standing."""
     winner = below(rng, len(pool.members))
     for _ in range(players - 1):
         rival = below(rng, len(pool.members))
@@ -149,8 +163,9 @@ def pair_up(blend: Blend, batch: Batch) -> Indices:
     chances, total, running = np.empty(len(blend.floors)), 1e-300, 0.0
     for move in range(len(chances)):
         total += blend.gains[move] / blend.uses[move]
+    share = min(1.0, 1 - FADING * (batch.progress - PULLED) / (1 - PULLED))
     for move in range(len(chances)):
-        running += blend.gains[move] / blend.uses[move] / total + blend.floors[move]
+        running += blend.gains[move] / blend.uses[move] / total + share * blend.floors[move]
         chances[move] = running
     parents = np.empty(len(batch.points), np.int64)
     for child in range(0, len(parents), 2):
@@ -183,6 +198,8 @@ def ask(blend: Blend, batch: Batch) -> int:
         move, point, parent = blend.moves[child], batch.points[child], both[parents[child]]
         if move >= ONE_AXIS:
             copy(parent, point)
+        elif move == UNIFORM:
+            mix(rng, parent, both[parents[child ^ 1]], point)
         elif move > NEAR_SBX:
             pool = blend.scouts if parents[child] >= size else blend.pool
             add_difference(blend, pool, batch, parents[child] % size, child)
