@@ -5,7 +5,7 @@ import inspect
 import math
 from collections.abc import Hashable
 from functools import cache, lru_cache
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from llvmlite import ir
@@ -22,6 +22,8 @@ from swarmfit.compiled.cache import digest
 from swarmfit.compiled.policy import intrinsic
 from swarmfit.compiled.routine import Routine, RoutineType
 from swarmfit.errors import InputError, InputTypeError
+
+Kind = TypeVar("Kind", bound="State")
 
 WORD = ir.IntType(64)
 
@@ -275,7 +277,7 @@ def fields_of(state: State) -> dict[str, Any]:
     return {name: getattr(state, name) for name in (*state._numbers, *state._members)}
 
 
-def rebuild(cls: type[State], fields: dict[str, Any]) -> State:
+def rebuild(cls: type[Kind], fields: dict[str, Any]) -> Kind:
     return cls(**fields)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from swarmfit.compiled.arrays import Floats, Matrix, Vector, copy
 from swarmfit.compiled.policy import kernel
-from swarmfit.compiled.state import fields_of
+from swarmfit.compiled.state import fields_of, rebuild
 from swarmfit.compiled.vectors import clip, if_less, least, load, splat, store
 from swarmfit.engine.contract import Scores
 from swarmfit.engine.fronts.keeping import (
@@ -25,7 +25,6 @@ from swarmfit.engine.fronts.keeping import (
     scale_of,
     unbeaten,
 )
-from swarmfit.errors import InputError
 
 SPARE = 1.27  # For the members that prove to be beaten.
 REACH = 150.0  # Over the square of the objectives, as more of them leave more points far behind.
@@ -88,23 +87,13 @@ def take(archive: Archive, points: Matrix, outcomes: Matrix, scores: Scores) -> 
 def thinned(archive: Archive, size: int) -> tuple[Matrix, Matrix]:
     """The points and the values of up to so many members, in the order of the first objective."""
     beaten = np.flatnonzero(~unbeaten(archive))
-    archive = Archive(**fields_of(archive) | {"dropped": archive.dropped[:1]})
+    archive = rebuild(Archive, fields_of(archive) | {"dropped": archive.dropped[:1]})
     for member in beaten[::-1]:
         remove(archive, member)
     rescale(archive)
     thin(archive, size)
     rows = np.lexsort(archive.values[: archive.count].T[::-1])
     return archive.points[rows], archive.values[rows]
-
-
-def check(archive: Archive) -> None:
-    """Of one that comes from a file. The kernels would look without end for a worth of NaN."""
-    worth = archive.worth
-    is_sound = (worth[: archive.count] <= PROTECTED).all() and (
-        worth[archive.count :] > PROTECTED
-    ).all()
-    if not (is_sound and np.isfinite(archive.values).all() and np.isfinite(archive.scaled).all()):
-        raise InputError("the front holds what is no number")
 
 
 @kernel(allocates=False)

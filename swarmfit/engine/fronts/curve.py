@@ -7,7 +7,6 @@ from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.sorting import order_of
 from swarmfit.engine.contract import Scores
 from swarmfit.engine.fronts.keeping import Keeper, keeping, may_enter, note_drop, scale_of, unbeaten
-from swarmfit.errors import InputError
 
 SPARE = 4  # The more points there are to choose from, the more even the result.
 SAMPLED = 32  # Gaps, to find the median of all.
@@ -110,9 +109,3 @@ def thinned(curve: Curve, size: int) -> tuple[Matrix, Matrix]:
     if len(rows) > size:
         rows = rows[evenly_along(curve.values[rows], size)]
     return curve.points[curve.slots[rows]], curve.values[rows]
-
-
-def check(curve: Curve) -> None:
-    """Of one that comes from a file. The kernels index with what it holds, unchecked."""
-    if not np.array_equal(np.sort(curve.slots), np.arange(len(curve.slots))):
-        raise InputError("the front's slots are not each there once")

@@ -14,7 +14,7 @@ from swarmfit.checks import whole
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.diagnosis import KernelError
 from swarmfit.compiled.policy import is_nopython, kernel
-from swarmfit.engine.contract import MODEST_COORDINATES, MOST_OBJECTIVES, Optimizer
+from swarmfit.engine.contract import MOST_OBJECTIVES, Optimizer
 from swarmfit.engine.executors import open_workers
 from swarmfit.engine.fronts.front import Front
 from swarmfit.engine.fronts.search import FrontSearch, closed_space, first_points
@@ -26,7 +26,6 @@ from swarmfit.engine.stopping import Limits
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError
 
-MOST_TRIES = 50  # For a point that has values to count.
 ONE_VALUE = "pareto needs two or more objectives, and {} one. For one, call minimize."
 
 
@@ -98,8 +97,7 @@ def pareto(
             )
     elif objectives is None:
         uncounted = replace(objective, objectives=UNCOUNTED)
-        tries = max(1, min(MOST_TRIES, MODEST_COORDINATES // space.dim))
-        numbers = space.numbers(first_points(space, x0, tries))[: limits.max_evals]
+        numbers = space.numbers(first_points(space, x0))[: limits.max_evals]
         objectives, outcomes = count_objectives(uncounted, numbers, on_error, timeout, workers)
     if not isinstance(problem, Problem):
         objective = with_count(objective, whole("objectives", objectives, 2, MOST_OBJECTIVES))

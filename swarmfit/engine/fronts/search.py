@@ -13,7 +13,13 @@ from swarmfit.compiled.routine import Routine
 from swarmfit.compiled.state import contents, fill
 from swarmfit.engine import driver
 from swarmfit.engine.bounds import space_of
-from swarmfit.engine.contract import CONTINUE, MOST_OBJECTIVES, Optimizer, Scores
+from swarmfit.engine.contract import (
+    CONTINUE,
+    MODEST_COORDINATES,
+    MOST_OBJECTIVES,
+    Optimizer,
+    Scores,
+)
 from swarmfit.engine.fronts import archive, curve
 from swarmfit.engine.fronts.front import Front
 from swarmfit.engine.fronts.projection import Projector, find_equalities, new_projector
@@ -23,6 +29,7 @@ from swarmfit.engine.search import INTERRUPTED, MESSAGES, Search, shortfall, who
 from swarmfit.engine.space import Space
 from swarmfit.errors import InputError
 
+MOST_TRIES = 50  # For a point that has values to count.
 USUAL_SIZE, USUAL_SIZE_FOR_TWO, MOST_SIZE = 300, 200, 10**5
 
 
@@ -34,9 +41,10 @@ def directions_of(maximize: Any, objectives: int) -> Vector:
     return np.array([-1.0 if flag("maximize", wish) else 1.0 for wish in wishes])
 
 
-def first_points(space: Space, x0: Any, count: int) -> Matrix:
-    """The start points, then so many that no seed changes. The first may count the objectives."""
-    draws = np.random.default_rng(0).random((count, space.dim))
+def first_points(space: Space, x0: Any = None, count: int = MOST_TRIES) -> Matrix:
+    """The start points, then others that no seed changes. The first may count the objectives."""
+    rows = max(1, min(count, MODEST_COORDINATES // space.dim))
+    draws = np.random.default_rng(0).random((rows, space.dim))
     return np.vstack([space.starts(x0), space.lower + draws * (space.upper - space.lower)])
 
 
@@ -190,7 +198,6 @@ class FrontSearch(Search):
         fill(keeper, kept | {"size": keeper.size, "dropped": dropped})
         whole("count", keeper.count, 0, keeper.size)
         whole("drops", keeper.drops, 0)
-        self.kind.check(keeper)
         self.projection = None
         self.may_have_equalities = (self.task.constraints or 0) > 1
         if goes_on:
