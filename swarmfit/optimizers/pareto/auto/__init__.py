@@ -4,6 +4,7 @@ Two populations choose from the same children. The first keeps the best fronts, 
 result is. The scouts keep the best point in each sector of the objectives, dominated or not, so
 that a part of the front which is slow to converge is not lost. They ignore the constraints at
 first, to cross infeasible regions, and are then pulled back (Fan et al. 2019; Tian et al. 2021).
+At last they form a team for each objective, as no neighbour helps a front's ends along.
 
 Each kind of move gets children in proportion to what its children have lately gained on the front.
 Objectives and constraints are scaled by the values that the run has seen.
@@ -26,6 +27,7 @@ from swarmfit.optimizers.pareto.pool import Pool, admit, extent, ranked, show_po
 
 LEAST_SIZE, MOST_SIZE = 12, 300
 LAST_SLACK = 1e-4  # Once the scouts are pulled back, as a share of their violation before.
+MOST_TEAMS = 3  # With more objectives, a whole face of the front is best at each.
 MEMORY = 0.9  # The share of a move's record that lasts for another generation.
 
 
@@ -115,6 +117,35 @@ def choose_scouts(blend: Blend, slack: float) -> Indices:
     return order_of(turns)[:size]
 
 
+@kernel
+def form_teams(blend: Blend, batch: Batch) -> None:
+    """The scouts become the best points in each objective, which push the front's ends out."""
+    scouts, size = blend.scouts, len(blend.scouts.members)
+    if not blend.has_teams:
+        copy(blend.pool.members, scouts.members)
+        copy(blend.pool.values, scouts.values)
+        copy(blend.pool.violations, scouts.violations)
+        blend.has_teams = True
+    keys, turns = np.empty(2 * size), scouts.standing
+    for entry in range(2 * size):
+        turns[entry] = math.inf
+    for k in range(len(blend.teams)):
+        for entry in range(2 * size):
+            keys[entry] = scouts.values[k, entry] if scouts.violations[entry] == 0 else math.inf
+        order = order_of(keys)
+        copy(order[: blend.teams.shape[1]], blend.teams[k])
+        for place, entry in enumerate(order):
+            turns[entry] = min(turns[entry], place)
+    chosen, places = order_of(turns)[:size], np.zeros(2 * size, np.int64)
+    before = chosen.copy()
+    survive(scouts, batch, chosen)
+    for i in range(size):
+        places[before[i]] = chosen[i]
+    for k in range(len(blend.teams)):
+        for i in range(blend.teams.shape[1]):
+            blend.teams[k, i] = places[blend.teams[k, i]]
+
+
 @kernel(allocates=False)
 def scouts_slack(blend: Blend, progress: float) -> float:
     """The violation that they count as none."""
@@ -157,8 +188,13 @@ def tell(blend: Blend, batch: Batch) -> int:
     admit(blend.pool, batch)
     admit(blend.scouts, batch)
     weigh_violations(blend, batch)
-    survive(blend.scouts, batch, choose_scouts(blend, scouts_slack(blend, batch.progress)))
     chosen = choose_members(blend)
+    # While any member is dominated, the front as a whole has more to gain than its ends.
+    is_settled = batch.progress >= PULLED and not blend.pool.ranks[chosen[-1]]
+    if blend.has_teams or (is_settled and len(blend.teams) <= MOST_TEAMS):
+        form_teams(blend, batch)
+    else:
+        survive(blend.scouts, batch, choose_scouts(blend, scouts_slack(blend, batch.progress)))
     if has_started:
         reward_moves(blend, chosen, batch.size)
     survive(blend.pool, batch, chosen)

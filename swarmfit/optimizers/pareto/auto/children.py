@@ -20,14 +20,19 @@ from swarmfit.optimizers.pareto.directions import unit_lines
 from swarmfit.optimizers.pareto.pool import Pool, first_members, new_pool
 
 # Crossover with any member or a near one. A difference of near members, of any two, or of any two
-# along a few axes. A step towards or away from a near member. Each gene from either parent. A step
-# along one axis. Then `steps`.
-FAR_SBX, NEAR_SBX, NEAR_DE, FAR_DE, AXIS_DE, ALONG, UNIFORM, ONE_AXIS, FIRST_STEP = range(9)
+# along a few axes. A step towards or away from a near member. Each gene from either parent. A team's
+# difference. A step along one axis. Then `steps`.
+FAR_SBX, NEAR_SBX, NEAR_DE, FAR_DE, AXIS_DE, ALONG, UNIFORM, END_DE, ONE_AXIS, FIRST_STEP = range(
+    10
+)
 # A move's chance beside what it earns. Those that leave a local front seldom gain, and get more.
-FLOORS = 0.45, 0.03, 0.03, 0.03, 0.3, 0.03, 0.25, 0.23
+FLOORS = 0.45, 0.03, 0.03, 0.03, 0.3, 0.03, 0.25, 0.0, 0.23
 STEP_FLOOR = 0.05
 FADING = 0.8  # The share of the floors that goes between `PULLED` and the end.
-ENDS = 0.2  # The share of late pairs with the best member in some objective.
+TEAM, TEAMWORK = (
+    12,
+    0.7,
+)  # Its size beyond the variables, and its share of the scouts' moves.
 FLIPS = 0.3  # Mutations a child, where there are no numbers and each is a long jump.
 ETA_C = 60.0  # Narrow, so that a crossed gene stays in the minimum that it came from.
 JUMPS = 0.2  # The share of steps along one axis that ignore where they start.
@@ -35,17 +40,18 @@ NEAR = 8  # A near member is the nearest of so many.
 MUTATED = 0.3  # The share of differences that a step along one axis follows.
 LONGEST_STEP, STEP_RANGE = 0.25, 0.01  # A share of the box, and of that.
 PUSHED, PULLED = 0.2, 0.6  # Shares of the budget: the scouts start to heed constraints, and obey.
-SCOUTING, LATE_SCOUTING = 0.7, 0.03  # The share of parents that are scouts until then, and after.
+SCOUTING, LATE_SCOUTING = 0.7, 0.25  # The share of parents that are scouts until then, and after.
 
 
 class Blend(State):
     pool: Pool
     scouts: Pool
     lines: Matrix  # The middle of each sector.
+    teams: Indices  # Later, for each objective: the scouts that are best at it, in order.
     sieve: Archive
     constraint_sizes: Vector
     breeding: Breeding
-    floors: Vector  # For each move; 0 if the variables do not allow it.
+    floors: Vector  # For each move; 0 if it is not to be drawn.
     gains: Vector
     uses: Vector
     moves: Indices  # For each child.
@@ -54,6 +60,7 @@ class Blend(State):
     is_discrete: bool
     unseen: float
     first_slack: float  # -1 until it is known. Flags and orders cross any gap, and need none.
+    has_teams: bool = False
 
 
 def new_blend(task: Task, size: int) -> Blend:
@@ -70,6 +77,9 @@ def new_blend(task: Task, size: int) -> Blend:
         pool=pool,
         scouts=pool,
         lines=unit_lines(task.objectives, size // 2),
+        teams=np.zeros(
+            (task.objectives, max(3, min(TEAM + task.dim, size // task.objectives))), np.int64
+        ),
         sieve=new_archive(2 * size, 1, np.ones(task.objectives), evals=1, reach=1.0),
         constraint_sizes=np.zeros(task.constraints or 0),
         breeding=Breeding(**breeding(task, GeneticOptions(size, 1.0, mutation_rate, ETA_C))),
@@ -148,12 +158,17 @@ def contest(pool: Pool, rng: Stream, players: int) -> int:
 
 
 @kernel(allocates=False)
-def end_member(pool: Pool, objective: int) -> int:
-    values, violations, best = pool.values[objective], pool.violations, 0
-    for i in range(1, len(pool.members)):
-        if (violations[i], values[i]) < (violations[best], values[best]):
-            best = i
-    return best
+def refine_end(blend: Blend, batch: Batch, child: Vector) -> None:
+    """DE's current-to-best/1, within the scouts that are best at one objective."""
+    rng, members = batch.rng, blend.scouts.members
+    team = blend.teams[below(rng, len(blend.teams))]
+    own = below(rng, len(team))
+    one = distinct_index(rng, len(team), own, own, own)
+    other = distinct_index(rng, len(team), own, one, one)
+    F = 0.5 + 0.5 * uniform(rng)
+    fill_uniform(rng, child)
+    pull, difference = (F, members[team[0]]), (F, members[team[one]], members[team[other]])
+    binomial_crossover(batch, child, members[team[own]], 1.0, pull, difference)
 
 
 @kernel
@@ -162,10 +177,11 @@ def pair_up(blend: Blend, batch: Batch) -> Indices:
     rng, size = batch.rng, len(blend.pool.members)
     chances, total, running = np.empty(len(blend.floors)), 1e-300, 0.0
     for move in range(len(chances)):
-        total += blend.gains[move] / blend.uses[move]
+        chances[move] = blend.gains[move] / blend.uses[move] * (blend.floors[move] > 0)
+        total += chances[move]
     share = min(1.0, 1 - FADING * (batch.progress - PULLED) / (1 - PULLED))
     for move in range(len(chances)):
-        running += blend.gains[move] / blend.uses[move] / total + share * blend.floors[move]
+        running += chances[move] / total + share * blend.floors[move]
         chances[move] = running
     parents = np.empty(len(batch.points), np.int64)
     for child in range(0, len(parents), 2):
@@ -173,8 +189,9 @@ def pair_up(blend: Blend, batch: Batch) -> Indices:
         is_scout = uniform(rng) < (SCOUTING if batch.progress < PULLED else LATE_SCOUTING)
         pool = blend.scouts if is_scout else blend.pool
         one, other = contest(pool, rng, 3), contest(pool, rng, 1)
-        if batch.progress > PULLED and uniform(rng) < ENDS and not is_scout:
-            one = end_member(pool, below(rng, len(pool.values)))
+        has_team = is_scout and blend.has_teams and blend.floors[NEAR_DE] > 0
+        if has_team and uniform(rng) < TEAMWORK:
+            blend.moves[child] = blend.moves[child + 1] = END_DE
         other = near_member(blend, pool, rng, one, one) if move == NEAR_SBX else other
         parents[child], parents[child + 1] = one + size * is_scout, other + size * is_scout
     return parents
@@ -198,12 +215,14 @@ def ask(blend: Blend, batch: Batch) -> int:
         move, point, parent = blend.moves[child], batch.points[child], both[parents[child]]
         if move >= ONE_AXIS:
             copy(parent, point)
+        elif move == END_DE:
+            refine_end(blend, batch, point)
         elif move == UNIFORM:
             mix(rng, parent, both[parents[child ^ 1]], point)
         elif move > NEAR_SBX:
             pool = blend.scouts if parents[child] >= size else blend.pool
             add_difference(blend, pool, batch, parents[child] % size, child)
-        if move == ONE_AXIS or (NEAR_SBX < move < ONE_AXIS and uniform(rng) < MUTATED):
+        if move == ONE_AXIS or (NEAR_SBX < move < END_DE and uniform(rng) < MUTATED):
             step_along_axis(batch, point)
         if blend.is_discrete:
             step, kin = max(move - FIRST_STEP, steps.NONE), parent if move > NEAR_SBX else point
