@@ -14,6 +14,7 @@ import typer
 from typer import Option
 
 from swarmfit.cli import printing
+from swarmfit.cli.front import wishes_in
 from swarmfit.cli.options import (
     ColumnFlags,
     Force,
@@ -96,6 +97,7 @@ class ProblemFlags:
     shift: int | None = option("A seed that moves the optima of named problems.", min=0)
     objectives: int | None = option("Their number, for problems such as dtlz.", min=1)
     bounds: str | None = option("For functions in files; by default the file's.", "LOW:HIGH,...")
+    directions: str | None = option("For each of a function's objectives.", "min,max,...")
     data: Path | None = option("Train a network on your table, read as by swarmfit fit.", "FILE")
     hidden: int | None = option("The hidden units of the networks; by default 8.", min=1)
 
@@ -147,8 +149,11 @@ class ProblemFlags:
             raise InputError("A network's size is set by --hidden, not by --dim.")
         if table_arguments and not self.data:
             raise InputError(f"{table_arguments[0]} says how to read a table. Add --data FILE.")
-        if self.bounds and ":" not in (self.problems or ""):
-            raise InputError("--bounds is for your own function: add --problems file.py:function.")
+        for name, given in ("--bounds", self.bounds), ("--directions", self.directions):
+            if given and ":" not in (self.problems or ""):
+                raise InputError(
+                    f"{name} is for your own function: add --problems file.py:function."
+                )
 
     def named_problem(self, text: str) -> tuple[str, Any, Path | None]:
         if ":" not in text and not text.endswith(".py"):
@@ -159,6 +164,8 @@ class ProblemFlags:
             raise InputError("A function in a file has one size. Give --dim one number.")
         dim = self.dims[0] if self.bounds and self.dims else None
         keywords, source = load_objective(text, self.bounds, dim, None)
+        if self.directions is not None:
+            keywords["maximize"] = wishes_in(self.directions)
         # Without its folder, so that the study resumes from anywhere.
         return Path(text).name, keywords, source
 

@@ -53,9 +53,7 @@ class FrontFlags:
 
     def wishes(self) -> list[bool] | None:
         """Whether to maximize each objective."""
-        if self.directions is None:
-            return None
-        return [choose("direction", word, DIRECTIONS) for word in _items(self.directions)]
+        return None if self.directions is None else wishes_in(self.directions)
 
     def preference(self) -> list[float] | str | None:
         """The argument of `Front.choose`."""
@@ -105,6 +103,10 @@ class FrontFlags:
 
         reference = problem.reference_front() if hasattr(problem, "reference_front") else None
         plot_front(front, path, weights=self.preference(), reference=reference)
+
+
+def wishes_in(directions: str) -> list[bool]:
+    return [choose("direction", word, DIRECTIONS) for word in _items(directions)]
 
 
 def _items(text: str) -> list[str]:

@@ -338,9 +338,11 @@ def rank(batch: Batch, scores: Scores) -> Indices:
     by_value = order_of(keys)
     if all_feasible:
         return by_value
-    for place in range(len(keys)):
-        keys[place] = excess(batch, scores[by_value[place]])
-    order = order_of(keys)
-    for place in range(len(keys)):
-        order[place] = by_value[order[place]]
-    return order
+    others, count = np.empty(len(keys), np.int64), 0
+    for place, index in enumerate(by_value):
+        by_value[place - count], others[count] = index, index
+        keys[count] = excess(batch, scores[index])
+        count += keys[count] > 0
+    for place, other in enumerate(order_of(keys[:count])):
+        by_value[len(keys) - count + place] = others[other]
+    return by_value

@@ -87,7 +87,9 @@ def as_objectives(given: Any, count: int) -> list[float]:
     """A lone NaN or infinity stands for them all."""
     values = plain_floats(given)
     if values is None:
-        values = as_numbers(given, "The objective returned", "real numbers").ravel().tolist()
+        values = (
+            as_numbers(given, "The objective returned", "a flat tuple of numbers").ravel().tolist()
+        )
     if count in (len(values), UNCOUNTED):
         return values
     if len(values) == 1 and not math.isfinite(values[0]):

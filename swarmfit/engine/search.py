@@ -51,7 +51,7 @@ AT_EDGE = (
 LUCKY = " The objective is noisy, and fun is the luckiest single value."
 OUT_OF_TIME = MESSAGES[driver.NEARLY_OUT_OF_TIME]
 CALLED_OFF = "Stopped by the callback."
-INTERRUPTED = "Interrupted: this is the best point so far."
+INTERRUPTED = "Interrupted: this is the best so far."
 
 
 def generator(seed: Any) -> np.random.Generator:

@@ -66,6 +66,15 @@ def test_a_curve_is_thinned_evenly_whatever_the_units_and_keeps_its_ends():
     np.testing.assert_array_equal(front.fun.min(axis=0), np.min(fun.seen, axis=0))
 
 
+@pytest.mark.parametrize("objectives", [3, 5])
+def test_a_long_tail_keeps_its_end(objectives):
+    fun = logged(lambda x: (x[0] + 2 * x[1], 2 * x[0] + x[1], sum(10**-x), *x)[:objectives])
+    front = sf.pareto(fun, [(0, 9)] * 2, seed=0)
+    np.testing.assert_array_equal(front.fun.min(axis=0), np.min(fun.seen, axis=0))
+    assert front.fun[:, 2].min() < 1e-8
+    assert objectives > 3 or np.diff(front.fun[:, 0]).max() < 2  # Of 27.
+
+
 def test_points_far_behind_a_front_of_many_objectives_are_not_kept_for_being_isolated():
     front = sf.pareto(sf.get_problem("dtlz1", objectives=6), max_evals=40_000, seed=0)
     assert front.fun.sum(axis=1).max() < 1  # The front has 0.5, and early points have hundreds.
@@ -179,6 +188,30 @@ def test_weights_that_sum_to_one_give_markowitzs_frontier():
     assert front.fun[-1, 1] > 0.119
 
 
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"options": {"pop_size": 3}},
+        {"x0": np.random.default_rng(0).multinomial(16, [0.25] * 4, 100) / 16},
+    ],
+)
+def test_an_equality_is_found_in_small_batches_and_behind_starts_that_meet_it(keywords):
+    front = run(constraints=LinearConstraint(np.ones(4), 1, 1), max_evals=3000, **keywords)
+    assert front.success
+    assert len(front) > 100
+
+
+def test_a_curve_over_eighty_decades_keeps_its_ends():
+    fun = logged(lambda x: (10 ** (40 * x[0]), 10 ** (-40 * x[0])))
+    front = run(fun, [(-1, 1)], max_evals=300, seed=7)
+    np.testing.assert_array_equal(front.fun.min(axis=0), np.min(fun.seen, axis=0))
+
+
+def test_a_compiled_function_may_return_a_lone_nan():
+    fun = njit(lambda x: np.array([np.nan]) if x[0] < 0.5 else np.array([x[0], -x[0]]))
+    assert_same(run(fun), run(fun.py_func))
+
+
 def test_a_curved_equality_is_met():
     sphere = NonlinearConstraint(lambda x: x @ x, 1, 1)
     front = run(lambda x: x[:2], [(-2, 2)] * 3, "auto", constraints=sphere, max_evals=10_000)
@@ -274,6 +307,7 @@ def test_start_points_are_evaluated():
         ({"fun": sum}, "For one, call minimize"),
         ({"fun": lambda x: np.zeros(16)}, "the limit is 15"),
         ({"fun": lambda x: 1 / 0, "method": "gwo"}, "'gwo' is for one objective"),
+        ({"front_size": 0}, "front_size must be at least 2"),
         ({"maximize": [True]}, "maximize lists 1 objectives, but there are 2"),
         ({"bounds": None, "x0": [1, 0, 0, 0]}, "finite bounds"),
     ],
@@ -300,6 +334,12 @@ def test_the_knee_is_the_bend_and_without_one_the_middle():
     assert front_of(bent * [1, -1] + 7, (False, True)).choose().index == 10
     concave = front_of(np.column_stack([np.sin(share * np.pi / 2), np.cos(share * np.pi / 2)]))
     assert concave.x[concave.choose()] == 50
+
+
+def test_a_penalty_does_not_move_the_choice():
+    share = np.linspace(0, 1, 101)
+    front = front_of([[-1, 1e9], *np.column_stack([share, 1 - share]) ** 2])
+    assert [front.choose(it).index for it in (None, "knee", [1, 1], [1, 0])] == [51, 51, 51, 0]
 
 
 def test_topsis_follows_its_weights():

@@ -31,15 +31,13 @@ REACH = 150.0  # Over the square of the objectives, as more of them leave more p
 FAR = 1e14  # In float32, its square still fits.
 PROTECTED = 2.0**90  # The worth of an end: above that of any other member, and below a blank's.
 DRIFT = 1.1  # A scale is replaced once it is off by this factor.
-# With two objectives, the ends are exact. With more, an end may not cost very much in the others.
-STEEPEST = 1e-3
 
 
 class Archive(Keeper):
     reach: float  # See `worth_beside`.
     origin: Vector
     factors: Vector
-    ends: Vector  # For each objective, the best of any member, as `is_an_end` measures it.
+    ends: Matrix  # For each objective: the least value of any member, and that one's scaled sum.
     scaled: Floats  # A row an objective.
     probe: Floats  # The scaled values of the point that `compare` was given,
     leads: Floats  # its lead over each member,
@@ -56,7 +54,7 @@ def new_archive(size: int, dim: int, signs: Vector, evals: int, reach: float) ->
         reach=reach,
         origin=np.zeros(objectives),
         factors=np.ones(objectives),
-        ends=np.zeros(objectives),
+        ends=np.zeros((2, objectives)),
         scaled=np.tile(row, (objectives, 1)),
         probe=np.zeros(objectives, np.float32),
         leads=row,
@@ -68,7 +66,9 @@ def new_archive(size: int, dim: int, signs: Vector, evals: int, reach: float) ->
 
 
 def new_front(size: int, dim: int, signs: Vector, evals: int) -> Archive:
-    return new_archive(int(SPARE * size), dim, signs, evals, 1 + REACH / len(signs) ** 2)
+    # With three objectives, a far point that is not dominated is more likely part of a long tail.
+    reach = math.inf if len(signs) == 3 else 1 + REACH / len(signs) ** 2
+    return new_archive(int(SPARE * size), dim, signs, evals, reach)
 
 
 @kernel(allocates=False)
@@ -100,8 +100,8 @@ def thinned(archive: Archive, size: int) -> tuple[Matrix, Matrix]:
 def clear(archive: Archive) -> None:
     for i in range(len(archive.worth)):
         blank(archive, i)
-    for k in range(len(archive.ends)):
-        archive.ends[k] = math.inf
+    for k in range(len(archive.probe)):
+        archive.ends[0, k] = math.inf
     archive.count, archive.least_worth, archive.until_rescaling = 0, 0.0, 0
 
 
@@ -155,7 +155,7 @@ def worth_beside(lead: Floats, lag: Floats, reach: float) -> Floats:
     Distance alone would spread the points evenly, but keep those that lie far behind the front.
     Of two close points, the one that leads by more is worth more.
     """
-    return lesser(lead + 0.9 * lag, reach * lead)
+    return lesser(reach * lead, lead + 0.9 * lag)  # In this order, inf times 0 is passed over.
 
 
 @kernel(allocates=False)
@@ -185,32 +185,47 @@ def next_at_most(numbers: Floats, start: int, end: int, limit: float) -> int:
 @kernel(allocates=False)
 def is_an_end(archive: Archive, values: Vector, notes: bool) -> bool:
     """Whether no member is better at some objective. With `notes`, the point counts as a member."""
-    toll, is_end = 0.0, False
-    for k in range(len(values) * (len(values) > 2)):
-        toll += (STEEPEST + 1e-5 * k) * scale(archive, values, k)
+    ends, is_end = archive.ends, False
     for k in range(len(values)):
-        key = (values[k] - archive.origin[k]) * archive.factors[k] + toll
-        if key <= archive.ends[k]:
-            is_end, archive.ends[k] = True, key if notes else archive.ends[k]
+        if values[k] > ends[0, k]:
+            continue
+        rest = 0.0  # It settles a tie. Uneven weights keep a flat front from being one.
+        for other in range(len(values)):
+            rest += (1 + 0.01 * other) * scale(archive, values, other)
+        if values[k] < ends[0, k] or rest <= ends[1, k]:
+            is_end = True
+            ends[0, k], ends[1, k] = (values[k], rest) if notes else (ends[0, k], ends[1, k])
     return is_end
 
 
 @kernel(allocates=False)
-def offer(archive: Archive, point: Vector, values: Vector) -> bool:
-    """Say whether the point has become a member."""
-    least_lead, least_lag = compare(archive, values)
-    i = archive.count if least_lead else next_at_most(archive.leads, 0, archive.count, 0.0)
-    while i < archive.count:
-        if covers(archive.values[i], values):
-            return False
+def is_covered(archive: Archive, values: Vector) -> bool:
+    """After `compare`: whether a member is at least as good in every objective."""
+    i = next_at_most(archive.leads, 0, archive.count, 0.0)
+    while i < archive.count and not covers(archive.values[i], values):
         i = next_at_most(archive.leads, i + 1, archive.count, 0.0)
-    i = archive.count if least_lag else next_at_most(archive.lags, 0, archive.count, 0.0)
+    return i < archive.count
+
+
+@kernel(allocates=False)
+def remove_covered(archive: Archive, values: Vector) -> None:
+    i = next_at_most(archive.lags, 0, archive.count, 0.0)
     while i < archive.count:
         if covers(values, archive.values[i]):
             remove(archive, i)
         else:
             i += 1
         i = next_at_most(archive.lags, i, archive.count, 0.0)
+
+
+@kernel(allocates=False)
+def offer(archive: Archive, point: Vector, values: Vector) -> bool:
+    """Say whether the point has become a member."""
+    least_lead, least_lag = compare(archive, values)
+    if not least_lead and is_covered(archive, values):
+        return False
+    if not least_lag:
+        remove_covered(archive, values)
     (own, theirs), is_end = appraise(archive), is_an_end(archive, values, True)
     # Most points are nearer to some member than any two members are, and one of that pair goes.
     is_paired = archive.count == archive.size and min(own, theirs) < archive.least_worth
@@ -227,9 +242,11 @@ def offer(archive: Archive, point: Vector, values: Vector) -> bool:
         note_drop(archive, archive.values[i])
         remove(archive, i)
         own, theirs = appraise(archive)
-    for i in range(archive.count * is_end):  # Another may have ceased to be one.
-        worth[i] = 0.0 if worth[i] == PROTECTED else worth[i]
-    archive.least_worth = min(archive.least_worth, own, theirs) * (not is_end)
+    archive.least_worth = min(archive.least_worth, own, theirs)
+    if is_end:  # Another may have ceased to be one.
+        archive.least_worth = 0.0
+        for i in range(archive.count):
+            worth[i] = 0.0 if worth[i] == PROTECTED else worth[i]
     copy(point, archive.points[archive.count])
     for k in range(len(values)):
         archive.values[archive.count, k], archive.scaled[k, archive.count] = (
@@ -292,7 +309,7 @@ def rescale(archive: Archive) -> None:
     if not has_drifted:
         return
     for k in range(values.shape[1]):
-        archive.ends[k], archive.least_worth = math.inf, 0.0
+        archive.ends[0, k], archive.least_worth = math.inf, 0.0
     for i in range(len(values)):
         for k in range(values.shape[1]):
             archive.scaled[k, i] = scale(archive, values[i], k)

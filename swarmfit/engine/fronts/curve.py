@@ -94,8 +94,7 @@ def evenly_along(values: Matrix, size: int) -> Indices:
     """The rows that divide the curve into equal lengths. A gap counts as one of them."""
     factors = [scale_of(values, k)[1] for k in range(2)]
     steps = np.hypot(*(np.diff(values, axis=0) * factors).T).clip(max=1e9)
-    longest = np.sort(steps)[::-1][: size - 1]
-    rest = steps.sum() - np.append(0.0, np.cumsum(longest)[:-1])
+    rest = np.cumsum(np.sort(steps))[::-1][: size - 1]  # All, all but the longest, and so on.
     spacing = (rest / np.arange(size - 1, 0, -1)).min()
     lengths = np.append(0.0, np.cumsum(steps.clip(max=spacing)))
     nearest = np.searchsorted((lengths[1:] + lengths[:-1]) / 2, np.linspace(0, lengths[-1], size))

@@ -1,11 +1,16 @@
 """The result of a search with several objectives, and the ways to choose from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.checks import choose
+from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.engine.fronts.keeping import scale_of
 from swarmfit.engine.problem import as_numbers
 from swarmfit.errors import InputError
 
@@ -13,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_EXACT = 5  # With more objectives, the exact hypervolume of a few hundred points takes long.
+FARTHEST = 20  # Ranges of the other points.
 LEAST_BULGE = 0.05  # In the sum of the scaled objectives, for a point to count as a knee.
 
 
@@ -49,6 +55,24 @@ def topsis(costs: Matrix, weights: Vector) -> int:
     to_best = np.linalg.norm(weighted, axis=1)
     to_worst = np.linalg.norm(weighted.max(axis=0) - weighted, axis=1)
     return int(np.argmax(to_worst / (to_best + to_worst).clip(1e-300)))
+
+
+RULES: dict[str, Callable[[Matrix], int]] = {
+    "knee": knee,
+    "entropy": lambda costs: topsis(costs, entropy_weights(costs)),
+}
+
+
+def candidates(values: Matrix, matters: NDArray[np.bool_]) -> tuple[Indices, Matrix]:
+    """The rows to choose from, scaled from 0 to 1. A penalty must not set an objective's range."""
+    # Powers of two are exact, and after this nothing overflows.
+    values = np.ldexp(values, -np.frexp(abs(values).max(axis=0))[1])
+    lows, factors = np.transpose([scale_of(values, k) for k in range(len(matters))])
+    is_far = ((values - lows) * factors > FARTHEST)[:, matters].any(axis=1)
+    rows = np.flatnonzero(~is_far | is_far.all())
+    return rows, (values[rows] - values[rows].min(axis=0)) / np.ptp(values[rows], axis=0).clip(
+        1e-300
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,14 +148,9 @@ class Front:
         """
         if not len(self):
             raise InputError(f"The front is empty. {self.message}")
-        costs = self.fun * self.signs
-        costs = (costs - costs.min(axis=0)) / np.ptp(costs, axis=0).clip(1e-300)
-        if weights is None:
-            row = knee(costs)
-        elif isinstance(weights, str) and weights.lower() == "entropy":
-            row = topsis(costs, entropy_weights(costs))
-        elif isinstance(weights, str):
-            raise InputError(f"weights must be numbers or 'entropy', not {weights!r}.")
+        if weights is None or isinstance(weights, str):
+            rule = choose("rule for weights", weights or "knee", RULES)
+            matters = np.ones(len(self.maximize), bool)
         else:
             weights = self._one_for_each("weights", weights)
             if weights.min() < 0 or not weights.any():
@@ -139,7 +158,9 @@ class Front:
                     f"weights must be 0 or more, and not all 0; they are {weights.tolist()}. "
                     "The directions are those of the search."
                 )
-            row = topsis(costs, weights)
+            rule, matters = partial(topsis, weights=weights), weights > 0
+        rows, costs = candidates(self.fun * self.signs, matters)
+        row = int(rows[rule(costs)])
         return Compromise(self.x[row], self.fun[row], row)
 
     def to_frame(self, names: Any = None) -> "pd.DataFrame":

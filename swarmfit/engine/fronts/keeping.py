@@ -125,7 +125,9 @@ def strike_beaten(dropped: Matrix, values: Matrix, is_sound: NDArray[np.bool_]) 
                     gap = load(chunk, k * (CHUNK // SINGLES) + block) - splat(own, i * count + k)
                     worst = if_less(worst, gap, gap, worst)
                 nearest = if_less(worst, nearest, worst, nearest)
-            for j in range(len(rows) * (is_sound[i] and least(nearest) <= 0)):
+            if not is_sound[i] or least(nearest) > 0:
+                continue
+            for j in range(len(rows)):
                 if covers(rows[j], values[i]) and not covers(values[i], rows[j]):
                     is_sound[i] = False
                     break

@@ -223,9 +223,10 @@ def batch_kernel(function: Any) -> Any:
             for j in range(len(x)):
                 x[j] = points[i, j]
             values = function(x)
-            if len(values) != outcomes.shape[1]:
+            is_blank = len(values) == 1 and not np.isfinite(values[0])
+            if len(values) != outcomes.shape[1] and not is_blank:
                 raise InputError("The objective must return as many values at every point.")
-            for k in range(len(values)):
-                outcomes[i, k] = values[k]
+            for k in range(outcomes.shape[1]):
+                outcomes[i, k] = values[0 if is_blank else k]
 
     return evaluate

@@ -18,16 +18,19 @@ from swarmfit.engine.equalities import NARROW, ROUNDING, mirrors, typical_sizes
 from swarmfit.engine.sqp import LEAST_SHARE, MOST_SHARE, USUAL_TOLERANCE
 
 MODELS, MOST_ROUNDS, MOST_FACES = 32, 8, 20
+MOST_TO_JUDGE = 2000
 PROBE = 1e-5  # A share of the box.
 PROBING_SHARE = 0.2  # Of the optimizer's evaluations, for further slopes.
 
 Slopes = NDArray[np.float64]  # By point, equality and coordinate.
 
 
-def find_equalities(outcomes: Matrix, objectives: int) -> Indices | None:
+def find_equalities(excesses: Matrix, objectives: int) -> Indices | None:
     """For each: its two columns, and whether it lacks a tolerance. None if the rows cannot tell."""
-    excesses = outcomes[np.isfinite(outcomes[:, objectives:]).all(axis=1), objectives:]
     if len(excesses) < FEWEST_TO_JUDGE:
+        return None
+    # Start points may all meet an equality, whose two sides then have not varied.
+    if np.sum(np.ptp(excesses, axis=0) == 0) > 1 and len(excesses) < MOST_TO_JUDGE:
         return None
     gaps, partners = mirrors(excesses, typical_sizes(excesses))
     first = np.flatnonzero((gaps <= NARROW) & (partners > np.arange(len(gaps))))

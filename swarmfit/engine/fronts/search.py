@@ -16,6 +16,7 @@ from swarmfit.engine.bounds import space_of
 from swarmfit.engine.contract import (
     CONTINUE,
     MODEST_COORDINATES,
+    MOST_COORDINATES,
     MOST_OBJECTIVES,
     Optimizer,
     Scores,
@@ -29,6 +30,7 @@ from swarmfit.engine.search import INTERRUPTED, MESSAGES, Search, shortfall, who
 from swarmfit.engine.space import Space
 from swarmfit.errors import InputError
 
+STALLED = "Stalled: no more points have joined the front."
 MOST_TRIES = 50  # For a point that has values to count.
 USUAL_SIZE, USUAL_SIZE_FOR_TWO, MOST_SIZE = 300, 200, 10**5
 
@@ -71,14 +73,16 @@ class FrontSearch(Search):
         **keywords: Any,
     ) -> None:
         for name in "target", "tol", "noisy":
-            if keywords.pop(name, None) not in (None, False):
+            if (given := keywords.pop(name, None)) is not None and given is not False:
                 raise InputError(f"{name} goes only with one objective.")
         space = closed_space(bounds if isinstance(bounds, Space) else space_of(bounds, x0))
         objectives = whole("objectives", objectives, 2, MOST_OBJECTIVES)
         self.signs = directions_of(maximize, objectives)
-        self.stated_size = front_size and whole("front_size", front_size, objectives, MOST_SIZE)
+        most = min(MOST_SIZE, MOST_COORDINATES // (curve.SPARE * space.dim))
+        self.stated_size = front_size is not None and whole(
+            "front_size", front_size, objectives, most
+        )
         self.adds_tolerance = _adds_tolerance
-        self.projection: Projector | None = None
         super().__init__(
             space,
             method,
@@ -104,15 +108,21 @@ class FrontSearch(Search):
         self.keeper = self.kind.new_front(
             max(self.size, usual), self.space.dim, self.signs, self.most_evals
         )
-        self.may_have_equalities = (self.task.constraints or 0) > 1
+        self.look_for_equalities()
         run.watches_collapse = False
         super().begin()
+
+    def look_for_equalities(self) -> None:
+        """`sample` gathers the constraints' values until they show whether any two are one."""
+        count = self.task.constraints or 0
+        self.sample: Matrix | None = np.zeros((0, count)) if count > 1 else None
+        self.projection: Projector | None = None
 
     def link(self, gather: Routine = driver.NO_GATHER) -> None:
         super().link(Routine(self.kind.take, driver.GATHER, self.keeper))
 
     def is_in_machine_code(self, repair: Any) -> bool:
-        return not (self.steps is None or self.may_have_equalities or self.projection)
+        return not (self.steps is None or self.sample is not None or self.projection)
 
     def as_outcomes(self, values: Any, constraints: Any, count: int) -> Matrix:
         rows = as_numbers(values, "tell() was given", "real numbers")
@@ -156,9 +166,11 @@ class FrontSearch(Search):
 
     def verdict(self) -> int:
         batch = self.run.batch
-        if self.may_have_equalities:
-            sides = find_equalities(batch.outcomes[: batch.size], len(self.signs))
-            self.may_have_equalities = sides is None
+        if self.sample is not None:
+            excesses = batch.outcomes[: batch.size, len(self.signs) :]
+            sample = np.vstack([self.sample, excesses[np.isfinite(excesses).all(axis=1)]])
+            sides = find_equalities(sample, len(self.signs))
+            self.sample = sample if sides is None else None
             if sides is not None and len(sides):
                 self.projection = new_projector(sides, self.task, batch, self.adds_tolerance)
         if self.projection and not self.projection.tell(batch):
@@ -187,7 +199,7 @@ class FrontSearch(Search):
     def contents(self) -> dict[str, Any]:
         return {
             "keeper": contents(self.keeper),
-            "may_have_equalities": self.may_have_equalities,
+            "sample": self.sample,
             "projection": self.projection and contents(self.projection),
         }
 
@@ -198,10 +210,9 @@ class FrontSearch(Search):
         fill(keeper, kept | {"size": keeper.size, "dropped": dropped})
         whole("count", keeper.count, 0, keeper.size)
         whole("drops", keeper.drops, 0)
-        self.projection = None
-        self.may_have_equalities = (self.task.constraints or 0) > 1
+        self.look_for_equalities()
         if goes_on:
-            self.may_have_equalities = bool(stored["may_have_equalities"])
+            self.sample = stored["sample"]
         if goes_on and stored["projection"]:
             sides = stored["projection"]["sides"]
             self.projection = new_projector(sides, self.task, self.run.batch, self.adds_tolerance)
@@ -221,7 +232,7 @@ class FrontSearch(Search):
             raise RuntimeError("There is no result until a point has been evaluated.")
         numbers, values = self.thinned(self.size)
         violation = self.keeper.violation if len(values) else math.inf
-        message = self.stopped or MESSAGES[self.run.status]
+        message = self.stopped or (MESSAGES | {driver.STALLED: STALLED})[self.run.status]
         return Front(
             x=self.space.points(numbers),
             fun=values * self.signs + 0.0,

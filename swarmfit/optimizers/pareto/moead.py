@@ -14,7 +14,7 @@ inverted front with few points.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -39,7 +39,7 @@ from swarmfit.optimizers.pareto.pool import (
 )
 
 MOST_FOR_TCHEBYCHEFF, LEAST_WEIGHT, THETA = 3, 1e-3, 5.0
-LANES = VECTOR_BITS // 64
+REGISTER = VECTOR_BITS // 64
 UNSCALED = 0.3  # The share of the budget before scaling sets in, and until it is whole.
 
 
@@ -95,7 +95,7 @@ def init(task: Task, options: MoeadOptions) -> tuple[Subproblems, int]:
     size = len(near)
     batch_size = min(options.batch_size or 2 * math.ceil(size / 20), size)
     subproblems = Subproblems(
-        pool=new_pool(replace(task, starts=task.starts[:size]), size),
+        pool=new_pool(task, size),
         breeding=Breeding(**breeding(task, options, batch_size)),
         delta=options.delta,
         replacements=options.replacements,
@@ -135,7 +135,7 @@ def fit_around(own: Subproblems, problem: int, entry: int, vectors: int) -> None
     for k in range(len(scaled)):
         scaled[k] = (own.pool.values[k, entry] - own.ideal[k]) * own.factors[k]
         length += scaled[k] ** 2
-    stride = weights.shape[1] // LANES
+    stride = weights.shape[1] // REGISTER
     for vector in range(min(vectors, stride)):
         worst = along = load_register(weights, vector) * scaled[0]
         for k in range(1, len(scaled)):

@@ -20,8 +20,8 @@ from swarmfit.optimizers.pareto.directions import unit_lines
 from swarmfit.optimizers.pareto.pool import Pool, first_members, new_pool
 
 # Crossover with any member or a near one. A difference of near members, of any two, or of any two
-# along a few axes. A step towards or away from a near member. Each gene from either parent. A team's
-# difference. A step along one axis. Then `steps`.
+# along a few axes. A step towards or away from a near member. Each gene from either parent.
+# A team's difference. A step along one axis. Then `steps`.
 FAR_SBX, NEAR_SBX, NEAR_DE, FAR_DE, AXIS_DE, ALONG, UNIFORM, END_DE, ONE_AXIS, FIRST_STEP = range(
     10
 )
@@ -34,7 +34,8 @@ TEAM, TEAMWORK = (
     0.7,
 )  # Its size beyond the variables, and its share of the scouts' moves.
 FLIPS = 0.3  # Mutations a child, where there are no numbers and each is a long jump.
-ETA_C = 60.0  # Narrow, so that a crossed gene stays in the minimum that it came from.
+ETA_C, ETA_M = 60.0, 20.0  # A crossed gene should stay in the minimum that it came from.
+HASTE, AMPLE = 100, 2000  # Evaluations.
 JUMPS = 0.2  # The share of steps along one axis that ignore where they start.
 NEAR = 8  # A near member is the nearest of so many.
 MUTATED = 0.3  # The share of differences that a step along one axis follows.
@@ -70,8 +71,12 @@ def new_blend(task: Task, size: int) -> Blend:
         bool(task.kinds.any()),
     )
     floors = np.append(FLOORS, STEP_FLOOR * steps.allowed(stepper.layout))
+    # A small budget leaves no time to refine, and long steps then gain most.
+    floors[[FAR_SBX, FAR_DE]] += HASTE / task.budget
+    patience = min(1.0, task.budget / AMPLE)
     floors[NEAR_DE:FIRST_STEP] *= stepper.is_number.any()
     mutation_rate = None if stepper.is_number.any() else FLIPS / task.dim
+    genetic = GeneticOptions(size, 1.0, mutation_rate, ETA_C * patience, ETA_M * patience)
     signature = signature_of(int, stepper, task.rng, VECTOR, VECTOR, 0)
     return Blend(
         pool=pool,
@@ -82,7 +87,7 @@ def new_blend(task: Task, size: int) -> Blend:
         ),
         sieve=new_archive(2 * size, 1, np.ones(task.objectives), evals=1, reach=1.0),
         constraint_sizes=np.zeros(task.constraints or 0),
-        breeding=Breeding(**breeding(task, GeneticOptions(size, 1.0, mutation_rate, ETA_C))),
+        breeding=Breeding(**breeding(task, genetic)),
         floors=floors,
         gains=np.sign(floors),
         uses=np.ones(len(floors)),
