@@ -17,7 +17,7 @@ from scipy.stats import mannwhitneyu
 import peers
 import swarmfit as sf
 
-EVALS, SEEDS = 15_000, 3
+EVALS, SEEDS, OWN_SEEDS = 15_000, 3, 10  # The peers take a hundred times as long.
 NAMESAKE_EVALS, NAMESAKE_SEEDS = 10_000, 30
 NAMESAKES = "nsga2", "nsga3", "moead", "smsemoa", "gde3", "mopso"
 STEEPEST = 1e-3  # A point that gains less than this share of what it loses sets no range.
@@ -88,10 +88,11 @@ def default(names, folder):
             for method in rivals(name)
         }
         for size in None, 100:
-            fronts[size] = [own_front("auto", name, EVALS, seed, size) for seed in range(SEEDS)]
+            fronts[size] = [own_front("auto", name, EVALS, seed, size) for seed in range(OWN_SEEDS)]
         means = {entrant: runs.mean() for entrant, runs in hypervolumes(fronts).items()}
         best = max(rivals(name), key=means.get)
-        rows[name] = best, means[best], means[None] / means[best], means[100] / means[best]
+        ratios = [means[size] / means[best] if means[best] else np.inf for size in (None, 100)]
+        rows[name] = best, means[best], *ratios
     table = pd.DataFrame.from_dict(rows, "index", columns=["best", "its", "default", "100 points"])
     print(table.round(4).to_string())
     for column, ratios in table.iloc[:, 2:].items():

@@ -38,8 +38,8 @@ ETA_C, ETA_M = 60.0, 20.0  # A crossed gene should stay in the minimum that it c
 HASTE, AMPLE = 100, 2000  # Evaluations.
 JUMPS = 0.2  # The share of steps along one axis that ignore where they start.
 NEAR = 8  # A near member is the nearest of so many.
-MUTATED = 0.3  # The share of differences that a step along one axis follows.
-LONGEST_STEP, STEP_RANGE = 0.25, 0.01  # A share of the box, and of that.
+MUTATED = 0.6  # The share of differences that a step along one axis follows.
+LONGEST_STEP, STEP_RANGE = 0.18, 0.02  # A share of the box, and of that.
 PUSHED, PULLED = 0.2, 0.6  # Shares of the budget: the scouts start to heed constraints, and obey.
 SCOUTING, LATE_SCOUTING = 0.7, 0.25  # The share of parents that are scouts until then, and after.
 
