@@ -1,7 +1,7 @@
 """Whole runs on one core, against pygmo's and pymoo's version of each method.
 
-Each library runs its own form of the problem, and each time is the least of several that were
-taken in turn. pymoo is stopped after a few generations where it is very slow, and scaled up.
+Each library runs its own form of the problem, and each time is the least of two to five.
+pymoo is stopped after a few generations where it is very slow, and scaled up.
 """
 
 import argparse
@@ -45,7 +45,8 @@ def timings(method, name, size):
     if method not in ("mogwo", "auto") and (method, theirs.n_obj) != ("smsemoa", 8):
         evals = 4 * size if method == "moead" or size > 100 else EVALS
         peers.pymoo(method, theirs, 40, 0, 20)
-        found["pymoo"] = [seconds(peers.pymoo, method, theirs, evals, 0, size) * EVALS / evals]
+        runs = (seconds(peers.pymoo, method, theirs, evals, seed, size) for seed in range(2))
+        found["pymoo"] = [each * EVALS / evals for each in runs]
     times = {entrant: min(each) for entrant, each in found.items()}
     mine = times.pop("swarmfit")
     return {"ms": 1000 * mine} | {f"times {peer}'s speed": it / mine for peer, it in times.items()}

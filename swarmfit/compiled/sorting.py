@@ -4,9 +4,11 @@ import numpy as np
 
 from swarmfit.compiled.arrays import Indices, Vector
 from swarmfit.compiled.policy import kernel
+from swarmfit.compiled.vectors import if_less, lanes, load, splat, store
 
 # Up to here, counting the smaller values with vector comparisons beats a merge sort.
 MOST_COUNTED = 384
+LANES = lanes(np.float64)
 
 
 @kernel
@@ -16,12 +18,19 @@ def order_of(values: Vector) -> Indices:
     order = np.empty(count, np.int64)
     if count > MOST_COUNTED:
         return merge_sort(values, order)
+    places = np.empty((count // LANES + 1) * LANES)
+    for index in range(len(places)):
+        places[index] = values[index] if index < count else 0.0
+    for vector in range((count + LANES - 1) // LANES):
+        own = load(places, vector)
+        below = if_less(own, own, own, 0.0)  # Zeros, even where `own` is infinite.
+        for other in range(count):
+            below = if_less(splat(values, other), own, below + 1.0, below)
+        store(places, vector, below)
     for place in range(count):
         order[place] = -1
     for index in range(count):
-        place = 0
-        for other in range(count):
-            place += values[other] < values[index]
+        place = int(places[index])
         while order[place] >= 0:
             place += 1
         order[place] = index

@@ -126,6 +126,11 @@ def new_record(dim: int, most_evals: int, sign: float, noise: float, noise_key: 
 def enter_all(
     record: Record, points: Matrix, outcomes: Matrix, tolerances: Vector, scores: Scores
 ) -> None:
+    # Apart, so that the usual case is compiled without the loops over further columns.
+    if outcomes.shape[1] == 1:
+        for row in range(len(outcomes)):
+            enter(record, points[row], outcomes[row, :1], tolerances, scores[row])
+        return
     for row in range(len(outcomes)):
         enter(record, points[row], outcomes[row], tolerances, scores[row])
 
@@ -144,12 +149,13 @@ def enter(record: Record, point: Vector, outcome: Vector, tolerances: Vector, sc
         returned += record.noise * keyed_uniform(record.noise_key, record.nfev)
     value, violation = record.sign * returned, 0.0
     if len(outcome) > 1:
-        first = record.objectives
-        for index in range(first * (first > 1)):
-            value = value if math.isfinite(outcome[index]) else math.nan
-        for index in range(first, len(outcome) - record.residuals):
-            if not outcome[index] <= (tolerances[index - first] if len(tolerances) else 0.0):
-                violation += outcome[index] if outcome[index] > 0.0 else math.inf
+        if record.objectives > 1:
+            for index in range(record.objectives):
+                value = value if math.isfinite(outcome[index]) else math.nan
+        excesses = outcome[record.objectives :]
+        for index in range(len(excesses) - record.residuals):
+            if not excesses[index] <= (tolerances[index] if len(tolerances) else 0.0):
+                violation += excesses[index] if excesses[index] > 0.0 else math.inf
     if not value < math.inf:
         record.without_value += math.isnan(value)
         # A feasible point without a value must not outrank the points that have one.

@@ -30,6 +30,7 @@ SPARE = 1.27  # For the members that prove to be beaten.
 REACH = 150.0  # Over the square of the objectives, as more of them leave more points far behind.
 FAR = 1e14  # In float32, its square still fits.
 PROTECTED = 2.0**90  # The worth of an end: above that of any other member, and below a blank's.
+MARGIN = 2.0  # To replace its neighbour, a point must lead by this much more than it lags.
 DRIFT = 1.1  # A scale is replaced once it is off by this factor.
 
 
@@ -229,7 +230,8 @@ def offer(archive: Archive, point: Vector, values: Vector) -> bool:
     (own, theirs), is_end = appraise(archive), is_an_end(archive, values, True)
     # Most points are nearer to some member than any two members are, and one of that pair goes.
     is_paired = archive.count == archive.size and min(own, theirs) < archive.least_worth
-    if is_paired and own <= theirs and not is_end:
+    is_no_better = own <= theirs or least_lead < MARGIN * least_lag
+    if is_paired and is_no_better and not is_end:
         note_drop(archive, values)
         return False
     worth = archive.worth

@@ -1,6 +1,7 @@
 """The front of two objectives, kept in order, so that a point finds its place by bisection."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from swarmfit.compiled.arrays import Indices, Matrix, Vector, copy
 from swarmfit.compiled.policy import kernel
@@ -13,11 +14,14 @@ SAMPLED = 32  # Gaps, to find the median of all.
 
 
 class Curve(Keeper):
-    slots: Indices  # For each row of `values` that of `points`, and then the free ones.
+    slots: NDArray[np.int32]  # For each row of `values` that of `points`, and then the free ones.
 
 
 def new_front(size: int, dim: int, signs: Vector, evals: int) -> Curve:
-    return Curve(**keeping(SPARE * size, dim, signs, evals), slots=np.arange(SPARE * size + 1))
+    return Curve(
+        **keeping(SPARE * size, dim, signs, evals),
+        slots=np.arange(SPARE * size + 1, dtype=np.int32),
+    )
 
 
 @kernel
@@ -39,7 +43,7 @@ def offer(curve: Curve, points: Matrix, row: int, first: float, second: float) -
     while left:
         half = left // 2
         is_before = values[np.uint64(start + half), 0] <= first
-        start, left = start + (-int(is_before) & (left - half)), half
+        start, left = start + is_before * (left - half), half
     if start and values[start - 1, 1] <= second:
         return False
     end, start = start, start - (start > 0 and values[start - 1, 0] == first)

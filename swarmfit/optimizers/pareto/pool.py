@@ -84,20 +84,20 @@ def ranked(pool: Pool) -> Indices:
 @kernel
 def survive(pool: Pool, batch: Batch, chosen: Indices) -> None:
     """Make members of these entries, and of no others. `chosen` gets their new places."""
-    size = len(pool.members)
-    is_free, free = np.ones(2 * size, np.bool_), 0
-    for entry in chosen:
-        is_free[entry] = False
+    size, work = len(pool.members), np.zeros((3, len(pool.members) + 1), np.int64)
+    stays, holes, newcomers, arrived, free = work[0], work[1], work[2], 0, 0
+    # Both lists are made without a branch, which the CPU could not predict.
     for place, entry in enumerate(chosen):
-        if entry < size:
-            continue
-        while not is_free[free]:
-            free += 1
-        replace_member(pool, batch, free, entry)
-        chosen[place], is_free[free] = free, False
+        stays[min(entry, size)], newcomers[arrived] = 1, place
+        arrived += entry >= size
     for member in range(size):
-        if is_free[member]:
-            pool.violations[member] = math.inf
+        holes[free] = member
+        free += 1 - stays[member]
+    for i in range(arrived):
+        replace_member(pool, batch, holes[i], chosen[newcomers[i]])
+        chosen[newcomers[i]] = holes[i]
+    for member in holes[arrived:free]:
+        pool.violations[member] = math.inf
 
 
 @kernel(inline=True, allocates=False)
