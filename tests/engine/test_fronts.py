@@ -80,6 +80,12 @@ def test_points_far_behind_a_front_of_many_objectives_are_not_kept_for_being_iso
     assert front.fun.sum(axis=1).max() < 1  # The front has 0.5, and early points have hundreds.
 
 
+def test_a_long_run_still_fills_the_front():
+    assert (
+        len(sf.pareto(sf.get_problem("carside"), None, "nsga2", max_evals=100_000, seed=0)) == 300
+    )
+
+
 def test_memory_does_not_grow_with_the_budget():
     short, long = (sf.Search(BOX, "nsga2", objectives=2, max_evals=n) for n in (10**5, 10**9))
     assert len(pickle.dumps(long)) < 1.2 * len(pickle.dumps(short))

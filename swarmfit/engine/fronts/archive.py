@@ -26,7 +26,8 @@ from swarmfit.engine.fronts.keeping import (
     unbeaten,
 )
 
-SPARE = 1.27  # For the members that prove to be beaten.
+# Room for the members that prove to be beaten. It doubles over these drops, as their share grows.
+SPARE, GROWTH_STARTS, GROWTH_ENDS = 1.27, 20_000, 50_000
 REACH = 150.0  # Over the square of the objectives, as more of them leave more points far behind.
 FAR = 1e14  # In float32, its square still fits.
 PROTECTED = 2.0**90  # The worth of an end: above that of any other member, and below a blank's.
@@ -69,14 +70,16 @@ def new_archive(size: int, dim: int, signs: Vector, evals: int, reach: float) ->
 def new_front(size: int, dim: int, signs: Vector, evals: int) -> Archive:
     # With three objectives, a far point that is not dominated is more likely part of a long tail.
     reach = math.inf if len(signs) == 3 else 1 + REACH / len(signs) ** 2
-    return new_archive(int(SPARE * size), dim, signs, evals, reach)
+    return new_archive(2 * int(SPARE * size), dim, signs, evals, reach)
 
 
 @kernel(allocates=False)
 def take(archive: Archive, points: Matrix, outcomes: Matrix, scores: Scores) -> int:
     """Offer each point, and count the new members."""
-    gains = 0
+    gains, half = 0, (len(archive.points) - 1) // 2
     for i in range(len(outcomes)):
+        grown = half * (archive.drops - GROWTH_STARTS) // (GROWTH_ENDS - GROWTH_STARTS)
+        archive.size = half + min(max(0, grown), half)
         values = outcomes[i, : len(archive.signs)]
         if may_enter(archive, values, scores[i]):
             if not archive.count:

@@ -208,7 +208,7 @@ class FrontSearch(Search):
         keeper, kept = self.keeper, stored["keeper"]
         dropped = np.resize(kept["dropped"], keeper.dropped.shape)  # A larger budget has more room.
         fill(keeper, kept | {"size": keeper.size, "dropped": dropped})
-        whole("count", keeper.count, 0, keeper.size)
+        whole("count", keeper.count, 0, len(keeper.points) - 1)
         whole("drops", keeper.drops, 0)
         self.look_for_equalities()
         if goes_on:
