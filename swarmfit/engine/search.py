@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -93,13 +94,6 @@ class Search:
     With two or more `objectives`, it shares the arguments of `pareto`: `tell` takes a row of values
     for each point, `constraints` must be stated, and the result is a `Front`.
     """
-
-    def __new__(cls, *arguments: Any, objectives: int = 1, **keywords: Any) -> "Search":
-        if cls is Search and objectives != 1:
-            from swarmfit.engine.fronts.search import FrontSearch
-
-            return object.__new__(FrontSearch)
-        return object.__new__(cls)
 
     def __init__(
         self,
@@ -192,6 +186,14 @@ class Search:
         self.remarks = ""  # What the result's message says of a checkpoint, and of failed calls.
         self.is_between_steps = True  # False while an interrupt would leave a step half done.
         self.begin()
+
+    @wraps(__init__, assigned=())  # So that `help` shows those parameters.
+    def __new__(cls, *arguments: Any, objectives: int = 1, **keywords: Any) -> "Search":
+        if cls is Search and objectives != 1:
+            from swarmfit.engine.fronts.search import FrontSearch
+
+            return object.__new__(FrontSearch)
+        return object.__new__(cls)
 
     def begin(self) -> None:
         self.link()

@@ -176,7 +176,9 @@ def test_an_optimizers_helper_counts_and_its_comments_do_not(reuses, draw):
 def test_another_cpus_rounding_is_not_taken_for_another_optimizer(method):
     optimizer = registry().load("optimizer", method)
     trials = identity.optimizer_trials(optimizer, {}, 10, 15_000)
-    paths = [identity.trial_path(optimizer, {}, 10, budget, 1e-15) for budget in trials["budgets"]]
+    paths = [
+        identity.trial_path(optimizer, {}, 10, budget, 1, 1e-15) for budget in trials["budgets"]
+    ]
     elsewhere = trials | {"paths": paths, "platform": "another"}
     assert not identity.behaves_otherwise(optimizer, {}, trials)
     assert not identity.behaves_otherwise(optimizer, {}, elsewhere)

@@ -35,16 +35,16 @@ def scalable():
     return study_of(["dtlz2"], objectives=4, max_evals=1200)
 
 
-def test_the_indicators_are_pymoos(scalable):
-    hv, igd = (pytest.importorskip(f"pymoo.indicators.{name}") for name in ("hv", "igd_plus"))
-    true = sf.get_problem("dtlz2", objectives=4).reference_front()
-    scale = {"zero_to_one": True, "ideal": true.min(axis=0), "nadir": true.max(axis=0)}
-    volume = hv.HV(ref_point=np.full(4, 1.1), norm_ref_point=False, **scale)
+def test_the_indicators_follow_their_definitions(scalable):
+    true = sf.get_problem("dtlz2", objectives=4).reference_front()  # It spans 0 to 1.
+    subsets = (np.arange(1, 2**12)[:, np.newaxis] >> np.arange(12)) % 2
     for row in scalable.results.itertuples():
         front = scalable.fronts(row.optimizer, "dtlz2")[row.run]
         assert len(front) == row.points == 12
-        assert row.hypervolume == pytest.approx(volume(front))
-        assert row.igd_plus == pytest.approx(igd.IGDPlus(true, **scale)(front))
+        shared = (1.1 - (subsets[:, :, np.newaxis] * front).max(axis=1)).clip(0).prod(axis=1)
+        assert row.hypervolume == pytest.approx(-shared @ (-1.0) ** subsets.sum(axis=1))
+        misses = np.linalg.norm((front - true[:, np.newaxis]).clip(0), axis=2)
+        assert row.igd_plus == pytest.approx(misses.min(axis=1).mean())
 
 
 def test_a_run_and_its_curve_are_those_of_pareto(scalable):
