@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import wraps
+from functools import update_wrapper
 from typing import Any
 
 import numpy as np
@@ -187,13 +187,14 @@ class Search:
         self.is_between_steps = True  # False while an interrupt would leave a step half done.
         self.begin()
 
-    @wraps(__init__, assigned=())  # So that `help` shows those parameters.
     def __new__(cls, *arguments: Any, objectives: int = 1, **keywords: Any) -> "Search":
         if cls is Search and objectives != 1:
             from swarmfit.engine.fronts.search import FrontSearch
 
             return object.__new__(FrontSearch)
         return object.__new__(cls)
+
+    update_wrapper(__new__, __init__, assigned=())  # So that `help` shows those parameters.
 
     def begin(self) -> None:
         self.link()
