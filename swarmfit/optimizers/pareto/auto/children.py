@@ -22,20 +22,17 @@ from swarmfit.optimizers.pareto.pool import Pool, first_members, new_pool
 # Crossover with any member or a near one. A difference of near members, of any two, or of any two
 # along a few axes. A step towards or away from a near member. Each gene from either parent.
 # A team's difference. A step along one axis. Then `steps`.
-FAR_SBX, NEAR_SBX, NEAR_DE, FAR_DE, AXIS_DE, ALONG, UNIFORM, END_DE, ONE_AXIS, FIRST_STEP = range(
-    10
-)
+FAR_SBX, NEAR_SBX, NEAR_DE, FAR_DE, AXIS_DE, ALONG, UNIFORM, END_DE, ONE_AXIS = range(9)
+FIRST_STEP = ONE_AXIS + 1
 # A move's chance beside what it earns. Those that leave a local front seldom gain, and get more.
 FLOORS = 0.45, 0.03, 0.03, 0.03, 0.3, 0.03, 0.25, 0.0, 0.23
 STEP_FLOOR = 0.05
 FADING = 0.8  # The share of the floors that goes between `PULLED` and the end.
-TEAM, TEAMWORK = (
-    12,
-    0.7,
-)  # Its size beyond the variables, and its share of the scouts' moves.
+TEAM = 12  # It has so many more members than there are variables.
+TEAMWORK = 0.7  # The teams' share of the scouts' moves.
 FLIPS = 0.3  # Mutations a child, where there are no numbers and each is a long jump.
 ETA_C, ETA_M = 60.0, 20.0  # A crossed gene should stay in the minimum that it came from.
-HASTE, AMPLE = 100, 2000  # Evaluations.
+HASTE, AMPLE = 100, 2000  # Budgets: at one, long steps lead; from the other, steps are narrow.
 JUMPS = 0.2  # The share of steps along one axis that ignore where they start.
 NEAR = 8  # A near member is the nearest of so many.
 MUTATED = 0.6  # The share of differences that a step along one axis follows.
@@ -65,11 +62,9 @@ class Blend(State):
 
 
 def new_blend(task: Task, size: int) -> Blend:
-    pool, stepper, is_discrete = (
-        new_pool(task, size),
-        steps.new_stepper(task),
-        bool(task.kinds.any()),
-    )
+    pool, stepper = new_pool(task, size), steps.new_stepper(task)
+    is_discrete = bool(task.kinds.any())
+    team = max(3, min(TEAM + task.dim, size // task.objectives))
     floors = np.append(FLOORS, STEP_FLOOR * steps.allowed(stepper.layout))
     # A small budget leaves no time to refine, and long steps then gain most.
     floors[[FAR_SBX, FAR_DE]] += HASTE / task.budget
@@ -82,9 +77,7 @@ def new_blend(task: Task, size: int) -> Blend:
         pool=pool,
         scouts=pool,
         lines=unit_lines(task.objectives, size // 2),
-        teams=np.zeros(
-            (task.objectives, max(3, min(TEAM + task.dim, size // task.objectives))), np.int64
-        ),
+        teams=np.zeros((task.objectives, team), np.int64),
         sieve=new_archive(2 * size, 1, np.ones(task.objectives), evals=1, reach=1.0),
         constraint_sizes=np.zeros(task.constraints or 0),
         breeding=Breeding(**breeding(task, genetic)),
