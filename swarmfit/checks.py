@@ -50,6 +50,13 @@ def positive(name: str, value: Any, most: float = math.inf) -> float:
     return number
 
 
+def check_level(level: float) -> float:
+    """Return an interval's level, which is in percent."""
+    if not 1 < real("level", level) < 100:
+        raise InputError(f"level is a percentage between 1 and 100, such as 80, not {level:g}.")
+    return level
+
+
 def flag(name: str, value: Any) -> bool:
     """Return `value` as a bool, refusing look-alikes such as the text ``"false"``."""
     if value not in (True, False):

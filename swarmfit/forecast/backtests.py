@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 from sklearn.base import clone
 
-from swarmfit.checks import real, whole
+from swarmfit.checks import check_level, whole
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.errors import InputError
 from swarmfit.forecast.base import LONGEST_HORIZON, Forecaster
@@ -182,12 +182,6 @@ def interval(
     if past.values.min() >= 0:
         lower = np.maximum(lower, np.minimum(forecast, 0))
     return lower, upper
-
-
-def check_level(level: float) -> float:
-    if not 1 < real("level", level) < 100:
-        raise InputError(f"level is a percentage between 1 and 100, such as 80, not {level:g}.")
-    return level
 
 
 def _both_levels(past: TimeSeries, ahead: Indices) -> list[Vector]:

@@ -16,6 +16,7 @@ from swarmfit.forecast.grey_equations import Grades
 from swarmfit.forecast.lag import LagForecaster, network_for
 from swarmfit.forecast.series.past import TimeSeries, read_past
 from swarmfit.models.base import run_swarm
+from swarmfit.models.targets import without_intervals
 
 FORMS = {name: name for name in ("input", "residual", "gnnm")}
 
@@ -99,7 +100,7 @@ class GreyBPForecaster(Forecaster):
         network = self.estimator
         if network is None:
             network = network_for(inputs, self.optimizer)
-        self.estimator_ = seeded(network, rng).fit(inputs, y[1:])
+        self.estimator_ = without_intervals(seeded(network, rng).fit(inputs, y[1:]))
         return np.r_[y[0], np.ravel(self.estimator_.predict(inputs))]
 
     def _learn_residual(self, past: TimeSeries, rng: np.random.Generator) -> Vector:

@@ -20,6 +20,7 @@ from swarmfit.forecast.series.past import TimeSeries
 from swarmfit.forecast.series.seasons import autocorrelation, has_trend, is_proportional
 from swarmfit.forecast.series.timeline import DAY
 from swarmfit.models.bp import BPRegressor
+from swarmfit.models.targets import without_intervals
 
 MANY_ROWS = 2000
 ROWS_A_WEIGHT = 5
@@ -273,7 +274,9 @@ class LagForecaster(Forecaster):
         rng, models = generator(self.random_state), [self.estimator]
         if self.estimator is None:
             models = [network_for(inputs, self.optimizer)] * networks_to_average(len(rows))
-        self.estimators_ = [seeded(model, rng).fit(inputs, target) for model in models]
+        self.estimators_ = [
+            without_intervals(seeded(model, rng).fit(inputs, target)) for model in models
+        ]
         errors = target - self._outputs(inputs)
         self.carry_ = _carry(errors) if design.nearest > 1 else np.empty(0)
         self.fitted_values_ = np.full(len(past), np.nan)

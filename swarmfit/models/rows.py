@@ -121,3 +121,8 @@ def is_truth_table(X: Matrix, y: Matrix) -> bool:
     has_few_results = all(len(np.unique(column)) <= max(3, rows // 2) for column in y.T)
     is_complete = max(levels) == 2 and rows == math.prod(levels)
     return is_function and has_few_results and (is_complete or rows < LEAST_VALIDATED_ROWS)
+
+
+def is_learned_by_heart(X: Matrix, y: Matrix) -> bool:
+    """Whether a model may have validated itself on copies of its own training rows."""
+    return len(distinct_rows(X, y)[0]) < LEAST_VALIDATED_ROWS or is_truth_table(X, y)

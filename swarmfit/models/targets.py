@@ -2,17 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
-from swarmfit.checks import check_numbers, choose
+from swarmfit.checks import check_level, check_numbers, choose
 from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.compiled.threads import one_blas_thread
 from swarmfit.errors import InputError
 from swarmfit.models.base import Learner
+from swarmfit.models.intervals import (
+    RECORDS,
+    CalibrationRows,
+    Intervals,
+    cross_validated,
+    interval_table,
+)
 from swarmfit.models.outliers import ordinary_rows
+from swarmfit.models.rows import is_learned_by_heart
 from swarmfit.models.scaling import Scaling
 
 TRANSFORMS = {name: name for name in ("auto", "log", "none")}
@@ -57,6 +68,18 @@ class LogScale:
 
     def undo(self, logs: Matrix) -> Matrix:
         return self.origin + self.gain * self.width * np.exp(np.minimum(logs, self.ceiling))
+
+    def corrected(self, logs: Matrix, never_negative: NDArray[np.bool_]) -> Matrix:
+        """``apply(undo(logs))`` with a floor at zero between them, but with no underflow."""
+        logs = np.minimum(logs, self.ceiling) + np.log(self.gain)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            zero = self.apply(np.zeros_like(self.origin))  # NaN if the scale never gets there.
+        return np.where(never_negative & (self.width * (logs - zero) < 0), zero, logs)
+
+    def invert(self, logs: Matrix) -> Matrix:
+        """The exact inverse of `apply`, with no gain and no ceiling."""
+        with np.errstate(over="ignore"):
+            return self.origin + self.width * np.exp(logs)
 
     def matched(self, logs: Matrix, predicted: Matrix, weights: Vector) -> Self:
         """With the gain that gives the predictions the targets' mean."""
@@ -114,7 +137,7 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
     ``_outputs(X)`` has a column for each target, on the scale that it was fitted on.
     """
 
-    _records = (*Learner._records, LogScale)
+    _records = (*Learner._records, LogScale, *RECORDS)
 
     def _transform_targets(
         self,
@@ -127,6 +150,7 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
 
         ``validate(targets)`` tries a model on `targets`; without it no log scale is tried.
         """
+        self.__dict__.pop("_calibration", None)  # An earlier fit's, which a copy would learn from.
         stated = "none" if self.target_transform is None else self.target_transform
         asked = choose("target_transform", stated, TRANSFORMS)
         is_open = asked == "auto" and is_free and len(y) >= LEAST_ROWS
@@ -142,16 +166,97 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         """In the targets' own units and shape."""
         if self.log_scale_ is not None:
             outputs = self.log_scale_.undo(outputs)
-        np.maximum(outputs, 0.0, out=outputs, where=self.never_negative_)
+        outputs = self._floored(outputs)
         return outputs[:, 0] if self.flat_target_ else outputs
+
+    def _floored(self, amounts: Matrix) -> Matrix:
+        """In place."""
+        return np.maximum(amounts, 0.0, out=amounts, where=self.never_negative_)
 
     def predict(self, X: Any) -> Any:
         rows = self._read_inputs(X)  # First, so that an unfitted model says that it is.
         return self._amounts(self._outputs(rows))
 
+    def predict_interval(self, X: Any, level: float = 90) -> Any:
+        """Predictions, each with a range that should hold `level` percent of new rows' targets.
+
+        The ranges are calibrated on held-out training rows, and are wider where the data are
+        noisy or thin.
+
+        >>> from swarmfit import KELMRegressor
+        >>> X = np.random.default_rng(0).normal(size=(100, 2))
+        >>> model = KELMRegressor(random_state=0).fit(X[:, :1], X.sum(axis=1))
+        >>> list(model.predict_interval([[0.5]], level=80))
+        ['prediction', 'lower', 'upper']
+
+        Returns
+        -------
+        DataFrame
+            ``prediction``, ``lower`` and ``upper``, with the index of a DataFrame `X`. Several
+            targets each have the three, as in ``lower_strength``, or ``lower_0`` without names.
+        """
+        rows, level = self._read_inputs(X), check_level(level)
+        if self.intervals_ is None:
+            raise InputError(
+                "This model has no intervals: it was saved by swarmfit 0.1, or none of its "
+                "training rows could be held out. Fit it again, on at least two different rows."
+            )
+        self.intervals_.warn_if_unproven(level)
+        outputs = self._outputs(rows)
+
+        def predict(others: Matrix) -> Matrix:
+            return self._final_outputs(self._outputs(others))
+
+        with one_blas_thread():
+            ends = self.intervals_.bounds(rows, self._final_outputs(outputs), predict, level)
+        if self.log_scale_ is not None:
+            ends = np.sort(self.log_scale_.invert(ends), axis=0)  # A mirrored scale swaps them.
+        lower, upper = self._floored(ends)
+        predicted = self._amounts(outputs).reshape(outputs.shape)
+        lower, upper = np.minimum(lower, predicted), np.maximum(upper, predicted)  # For rounding.
+        return interval_table(X, predicted, lower, upper, self.target_names_)
+
+    def _final_outputs(self, outputs: Matrix) -> Matrix:
+        """What `predict` makes of `outputs`, but on the scale that they were fitted on."""
+        if self.log_scale_ is None:
+            return self._floored(outputs.copy())
+        return self.log_scale_.corrected(outputs, self.never_negative_)
+
+    def _calibrate_later(self, rows: CalibrationRows) -> None:
+        """End a fit with this. The models of folds and of searches never need intervals."""
+        self.__dict__.pop("intervals_", None)
+        self._calibration = rows, self.get_params(deep=False)
+
+    @cached_property
+    def intervals_(self) -> Intervals | None:
+        """Learned on first use, after which the rows are let go."""
+        check_is_fitted(self)
+        if (waiting := vars(self).get("_calibration")) is None:
+            return vars(self).get("intervals_")
+        rows, parameters = waiting
+        predicted = rows.predicted
+        if predicted is None or is_learned_by_heart(rows.X, rows.targets):
+            plain = parameters | {"target_transform": None, "drop_outliers": False}
+            predicted = cross_validated(type(self)(**plain), rows)
+        with one_blas_thread():
+            # Set before the rows go, as another thread may ask meanwhile.
+            self.intervals_ = Intervals.learn(rows, self._final_outputs(predicted))
+        self.__dict__.pop("_calibration", None)
+        return self.intervals_
+
+    def __getstate__(self) -> Any:
+        if "_calibration" in vars(self):
+            _ = self.intervals_  # So that a pickle has the summary, and not the rows.
+        return super().__getstate__()
+
+    def get_state(self) -> dict[str, Any]:
+        _ = self.intervals_
+        return super().get_state()
+
     def _migrate(self) -> None:
         super()._migrate()
         self.__dict__.setdefault("log_scale_", None)
+        self.__dict__.setdefault("intervals_", None)
         self.__dict__.setdefault(
             "never_negative_", np.zeros(len(self.target_scaling_.centre), bool)
         )
@@ -164,8 +269,18 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         if self.log_scale_ is not None:
             for part in ("origin", "width", "ceiling", "gain"):
                 check_numbers("log_scale_", getattr(self.log_scale_, part), shape)
+        if self.intervals_ is not None:
+            self.intervals_.check("intervals_", self.n_features_in_, *shape)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+def without_intervals(model: Any) -> Any:
+    """A fitted model that is only a part of another, and so need not calibrate when it is saved."""
+    if isinstance(model, Regressor):
+        model.intervals_ = None
+        model.__dict__.pop("_calibration", None)
+    return model

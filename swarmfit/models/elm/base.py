@@ -19,6 +19,7 @@ from swarmfit.engine.variants import as_optimizer
 from swarmfit.models.base import Learner, run_swarm
 from swarmfit.models.elm.ridge import LeftOut, RidgeRows, row_blocks
 from swarmfit.models.elm.tuning import Swarm, is_auto
+from swarmfit.models.intervals import MOST_REFITTED_ROWS, CalibrationRows
 from swarmfit.models.rows import LEAST_VALIDATED_ROWS, inner_groups, is_truth_table
 from swarmfit.models.scaling import Scaling
 from swarmfit.models.targets import HeldOut, Regressor
@@ -30,6 +31,7 @@ TAIL = -30.0  # Below this, log(softplus(x)) is x to rounding.
 
 LEAST_C = 1e-300  # Its inverse must be finite.
 MOST_CALIBRATION_ROWS = 4000
+MOST_INTERVAL_ROWS = 2000
 MOST_TRIAL_ROWS = 400  # On which a target's scale is chosen.
 MOST_MATCHED_ROWS = 20_000
 NOTHING_LEARNED = 0.8  # Of the left-out error of the mean.
@@ -163,7 +165,21 @@ class MachineRegressor(Regressor, Machine):
             logs = self._outputs(rows.X[some])
             self.log_scale_ = self.log_scale_.matched(targets[some], logs, weights[some])
         self._note_left_out(X, left_out)
+        self._calibrate_later(self._calibration_rows(rows._replace(targets=targets), left_out))
         return self
+
+    def _calibration_rows(self, rows: RidgeRows, left_out: LeftOut) -> CalibrationRows:
+        table = CalibrationRows(rows.X, rows.targets, None, np.ones(len(rows.X)), rows.groups)
+        rng = np.random.default_rng(0)
+        sample = whole_groups(rows, MOST_INTERVAL_ROWS, rng)
+        if rows.groups is not None:
+            sampled = np.bincount(rows.groups[sample], minlength=rows.groups.max() + 1)
+            # Part of a group, left out alone, would be predicted from the rest of that group.
+            is_part = (sampled < np.bincount(rows.groups))[rows.groups[sample]]
+            if 2 * is_part.sum() > len(sample):
+                return table.take(rng.permutation(len(rows.X))[:MOST_REFITTED_ROWS])
+            sample = sample[~is_part]
+        return table.take(sample)._replace(predicted=self.target_scaling_.undo(left_out(sample)))
 
     def _validate_on(self, rows: RidgeRows, targets: Matrix) -> HeldOut:
         trial, rng = copy(self), np.random.default_rng(0)

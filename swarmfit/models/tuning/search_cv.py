@@ -111,9 +111,9 @@ def of_the_best(method: str) -> Any:
         estimator = getattr(search, "best_estimator_", search.estimator)
         return search.refit and hasattr(estimator, method)
 
-    def call(search: Any, X: Any) -> Any:
+    def call(search: Any, X: Any, *arguments: Any, **keywords: Any) -> Any:
         check_is_fitted(search)
-        return getattr(search.best_estimator_, method)(X)
+        return getattr(search.best_estimator_, method)(X, *arguments, **keywords)
 
     call.__name__ = method
     return available_if(exists)(call)
@@ -167,6 +167,7 @@ class SwarmSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     predict, predict_proba = of_the_best("predict"), of_the_best("predict_proba")
     predict_log_proba = of_the_best("predict_log_proba")
+    predict_interval = of_the_best("predict_interval")
     score_samples = of_the_best("score_samples")
     transform, inverse_transform = of_the_best("transform"), of_the_best("inverse_transform")
     decision_function = of_the_best("decision_function")

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from swarmfit.checks import check_level
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.errors import InputError
 from swarmfit.forecast import AutoForecaster, Backtest, Forecaster, NaiveForecaster
-from swarmfit.forecast.backtests import check_level, choose_origins, interval, replay
+from swarmfit.forecast.backtests import choose_origins, interval, replay
 from swarmfit.forecast.series.past import TimeSeries
 from swarmfit.forecast.smoothing import complete_drivers
 from swarmfit.tables import counted, listed
