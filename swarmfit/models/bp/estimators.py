@@ -16,7 +16,8 @@ from swarmfit.compiled.threads import one_blas_thread
 from swarmfit.engine.search import generator
 from swarmfit.errors import InputError
 from swarmfit.models.base import Learner
-from swarmfit.models.bp.fitting import cross_validated, fit_network
+from swarmfit.models.bp.fitting import Fitted, cross_validated, fit_network
+from swarmfit.models.intervals import MOST_REFITTED_ROWS, CalibrationRows
 from swarmfit.models.rows import design_effect, independent_repeats, inner_groups, is_truth_table
 from swarmfit.models.scaling import Scaling, target_scaling
 from swarmfit.models.targets import HeldOut, Regressor
@@ -60,7 +61,7 @@ class BPModel(Learner):
             self.input_scaling_ = Scaling.standard(samples.X, samples.weights)
             samples.X[:] = self.input_scaling_.apply(samples.X)
 
-    def _fit(self, samples: TrainingSet, output_activation: str) -> Self:
+    def _fit(self, samples: TrainingSet, output_activation: str) -> Fitted:
         """`samples` are scaled."""
         fitted = fit_network(self, samples, output_activation, generator(self.random_state))
         first = fitted.members[0]
@@ -73,7 +74,7 @@ class BPModel(Learner):
         self.loss_curve_ = np.array(first.monitor.curve)
         self.validation_curve_ = np.array(first.monitor.validation_curve)
         self.n_iter_ = len(self.loss_curve_) - 1
-        return self
+        return fitted
 
     @property
     def _network(self) -> Network:
@@ -216,11 +217,16 @@ class BPRegressor(Regressor, BPModel):
             targets = self._transform_targets(samples.y, samples.weights, is_free, validate)
             samples = replace(samples, y=targets)
             scaling = target_scaling(samples, output) if self.scale else Scaling.none(y)
-            self._fit(replace(samples, y=scaling.apply(targets)), output)
+            samples = replace(samples, y=scaling.apply(targets))
+            fitted = self._fit(samples, output)
             self.target_scaling_ = scaling
             if self.log_scale_ is not None:
                 logs = scaling.undo(predict(self._network, self.weights_, samples.X))
                 self.log_scale_ = self.log_scale_.matched(targets, logs, samples.weights)
+        rows, outputs = fitted.out_of_fold or (samples.first(MOST_REFITTED_ROWS), None)
+        X, y = self.input_scaling_.undo(rows.X), scaling.undo(rows.y)
+        predicted = None if outputs is None else scaling.undo(outputs)
+        self._calibrate_later(CalibrationRows(X, y, predicted, rows.weights, rows.groups))
         return self
 
     def _validate_on(self, samples: TrainingSet, targets: Matrix) -> HeldOut:
@@ -295,7 +301,8 @@ class BPClassifier(ClassifierMixin, BPModel):  # type: ignore[misc]
             samples = replace(samples, y=shares, weights=samples.weights * factors[codes])
             samples = samples.take(samples.weights > 0)
             self._scale_inputs(samples)
-            return self._fit(samples, "linear")
+            self._fit(samples, "linear")
+        return self
 
     def _class_weights(self, totals: Any) -> Vector:
         if isinstance(self.class_weight, str) and self.class_weight == "balanced":

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarmfit.checks import choose, is_auto, positive, real, whole
-from swarmfit.compiled.arrays import Vector
+from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.engine.record import Result
 from swarmfit.errors import InputError
 from swarmfit.models.bp.selection import Selection, constant_outputs
@@ -107,6 +107,8 @@ class Fitted(NamedTuple):
     tried: list[dict[str, Any]]
     search: Result | None
     start: str
+    out_of_fold: tuple[TrainingSet, Matrix] | None
+    """The rows that were held out, and the ensemble's outputs for them."""
 
 
 def read_swarm(model: Any, network: Network, samples: TrainingSet) -> SwarmStage | None:
@@ -219,4 +221,8 @@ def fit_network(model: Any, samples: TrainingSet, output: str, rng: np.random.Ge
         members = without_stuck(members)
         network, weights = average(members, [constant_outputs(samples)] * ensemble.count(None))
     tried = selection.record(ensemble) if selection else []
-    return Fitted(network, weights, recipe.trainer, members, tried, search, start)
+    out_of_fold = None
+    if selection:
+        outputs = np.mean([selection.outputs[each] for each in ensemble], axis=0)
+        out_of_fold = selection.held_out, outputs
+    return Fitted(network, weights, recipe.trainer, members, tried, search, start, out_of_fold)

@@ -60,9 +60,11 @@ class Selection:
         self.outputs[None] = np.concatenate(
             [np.tile(constant_outputs(train), (len(held), 1)) for train, held in self.folds]
         )
-        parts = zip(*((held.y, held.weights, held.repeats) for _, held in self.folds), strict=True)
-        y, weights, repeats = map(np.concatenate, parts)
-        self.held_out = TrainingSet(y, y, weights, repeats, samples.loss)
+        parts = ((held.X, held.y, held.weights, held.repeats) for _, held in self.folds)
+        X, y, weights, repeats = map(np.concatenate, zip(*parts, strict=True))
+        labels = [held.groups for _, held in self.folds if held.groups is not None]
+        groups = np.concatenate(labels) if labels else None
+        self.held_out = TrainingSet(X, y, weights, repeats, samples.loss, groups)
         self.constant_loss = self.loss(self.outputs[None])
         self.losses: dict[Candidate, float] = {}
 
