@@ -152,6 +152,38 @@ def check_learner(name: str, model: Any) -> None:
     expect(np.shape(model.predict(X)) == y.shape, "predict must give one value a row.")
     expect(model.score(X, y) > LEAST_SCORE, "It does not learn the difference of two inputs.")
     check_copies(model, clone(model).fit(X, y), X)
+    if hasattr(model, "predict_interval") and not has_classes:
+        check_intervals(clone(model))
+
+
+def check_intervals(model: Any) -> None:
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (10 * ROWS, 2))
+    y, rows = X[:, 0] - X[:, 1] + rng.normal(0, 0.2, len(X)), 2 * ROWS
+    new, truth = X[rows:], y[rows:]
+    found = model.fit(X[:rows], y[:rows]).predict_interval(new, level=80)
+    expect(
+        list(found) == ["prediction", "lower", "upper"],
+        "predict_interval must give a DataFrame of prediction, lower and upper.",
+    )
+    predicted, lower, upper = found.to_numpy().T
+    expect(np.array_equal(predicted, model.predict(new)), "Its two predictions differ.")
+    expect(
+        bool(np.all((lower <= predicted) & (predicted <= upper))),
+        "An interval must hold its prediction.",
+    )
+    held = np.mean((lower <= truth) & (truth <= upper))
+    expect(0.65 < held < 0.95, f"Its 80% intervals hold {held:.0%} of new rows.")
+    expect(
+        reloaded(model).predict_interval(new, level=80).equals(found),
+        "Saved and loaded, it gives other intervals.",
+    )
+
+
+def reloaded(model: Any) -> Any:
+    with TemporaryDirectory() as folder:
+        save(model, Path(folder, "model"))
+        return load(Path(folder, "model"))
 
 
 def check_series_model(model: Any) -> None:
@@ -176,11 +208,8 @@ def check_copies(model: Any, twin: Any, *question: Any) -> None:
         np.array_equal(twin.predict(*question), predictions),
         "One seed gave two models: it reads unseeded random numbers. Draw from random_state.",
     )
-    with TemporaryDirectory() as folder:
-        save(model, Path(folder, "model"))
-        loaded = load(Path(folder, "model"))
     expect(
-        np.array_equal(loaded.predict(*question), predictions),
+        np.array_equal(reloaded(model).predict(*question), predictions),
         "Saved and loaded, it predicts otherwise. get_state must hold all that predict reads.",
     )
 

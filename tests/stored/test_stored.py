@@ -50,6 +50,13 @@ def test_an_estimator_predicts_as_it_did(path, case):
             np.testing.assert_allclose(outputs, recorded, **TOLERANCE)
 
 
+@pytest.mark.parametrize("name", ["bp_regressor", "elm_regressor", "kelm_regressor"])
+def test_a_regressor_of_format_1_must_be_refitted_for_intervals(name):
+    model = sf.load(HERE / "format-1" / f"{name}.swarmfit")
+    with pytest.raises(ValueError, match=r"saved by swarmfit 0\.1.*Fit it again"):
+        model.predict_interval(EXPECTED[HERE / "format-1"]["estimators"][name]["X"])
+
+
 @each_model("forecasters")
 def test_a_forecaster_forecasts_as_it_did(path, case):
     forecast = sf.load(path).predict(len(case["values"]), case["X"])
