@@ -136,6 +136,11 @@ class Unseeded(sf.ELMRegressor):
         return super().fit(X, y + 0.01 * np.random.default_rng().random())
 
 
+class Overconfident(sf.ELMRegressor):
+    def predict_interval(self, X, level):
+        return super().predict_interval(X, level / 2)
+
+
 @pytest.mark.parametrize(
     ("kind", "faulty", "message"),
     [
@@ -144,6 +149,7 @@ class Unseeded(sf.ELMRegressor):
         ("kernel", Unweighted, "not the CPU's"),
         ("model", Forgetful, "Saved and loaded"),
         ("model", Unseeded, "unseeded"),
+        ("model", Overconfident, "80% intervals hold"),
         ("model", dict, "no get_state"),
     ],
 )
