@@ -87,7 +87,12 @@ class TableFit(Job):
 
     result: workflow.FitResult = field(repr=False)
     cells: Callable[[], pd.DataFrame] = field(repr=False)
-    FILES, _report_files = (*Job.FILES, "predictions.csv"), report_files
+    FILES, _report_files = (*Job.FILES, "predictions.csv", "methods.txt"), report_files
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper, on what was done."""
+        return self.result.methods
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
@@ -95,6 +100,8 @@ class TableFit(Job):
 
     def _write_own(self, folder: Path) -> list[str]:
         write_table(self.predictions, folder / "predictions.csv")
+        with files.replacing(folder / "methods.txt") as temporary:
+            temporary.write_text(f"{self.methods}\n", encoding="utf-8", errors="replace")
         return write_report(self.result, folder)
 
 
@@ -124,6 +131,8 @@ def fit_table(
     keep: Columns = None,
     group: Columns = None,
     positive: Any = None,
+    threshold: float | str | None = None,
+    split_column: str | int | None = None,
     test_size: float | None = None,
     test_file: Source | None = None,
     test_sheet: str | None = None,
@@ -140,7 +149,7 @@ def fit_table(
     _early_notes: Callable[[list[str]], object] = lambda notes: None,
     **options: Any,
 ) -> TableFit:
-    """Train a model on a file or a DataFrame, and test it beside two baselines.
+    """Train a model on a file or a DataFrame, and test it beside three baselines.
 
     >>> fit = fit_table("mixes.xlsx", target="strength", optimizer="gwo")  # doctest: +SKIP
     >>> fit.metrics["test"]["r2"], fit.model.predict(new_rows)  # doctest: +SKIP
@@ -154,7 +163,7 @@ def fit_table(
         raise InputError("--runs repeats a comparison. Add --compare, such as --compare hho,gwo.")
     settings: dict[str, Any] = {} if runs is None else {"runs": whole("runs", runs, least=2)}
     if compare is not None:
-        settings["optimizers"] = re.findall(r"[^\s,，]+", ",".join(_listed(compare)))
+        settings["compare"] = re.findall(r"[^\s,，]+", ",".join(_listed(compare)))
     reading, test_cells = read_file(table, reader, tolerant=True), None
     samples = workflow.choose_samples(
         reading,
@@ -164,6 +173,7 @@ def fit_table(
         task=task,
         group=None if group is None else _listed(group) or ["none"],
         positive=None if positive is None else str(positive),
+        split_column=None if split_column is None else ",".join(_listed(split_column)),
     )
     if test_file is not None or test_sheet:
         tested = table if test_file is None else test_file
@@ -189,8 +199,7 @@ def fit_table(
         _early_notes(data.notes)
         progress("Training")
         settings |= {"family": family, "seed": seed, "command": _command, "progress": progress}
-        result = workflow.evaluate(estimator, splitting, data, **settings)
-        result = replace(result, data=result.data.as_spelled())
+        result = workflow.evaluate(estimator, splitting, data, threshold=threshold, **settings)
 
         def cells() -> pd.DataFrame:
             rows = workflow.predictions_table(result, reading.cells, test_cells)
@@ -205,7 +214,7 @@ def fit_table(
             )
 
         record = workflow.metrics_record(result, family)
-        fit = TableFit(result.model, record, result.data.notes, sources, result, cells)
+        fit = TableFit(result.model, record, list(record["data"]["notes"]), sources, result, cells)
         progress("Writing the results")
         fit._write(folder)
     return fit

@@ -86,9 +86,14 @@ class EvaluationFlags:
         name="--shuffle/--no-shuffle",
     )
     compare: str | None = option(
-        "Optimizers to set against no swarm, such as hho,gwo,ga,pso.", "NAMES"
+        "Swarms and other models to set against this one, such as gwo,pso,kelm,svr,rf,gbm.", "NAMES"
     )
     runs: int | None = option("Seeds for each contender of --compare; by default 5.", min=2)
+    threshold: str | None = option(
+        "The probability from which the positive class is predicted; or f1, balanced_accuracy, "
+        "mcc or accuracy, to tune it on the training rows.",
+        "P|SCORE",
+    )
 
 
 def data_lines(data: "DataAccount", task: str, targets: list[str]) -> dict[str, str]:
@@ -149,6 +154,7 @@ def _print_new_rows(result: "FitResult") -> None:
 
 def _print_scores(result: "FitResult") -> None:
     from swarmfit.tables.cells import shown
+    from swarmfit.workflow.fit.baselines import BOOSTING_NAME
 
     train, test = result.parts["train"], result.parts["test"]
     columns = {f"{result.name}\ntrain": train.metrics, f"{result.name}\ntest": test.metrics}
@@ -158,6 +164,7 @@ def _print_scores(result: "FitResult") -> None:
         columns[f"{result.name}\nwith wild rows"] = result.set_aside.metrics
     columns |= {
         f"{result.baseline_name}\ntest": test.baseline_metrics,
+        f"{BOOSTING_NAME}\ntest": test.boosting_metrics,
         f"{result.naive_name}\ntest": test.naive_metrics,
     }
     rows = [
@@ -187,7 +194,8 @@ def _print_comparison(comparison: "ModelComparison") -> None:
     from swarmfit.metrics import METRIC_TITLES
 
     contenders = comparison.contenders
-    metrics = [metric for metric in COMPARED_METRICS if metric in contenders[0].spread]
+    wanted = dict.fromkeys([*COMPARED_METRICS, comparison.metric])
+    metrics = [metric for metric in wanted if metric in contenders[0].spread]
     rows = [
         [each.name, *(_shown_spread(each.spread[m]) for m in metrics), f"{each.train_seconds:.2g}"]
         for each in contenders

@@ -150,6 +150,9 @@ class ColumnFlags:
     positive: str | None = option(
         "Of two classes, the one to detect; by default the rarer.", "CLASS"
     )
+    split_column: str | None = option(
+        "Marks each row train or test; NAME=MARK tests on the rows with that mark.", "COLUMN"
+    )
 
     def choose(self, reading: "Reading") -> "Samples":
         from swarmfit.workflow import choose_samples

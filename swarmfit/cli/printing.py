@@ -27,8 +27,9 @@ def print_notes(notes: Iterable[str]) -> None:
 
 def print_lines(lines: Mapping[str, str]) -> None:
     """Each text after its title, with any further lines of it beneath."""
+    width = max([8, *map(len, lines)])
     for title, text in lines.items():
-        print(f"{title:<8} " + text.replace("\n", "\n" + " " * 9))
+        print(f"{title:<{width}} " + text.replace("\n", "\n" + " " * (width + 1)))
 
 
 def print_table(

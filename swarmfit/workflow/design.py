@@ -83,7 +83,7 @@ class ModelObjective:
         return self.confinement.excess(codes) if self.confinement else np.zeros(len(codes))
 
     def predicted(self, codes: Matrix) -> Vector:
-        estimator = self.model.estimator_
+        estimator = self.model.predictor
         predict = estimator.predict_proba if self.has_classes else estimator.predict
         return predict(self.model.encoding_.expand(codes)).reshape(len(codes), -1)[:, self.position]
 

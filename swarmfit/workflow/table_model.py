@@ -11,15 +11,22 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from swarmfit.archive import from_record, to_record
-from swarmfit.checks import choose
+from swarmfit.checks import choose, flag
 from swarmfit.compiled.arrays import Matrix, in_native_order
 from swarmfit.errors import InputError
 from swarmfit.tables import Reading, listed, named_rows, positional_name
 from swarmfit.workflow.columns import cells
 from swarmfit.workflow.columns.encoding import Column, Encoding
+from swarmfit.workflow.decision import (
+    Decided,
+    Decision,
+    check_thresholded,
+    fitted,
+    learn_decision,
+)
 from swarmfit.workflow.region import Region, sampled_rows
 
 TAKES_UNKNOWN = {"error": False, "average": True}
@@ -43,6 +50,13 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
     handle_unknown
         A category that the model has never met is an ``"error"``, or is predicted as the
         ``"average"`` category, which suits cross-validation on a table with rare ones.
+    threshold, positive
+        Of two classes, `positive` is predicted where its probability is at least `threshold`; by
+        default it is the rarer. ``"f1"``, ``"balanced_accuracy"``, ``"mcc"`` or ``"accuracy"``
+        tunes the threshold for that score, by cross-validation within the training rows.
+    balanced
+        Without a threshold, whether to predict the class whose probability is greatest beside its
+        share of the rows. It is for a classifier that has no class weights of its own.
 
     Attributes
     ----------
@@ -53,16 +67,29 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
     estimator_
         The fitted estimator, whose inputs are ``encoding_.feature_names``. Its learned attributes,
         such as `classes_`, `coefs_`, `search_` and `loss_curve_`, can be read from this model.
+    decision_
+        The `Decision` with the threshold, and with what undoes the shift that class weights give
+        the probabilities; None if the estimator's own answers stand.
     target_names_
         A name for each target.
     """
 
     def __init__(
-        self, estimator: Any, categories: Collection[str] = (), handle_unknown: str = "error"
+        self,
+        estimator: Any,
+        categories: Collection[str] = (),
+        handle_unknown: str = "error",
+        *,
+        threshold: float | str | None = None,
+        positive: Any = None,
+        balanced: bool = False,
     ) -> None:
         self.estimator = estimator
         self.categories = categories
         self.handle_unknown = handle_unknown
+        self.threshold = threshold
+        self.positive = positive
+        self.balanced = balanced
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`groups` goes to an estimator that takes it, to keep each group whole in its splits."""
@@ -73,14 +100,23 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
         targets = _named(y, lambda place: "y" if is_single else f"y{place + 1}")
         if len(targets) != len(inputs):
             raise InputError(f"X has {len(inputs):,} rows, but y has {len(targets):,}.")
+        if self.threshold is not None:
+            check_thresholded(self.estimator, targets.iloc[:, 0].nunique() * has_classes)
         self.target_names_ = list(targets)
         encoding = Encoding.learn(inputs, self.categories)
         self.encoding_ = encoding.pruned(inputs, targets, has_classes)
 
         features = self.encoding_.transform(inputs, self.takes_unknown)
-        is_grouped = groups is not None and has_fit_parameter(self.estimator, "groups")
-        options = {"groups": groups} if is_grouped else {}
-        self.estimator_ = clone(self.estimator).fit(features, y, **options)
+        self.estimator_ = fitted(self.estimator, features, y, groups)
+        self.decision_ = learn_decision(
+            self.estimator_,
+            features,
+            y,
+            groups,
+            threshold=self.threshold,
+            positive=self.positive,
+            balanced=flag("balanced", self.balanced),
+        )
 
         rows = sampled_rows(len(features))
         amounts = np.empty((len(rows), 0)) if has_classes else targets.iloc[rows].to_numpy(float)
@@ -112,14 +148,19 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
     def takes_unknown(self) -> bool:
         return choose("handle_unknown", self.handle_unknown, TAKES_UNKNOWN)
 
+    @property
+    def predictor(self) -> Any:
+        """What predicts from the encoded features: `estimator_`, behind any `decision_`."""
+        return Decided(self.estimator_, self.decision_) if self.decision_ else self.estimator_
+
     def predict(self, X: Any) -> Any:
         features = self._features(X)
-        return self.estimator_.predict(features)
+        return self.predictor.predict(features)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Matrix:
         features = self._features(X)
-        return self.estimator_.predict_proba(features)
+        return self.predictor.predict_proba(features)
 
     def score(self, X: Any, y: Any) -> float:
         """Accuracy for classes, and R² for numbers."""
@@ -161,6 +202,7 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
             "columns": [asdict(column) for column in self.encoding_.columns],
             "categories": list(self.categories),
             "handle_unknown": self.handle_unknown,
+            "decision": self.decision_ and asdict(self.decision_),
             "region": self.region_ and asdict(self.region_),
             "targets": self.target_names_,
             **to_record(self.estimator_),
@@ -174,6 +216,10 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
         )
         model.encoding_ = Encoding(tuple(map(_stored_column, state["columns"])))
         model.estimator_, model.target_names_ = estimator, list(state["targets"])
+        model.decision_ = None
+        if state.get("decision"):
+            model.decision_ = decision = Decision.from_state(state["decision"], estimator)
+            model.set_params(**decision.settings(estimator))
         model.region_ = Region.from_state(state["region"]) if state.get("region") else None
         # Columns that do not fit the estimator fail here, where the file gets the blame.
         columns = model.encoding_.columns
@@ -263,7 +309,7 @@ def predict_rows(model: Any, table: pd.DataFrame) -> tuple[pd.DataFrame, list[st
     is_known, refusals = _known_rows(model, inputs, outside)
     notes += refusals
     features = encoding.expand(codes := encoding.codes(inputs, takes_unknown=True))
-    added = _predictions(model.estimator_, features, inputs.index, model.target_names_)
+    added = _predictions(model.predictor, features, inputs.index, model.target_names_)
     added = with_gaps(added)[is_known].reindex(inputs.index)
     added[OUTSIDE] = _names_by_row(outside)
     if (beyond := outside[is_known]).any(axis=None):

@@ -53,7 +53,7 @@ def regression():
     table["kind"] = np.resize(NAMES[:2], len(table))
     table[r"$\y{$"] = table["=1+1"] * table["$x_1$"]
     table.iloc[-2:, -1] = np.nan
-    return evaluated(sf.BPRegressor(3, **QUICK), table, [r"$\y{$"], optimizers=["gwo"], runs=2)
+    return evaluated(sf.BPRegressor(3, **QUICK), table, [r"$\y{$"], compare=["gwo"], runs=2)
 
 
 def classes():

@@ -14,7 +14,7 @@ from swarmfit.report.style import Lettering
 OF_A_TARGET = (
     "predicted_vs_actual error_histogram test_by_sample train_by_sample error percent_error"
 )
-OF_CLASSES = "confusion_test confusion_train roc classes_by_sample"
+OF_CLASSES = "confusion_test confusion_train roc precision_recall calibration classes_by_sample"
 OF_BP = "convergence training_loss weights"
 CHARTS = {
     "regression": f"{OF_A_TARGET} {OF_BP} comparison comparison_by_sample comparison_convergence "

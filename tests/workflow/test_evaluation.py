@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression, RidgeClassifier
 from swarmfit import BPClassifier, BPRegressor, ELMRegressor, KELMClassifier, save
 from swarmfit.compiled.threads import blas_controller
 from swarmfit.workflow import Encoding
-from swarmfit.workflow.fit.scoring import linear_baseline
+from swarmfit.workflow.fit.baselines import linear_baseline
 
 QUICK = {"epochs": 5, "search_iter": 3, "random_state": 0}
 
@@ -101,7 +101,7 @@ def test_importance_is_by_the_table_s_columns(table, evaluated):
 
 def test_contenders_share_their_splits_and_the_first_run_is_the_fit(table, evaluated):
     estimator = BPRegressor(2, optimizer=None, **QUICK)
-    result = evaluated(estimator, table, optimizers=["GWO", "gwo", "pso"], runs=3)
+    result = evaluated(estimator, table, compare=["GWO", "gwo", "pso"], runs=3)
     gwo, _, plain, linear = contenders = result.comparison.contenders
     assert [each.name for each in contenders] == ["GWO-BP", "PSO-BP", "BP", "Linear"]
     test = result.parts["test"]

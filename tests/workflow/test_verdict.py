@@ -1,7 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import balanced_accuracy_score, root_mean_squared_error
+from sklearn.metrics import (
+    accuracy_score,
+    balanced_accuracy_score,
+    f1_score,
+    matthews_corrcoef,
+    root_mean_squared_error,
+)
 from sklearn.model_selection import KFold, ShuffleSplit
 
 from swarmfit.metrics import Spread
@@ -12,6 +18,14 @@ RNG = np.random.default_rng(0)
 ROWS = RNG.gamma(5, size=(5, 40))
 JITTER = RNG.normal(0, 0.3, (5, 40))
 JITTER -= JITTER.mean()
+KINDS = {
+    "BP": "plain",
+    "D": "plain",
+    "Linear": "linear",
+    "E": "linear",
+    "RF": "model",
+    "GBM": "model",
+}
 
 
 def contender(name, scores, metric="rmse", blocks=None):
@@ -20,7 +34,16 @@ def contender(name, scores, metric="rmse", blocks=None):
     places = runs.ravel(), np.ravel(rows if blocks is None else blocks)
     index = pd.MultiIndex.from_arrays(places, names=["run", "block"])
     spread = {metric: Spread(np.mean(scores), 0.0)}
-    return Contender(name, "swarm", [], spread, [], None, pd.Series(np.ravel(scores), index), 0.0)
+    return Contender(
+        name,
+        KINDS.get(name, "swarm"),
+        [],
+        spread,
+        [],
+        None,
+        pd.Series(np.ravel(scores), index),
+        0.0,
+    )
 
 
 @pytest.mark.parametrize(
@@ -55,6 +78,31 @@ def test_the_rows_scores_average_to_the_metric():
     actual, predicted = (each[[0]] > 0.7 for each in (actual, predicted))
     balanced = balanced_accuracy_score(actual, predicted)
     assert row_scores(actual, predicted, "balanced_accuracy").mean() == pytest.approx(balanced)
+
+
+@pytest.mark.parametrize(
+    ("metric", "score"),
+    [("f1", f1_score), ("mcc", matthews_corrcoef), ("accuracy", accuracy_score)],
+)
+def test_the_rows_scores_have_the_mean_and_the_spread_of_a_tuned_score(metric, score):
+    rng = np.random.default_rng(0)
+    actual = rng.random(300) < 0.3
+    predicted = actual ^ (rng.random(300) < 0.2)
+    found = row_scores(pd.DataFrame(actual), pd.DataFrame(predicted), metric, True)
+    assert found.mean() == pytest.approx(score(actual, predicted))
+    drawn = [score(actual[rows], predicted[rows]) for rows in rng.integers(300, size=(200, 300))]
+    assert found.std() / np.sqrt(300) == pytest.approx(np.std(drawn), rel=0.15)
+
+
+def test_other_models_stand_against_the_saved_one_and_not_the_best_swarm():
+    scores = {"HHO": ROWS + 2, "GWO": ROWS - JITTER, "BP": ROWS, "RF": ROWS + 2.01 + JITTER}
+    scores |= {"GBM": ROWS + JITTER - 0.01, "Linear": ROWS + 3}
+    _, verdict = judge([contender(*each) for each in scores.items()], "rmse", 160, "HHO")
+    assert "HHO is worse than GBM, beyond the spread" in verdict
+    assert "between HHO and RF is within the spread" in verdict
+    assert (
+        "GBM has the best mean RMSE, and its lead is clear only over HHO, RF and Linear" in verdict
+    )
 
 
 def simulated_verdict(seed, design, lead=0.0, rows=100):

@@ -24,6 +24,7 @@ def page_of(result: FitResult) -> Page:
         headlines=scores.headlines(result),
         sections=[
             _data(result),
+            Section("Methods", [result.methods]),
             scores.section(result),
             *([comparison.section(result, result.comparison)] if result.comparison else []),
             *(regression.sections(result) if is_regression else [classes.section(result)]),
@@ -36,7 +37,7 @@ def page_of(result: FitResult) -> Page:
 
 
 def _data(result: FitResult) -> Section:
-    data, wild = result.data, result.set_aside.cells if result.set_aside else ()
+    data, wild = result.data.without_advice(), result.set_aside.cells if result.set_aside else ()
     targets = ": ".join(filter(None, [listed(result.targets), data.target_reason]))
     facts = [
         ("File", data.file),
@@ -78,8 +79,6 @@ def _new_rows(result: FitResult) -> Section:
 
 def _command(result: FitResult) -> Section:
     text = "In the folder where it first ran, this command gives the same model."
-    if result.comparison is None and hasattr(result.model.estimator_, "optimizer"):
-        text += " Add --compare hho,gwo to set swarms against the plain model, over several seeds."
     return Section("Repeating the run", [text] if result.command else (), code=result.command)
 
 

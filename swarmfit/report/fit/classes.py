@@ -1,5 +1,8 @@
 """Which classes a classifier finds, and which it confuses."""
 
+from collections.abc import Callable
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -8,13 +11,20 @@ from swarmfit.report import style
 from swarmfit.report.charts import Chart, stacked, thinned
 from swarmfit.report.fit.scores import MOST_SAMPLES, metric_table
 from swarmfit.report.page import Section
-from swarmfit.report.style import Lettering
+from swarmfit.report.style import Lettering, Look
 from swarmfit.workflow import FitResult, Part
 
-NAMES = ["confusion_test", "confusion_train", "roc", "classes_by_sample"]
+NAMES = [
+    "confusion_test",
+    "confusion_train",
+    "roc",
+    "precision_recall",
+    "calibration",
+    "classes_by_sample",
+]
 MOST_CLASSES = 20
 MOST_COUNTED = 10  # In a larger matrix, a cell has no room for its count.
-MOST_ROC_POINTS = 300
+MOST_CURVE_POINTS = 300
 
 
 def section(result: FitResult) -> Section:
@@ -22,11 +32,13 @@ def section(result: FitResult) -> Section:
     charts = [
         _confusion("confusion_test", "Confusion matrix, test rows", test),
         _confusion("confusion_train", "Confusion matrix, training rows", train),
-        *([_roc(test)] if test.roc else []),
+        *([_roc(test), _precision_recall(test), _calibration(test)] if test.roc else []),
         *([_by_sample(result)] if len(result.classes) <= MOST_CLASSES else []),
     ]
     table = metric_table("Each class in the test rows", "Class", list(test.by_class.items()))
-    notes = ["The model gives no probabilities, so it has no ROC curve."]
+    notes = [
+        "The model gives no probabilities, so it has no ROC, precision-recall or calibration curve."
+    ]
     return Section(
         "Predictions",
         notes=notes if test.probabilities is None else (),
@@ -66,35 +78,85 @@ def _confusion(name: str, title: str, part: Part) -> Chart:
 
 
 def _roc(part: Part) -> Chart:
-    drawn = dict(list(part.roc.items())[: len(style.PALETTE)])
     curves = {
-        label: thinned(
-            pd.DataFrame(
-                {
-                    "false positive rate": roc.false_positive_rate,
-                    "true positive rate": roc.true_positive_rate,
-                }
-            ),
-            MOST_ROC_POINTS,
+        label: pd.DataFrame(
+            {
+                "false positive rate": roc.false_positive_rate,
+                "true positive rate": roc.true_positive_rate,
+            }
         )
-        for label, roc in drawn.items()
+        for label, roc in part.roc.items()
     }
+    remarks = {label: f", AUC {roc.auc:.3f}" for label, roc in part.roc.items()}
     caption = "A class against the others, on the test rows. Guessing gives the grey diagonal."
-    if len(drawn) < len(part.roc):
-        caption += f" The first {len(drawn)} of {len(part.roc):,} classes are drawn."
+    return _by_class("roc", "ROC curve", caption, curves, remarks, _diagonal)
 
+
+def _precision_recall(part: Part) -> Chart:
+    found = part.precision_recall
+    curves = {
+        label: pd.DataFrame({"recall": each.recall, "precision": each.precision})
+        for label, each in found.items()
+    }
+    remarks = {label: f", AP {each.average_precision:.3f}" for label, each in found.items()}
+    caption = "A class against the others, on the test rows. AP is the average precision."
+    if len(found) == 1:
+        caption += " Guessing gives the grey line, and the dot marks the predicted classes."
+
+    def guide(axes: Axes) -> None:
+        axes.update_datalim([(0, 0), (1, 1)])
+        for label, each in found.items() if len(found) == 1 else ():
+            axes.axhline(each.share, color=style.GREY, lw=0.6)
+            point = [np.array(part.by_class[label][key], float) for key in ("recall", "precision")]
+            axes.plot(*point, "o", color=style.ORANGE, ms=5, zorder=3)
+
+    title, look = "Precision-recall curve", {"drawstyle": "steps-post"}
+    return _by_class("precision_recall", title, caption, curves, remarks, guide, look)
+
+
+def _calibration(part: Part) -> Chart:
+    names = {"predicted": "predicted probability", "observed": "observed share"}
+    curves = {label: bins.rename(columns=names) for label, bins in part.calibration.items()}
+    caption = (
+        "The test rows, grouped by their probability of a class. On the grey diagonal, that share "
+        "of them has the class. Small groups stray from it by chance."
+    )
+    return _by_class("calibration", "Calibration", caption, curves, {}, _diagonal, {"marker": "o"})
+
+
+def _diagonal(axes: Axes) -> None:
+    axes.plot([0, 1], [0, 1], color=style.GREY, lw=0.6)
+
+
+def _by_class(
+    name: str,
+    title: str,
+    caption: str,
+    curves: dict[str, pd.DataFrame],
+    remarks: dict[str, str],
+    guide: Callable[[Axes], None],
+    look: Look | None = None,
+) -> Chart:
+    """A line for each class, through its table's first two columns, which also name the axes."""
+    drawn = {
+        label: thinned(table, MOST_CURVE_POINTS)
+        for label, table in islice(curves.items(), len(style.PALETTE))
+    }
+    if len(drawn) < len(curves):
+        caption += f" The first {len(drawn)} of {len(curves):,} classes are drawn."
     height = style.HEIGHT + 0.1 * max(len(drawn) - 4, 0)  # For the legend.
 
     def draw(axes: Axes, lettering: Lettering) -> None:
-        axes.plot([0, 1], [0, 1], color=style.GREY, lw=0.6)
+        guide(axes)
         labels = _labels(list(drawn), lettering)
-        for place, (key, roc) in enumerate(drawn.items()):
-            legend = f"Class {labels[place]}, AUC {roc.auc:.3f}"
-            axes.plot(*curves[key].to_numpy().T, label=legend, **style.line_style(place))
-        axes.set(xlabel="False positive rate", ylabel="True positive rate")
+        for place, (key, table) in enumerate(drawn.items()):
+            x, y = table.columns[:2]
+            legend = f"Class {labels[place]}{remarks.get(key, '')}"
+            axes.plot(table[x], table[y], label=legend, **style.line_style(place), **look or {})
+            axes.set(xlabel=x.capitalize(), ylabel=y.capitalize())
         axes.margins(0.02)
 
-    return Chart("roc", "ROC curve", caption, stacked(curves, "class"), draw, height)
+    return Chart(name, title, caption, stacked(drawn, "class"), draw, height)
 
 
 def _by_sample(result: FitResult) -> Chart:

@@ -1,4 +1,4 @@
-"""Plain BP, the swarms' BPs and the linear baseline, side by side."""
+"""The contenders of a comparison, side by side."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,6 @@ NAMES = [
     "comparison_loss",
     *numbered_names(("comparison_by_sample",)),
 ]
-KINDS = ("swarm", "plain", "linear")
 
 
 def section(result: FitResult, comparison: ModelComparison) -> Section:
@@ -56,12 +55,11 @@ def section(result: FitResult, comparison: ModelComparison) -> Section:
 
 def _charts(result: FitResult, comparison: ModelComparison) -> Iterator[Chart]:
     # A chart that lacks some lacks the last ones, so each keeps its colour throughout.
-    contenders = sorted(comparison.contenders, key=lambda each: KINDS.index(each.kind))
-    networks = [each for each in contenders if each.kind != "linear"]
-    yield _runs(comparison, contenders)
+    learners = [each for each in comparison.contenders if each.kind != "linear"]
+    yield _runs(comparison, comparison.contenders)
     remark = " This is the first seed."
     for target, suffix in drawn_targets(result) if result.task == "regression" else ():
-        series = {each.name: each.predicted[target] for each in networks}
+        series = {each.name: each.predicted[target] for each in learners}
         yield by_sample(
             f"comparison_by_sample{suffix}",
             "Each model's predictions" + (f" of {target}" if suffix else ""),
@@ -69,7 +67,9 @@ def _charts(result: FitResult, comparison: ModelComparison) -> Iterator[Chart]:
             {ACTUAL: result.parts["test"].actual[target]} | series,
             ("{}", target),
         )
-    if curves := {each.name: each.curves[0] for each in networks if each.curves}:
+    # Another model's errors are on another scale.
+    curves = {each.name: each.curves[0] for each in learners if each.kind != "model"}
+    if len(curves) > 1:
         yield from convergence("comparison_convergence", remark, curves)
         losses = {name: each.loss for name, each in curves.items()}
         error_name = next(iter(curves.values())).error_name

@@ -11,7 +11,8 @@ from swarmfit.report.page import Section
 from swarmfit.report.style import GREY, PALE, Lettering, Look, count_ticks, line_style
 from swarmfit.report.table import Table, shown
 from swarmfit.tables import counted
-from swarmfit.workflow import FitResult
+from swarmfit.workflow import FitResult, Part, Untwinned
+from swarmfit.workflow.fit.baselines import BOOSTING_NAME
 
 HEADLINES = {
     "regression": ("rmse", "mae", "mape", "r2"),
@@ -28,14 +29,22 @@ ACTUAL = "Actual"
 def headlines(result: FitResult) -> list[Headline]:
     test, keys = result.parts["test"], HEADLINES[result.task]
 
-    def headline(key: str, own: Metrics, baseline: Metrics, remark: str = "") -> Headline:
-        beside = f"{result.baseline_name}: {shown(baseline[key])}"
+    def headline(key: str, part: Part | Untwinned, remark: str = "") -> Headline:
+        (_, own), *others = _contenders(result, part)
+        beside = ", ".join(f"{name}:\N{NO-BREAK SPACE}{shown(it[key])}" for name, it in others)
         return result.title_of(key) + remark, own[key], beside
 
-    found = [headline(key, test.metrics, test.baseline_metrics) for key in keys]
-    if (part := result.untwinned) and part.metrics and part.baseline_metrics:
-        found.insert(1, headline(keys[0], part.metrics, part.baseline_metrics, ", no twin"))
+    found = [headline(key, test) for key in keys]
+    if result.untwinned and result.untwinned.metrics:
+        found.insert(1, headline(keys[0], result.untwinned, ", no twin"))
     return found
+
+
+def _contenders(result: FitResult, part: Part | Untwinned) -> list[tuple[str, Metrics]]:
+    """The model and the baselines that learn, each with its scores."""
+    names = result.name, result.baseline_name, BOOSTING_NAME
+    scores = part.metrics, part.baseline_metrics, part.boosting_metrics
+    return [(name, each) for name, each in zip(names, scores, strict=True) if each]
 
 
 def metric_table(
@@ -58,21 +67,15 @@ def _cell(score: float | Spread | None) -> object:
 
 def section(result: FitResult) -> Section:
     train, test = result.parts["train"], result.parts["test"]
-    on_test = [
-        (result.name, test.metrics),
-        (result.baseline_name, test.baseline_metrics),
-        (result.naive_name, test.naive_metrics),
-    ]
-    on_train = [(result.name, train.metrics), (result.baseline_name, train.baseline_metrics)]
+    on_test = [*_contenders(result, test), (result.naive_name, test.naive_metrics)]
     if result.set_aside and result.set_aside.metrics:
         on_test.append((f"{result.name}, with wild rows", result.set_aside.metrics))
     title = "Held-out rows of all folds" if result.folds else "Test rows"
     tables = [
         metric_table(title, "Model", on_test, _explanation(result), marked=[0]),
-        metric_table("Training rows", "Model", on_train),
+        metric_table("Training rows", "Model", _contenders(result, train)),
     ]
-    if (part := result.untwinned) and part.metrics and part.baseline_metrics:
-        rows = [(result.name, part.metrics), (result.baseline_name, part.baseline_metrics)]
+    if (part := result.untwinned) and (rows := _contenders(result, part)):
         caption = (
             f"{counted(part.rows, 'row')}. Each of the other {part.twins:,} has a training row "
             "with the same inputs but one, or all but the same."
@@ -94,14 +97,19 @@ def section(result: FitResult) -> Section:
 
 
 def _explanation(result: FitResult) -> str:
+    boosting = f"{BOOSTING_NAME} is gradient boosting."
     if result.task == "classification":
-        if result.positive is None:
-            return "Precision, recall, F1 and AUC are means over the classes."
-        return f"Precision, recall, F1 and AUC are those of the class {result.positive!r}."
+        of = "means over the classes"
+        if result.positive is not None:
+            of = f"those of the class {result.positive!r}"
+        return (
+            f"{boosting} Precision, recall, F1, AUC and average precision are {of}. MCC is "
+            "Matthews' correlation. For the log loss and the Brier score, less is better."
+        )
     several = " Each is the mean over the targets, but for the summed error."
     return (
-        "MBE is the mean of predicted minus actual. RPD is the deviation of the actual values "
-        "over the RMSE." + (several if len(result.targets) > 1 else "")
+        f"{boosting} MBE is the mean of predicted minus actual. RPD is the deviation of the actual "
+        "values over the RMSE." + (several if len(result.targets) > 1 else "")
     )
 
 

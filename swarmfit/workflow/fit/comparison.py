@@ -1,10 +1,10 @@
-"""Optimizers, the plain model and the linear baseline, on the same splits over several seeds."""
+"""Swarms, the plain model, other models and the baseline, on the same splits over some seeds."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import comb, isqrt
 from statistics import median
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,25 @@ from sklearn.base import clone
 from swarmfit.compiled.arrays import Vector
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError
-from swarmfit.metrics import METRIC_TITLES, Metrics, Spread, spread_of
+from swarmfit.metrics import COUNT_SCORES, Metrics, Spread, metric_in_words, spread_of
+from swarmfit.registry import registry
 from swarmfit.workflow.columns.roles import Task
 from swarmfit.workflow.fit import scoring
-from swarmfit.workflow.fit.description import Curves, curves_of, full_name
+from swarmfit.workflow.fit.baselines import (
+    BASELINE_NAMES,
+    PEERS,
+    linear_baseline,
+    make_peer,
+    peer_title,
+)
+from swarmfit.workflow.fit.description import (
+    Curves,
+    curves_of,
+    full_name,
+    make_estimator,
+    model_families,
+    series,
+)
 from swarmfit.workflow.fit.scoring import Answers, SplitFit
 from swarmfit.workflow.fit.split import Split, Splitting
 
@@ -26,6 +41,10 @@ FALSE_VERDICTS = 0.05
 ROUNDING = 1e-9
 
 SEEDS = 2**32
+Kind = Literal["swarm", "plain", "model", "linear"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+AS_IT_IS = ""  # In place of an optimizer: the one that the model has anyway.
+SHARED_SETTINGS = {"drop_outliers", "target_transform", "class_weight"}
 
 
 # Whether one contender is really ahead of another.
@@ -41,7 +60,8 @@ class Contender:
     Attributes
     ----------
     name, kind
-        Such as "GWO-BP" and ``"swarm"``, "BP" and ``"plain"``, or "Linear" and ``"linear"``.
+        Such as "GWO-BP" and ``"swarm"``, "BP" and ``"plain"``, "RF" and ``"model"``, or "Linear"
+        and ``"linear"``.
     runs, spread
         The test metrics for each seed, and each metric's mean and deviation over them.
     curves
@@ -56,7 +76,7 @@ class Contender:
     """
 
     name: str
-    kind: Literal["swarm", "plain", "linear"]
+    kind: Kind
     runs: list[Metrics]
     spread: dict[str, Spread]
     curves: list[Curves]
@@ -77,17 +97,19 @@ class Difference:
     sentence: str
 
 
+def deciding_metric(task: Task, threshold: float | str | None) -> str:
+    """The score that a threshold is tuned for is the one that the user cares about."""
+    return threshold if isinstance(threshold, str) else DECIDING_METRICS[task]
+
+
 def merit(metric: str, value: float | None) -> float:
     """A deciding metric, signed so that more is better."""
     return float("nan") if value is None else -value if metric == "rmse" else value
 
 
-def metric_in_words(metric: str) -> str:
-    title = METRIC_TITLES[metric]
-    return title if title.isupper() else title.lower()
-
-
-def row_scores(actual: pd.DataFrame, predicted: pd.DataFrame, metric: str) -> Vector:
+def row_scores(
+    actual: pd.DataFrame, predicted: pd.DataFrame, metric: str, positive: Any = None
+) -> Vector:
     """Numbers whose mean is the metric, and whose spread is how much it depends on the rows."""
     if metric == "rmse":
         squares = np.square(predicted.to_numpy(float) - actual.to_numpy(float))
@@ -95,47 +117,88 @@ def row_scores(actual: pd.DataFrame, predicted: pd.DataFrame, metric: str) -> Ve
         # The tangent of the square root, at the mean.
         return np.asarray((rmse + squares / np.where(rmse, rmse, 1)).mean(axis=1) / 2)
     labels = actual.iloc[:, 0]
+    if metric != "balanced_accuracy":
+        cells = 2 * (predicted.iloc[:, 0] != positive).to_numpy() + (labels != positive).to_numpy()
+        shares, step = np.bincount(cells, minlength=4) / len(cells), 1e-7
+        # The tangent again: how the score moves with a little more of a row's cell in the table.
+        with np.errstate(invalid="ignore"):
+            score = COUNT_SCORES[metric](*shares)
+            slopes = (COUNT_SCORES[metric](*(shares + step * np.eye(4)).T) - score) / step
+        return np.nan_to_num(score + slopes[cells] - slopes[cells].mean())
     is_right = (predicted.iloc[:, 0] == labels).astype(float)
-    recalls, shares = is_right.groupby(labels), labels.map(labels.value_counts(normalize=True))
-    surprise = (is_right - recalls.transform("mean")) / (shares * labels.nunique())
+    recalls, sizes = is_right.groupby(labels), labels.map(labels.value_counts(normalize=True))
+    surprise = (is_right - recalls.transform("mean")) / (sizes * labels.nunique())
     return np.asarray(recalls.mean().mean() + surprise)
 
 
 def judge(
-    contenders: Sequence[Contender], metric: str, train_rows: int
+    contenders: Sequence[Contender], metric: str, train_rows: int, own: str = ""
 ) -> tuple[list[Difference], str]:
-    """Each swarm against the plain model, the best against the others and the baseline.
+    """Each swarm against the plain model, and the best of them against the others and the baseline.
 
-    `contenders` ends with the plain model and the baseline.
+    Other models stand against the fit's `own`, and the best of all against every contender.
     """
-    *swarms, plain, linear = contenders
+    swarms, plains, models, (linear,) = (
+        [each for each in contenders if each.kind == kind] for kind in KINDS
+    )
     # The best is picked after the fact, so any pair could have been the one compared.
     risk = FALSE_VERDICTS / comb(len(contenders), 2)
+    differences: dict[frozenset[str], Difference] = {}
 
     def against(first: Contender, second: Contender) -> Difference:
-        return difference(first, second, metric, train_rows, risk)
+        found = difference(first, second, metric, train_rows, risk)
+        differences.setdefault(frozenset([first.name, second.name]), found)
+        return found
 
     def best(among: Sequence[Contender]) -> Contender:
         return max(among, key=lambda each: merit(metric, each.spread[metric].mean))
 
-    gains = [against(swarm, plain) for swarm in swarms]
-    rivals = [against(best(swarms), other) for other in swarms if other is not best(swarms)]
-    baseline = against(best([*swarms, plain]), linear)
-
+    gains = [against(swarm, plain) for plain in plains for swarm in swarms]
     sentences = [each.sentence for each in gains if each.is_clear]
     if level := [each.first for each in gains if not each.is_clear]:
         sentences.append(
-            f"The difference between {plain.name} and {_series(level)} is within the spread "
-            "between runs and rows: these runs do not show that the swarm helps."
+            f"The difference between {plains[0].name} and {series(level, 'or')} is within the "
+            "spread between runs and rows: these runs do not show that the swarm helps."
         )
-    if equals := [each.second for each in rivals if not each.mean]:
-        names = _series([rivals[0].first, *equals], "and")
+    rivals = [against(best(swarms), other) for other in swarms if other is not best(swarms)]
+    sentences += _lead_in_words(rivals, metric)
+    sentences.append(against(best([*swarms, *plains]), linear).sentence)
+    if models:
+        # Not the best of the swarms, which had several tries where each other model had one.
+        fitted = next(each for each in contenders if each.name == own)
+        gaps = [against(fitted, other) for other in models]
+        sentences += [each.sentence for each in gaps if each.is_clear]
+        if level := [each.second for each in gaps if not each.is_clear]:
+            sentences.append(
+                f"The difference between {own} and {series(level, 'or')} is within the spread."
+            )
+        leader = best(contenders)
+        leads = [against(leader, other) for other in contenders if other is not leader]
+        sentences.append(_overall_in_words(leads, metric))
+    return list(differences.values()), " ".join(sentences)
+
+
+def _overall_in_words(gaps: Sequence[Difference], metric: str) -> str:
+    """`gaps` are those from the best contender to each other."""
+    beaten = [each.second for each in gaps if each.is_clear]
+    extent = f"only over {series(beaten)}" if beaten else "over none"
+    extent = "over every other" if len(beaten) == len(gaps) else extent
+    best = f"the best mean {metric_in_words(metric)}"
+    if equals := [each.second for each in gaps if not each.mean]:
+        return f"Of all, {series([gaps[0].first, *equals])} share {best}."
+    return f"Of all, {gaps[0].first} has {best}, and its lead is clear {extent}."
+
+
+def _lead_in_words(gaps: Sequence[Difference], metric: str) -> list[str]:
+    """`gaps` are those from the best swarm to each other."""
+    sentences = []
+    if equals := [each.second for each in gaps if not each.mean]:
+        names = series([gaps[0].first, *equals])
         sentences.append(f"{names} have the same {metric_in_words(metric)}.")
-    if level := [each.second for each in rivals if each.mean and not each.is_clear]:
-        lead = "Their" if equals else f"{rivals[0].first} has the best mean of the swarms, but its"
-        sentences.append(f"{lead} lead over {_series(level)} is within the spread.")
-    sentences += [each.sentence for each in rivals if each.is_clear]
-    return [*gains, *rivals, baseline], " ".join([*sentences, baseline.sentence])
+    if level := [each.second for each in gaps if each.mean and not each.is_clear]:
+        lead = "Their" if equals else f"{gaps[0].first} has the best mean of the swarms, but its"
+        sentences.append(f"{lead} lead over {series(level, 'or')} is within the spread.")
+    return sentences + [each.sentence for each in gaps if each.is_clear]
 
 
 def difference(
@@ -181,14 +244,10 @@ def _margin(gaps: pd.Series, train_rows: int, risk: float) -> float | None:
     return float(student.ppf(1 - risk / 2, freedom) * np.sqrt(variances.sum()))
 
 
-def _series(names: Sequence[str], joint: str = "or") -> str:
-    return f" {joint} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
 @dataclass(frozen=True)
 class Rival:
     name: str
-    kind: Literal["swarm", "plain", "linear"]
+    kind: Kind
     estimator: Any
 
 
@@ -204,25 +263,66 @@ class ModelComparison:
 
 
 def make_entrants(
-    estimator: Any, family: str, optimizers: Sequence[str], task: Task
+    estimator: Any, family: str, names: Sequence[str], task: Task, seed: int
 ) -> list[Rival]:
-    """`estimator` itself, then with each other optimizer and with none, then the baseline."""
+    """`estimator` itself, then what each name stands for, then the linear baseline.
+
+    Where swarms are compared, so is the model with none.
+    """
     settings = estimator.get_params(deep=False)
-    if "optimizer" not in settings:
-        raise InputError(f"The {family} model takes no optimizer. Leave out --compare.")
-    names = [None if name.lower() == "none" else name.lower() for name in optimizers]
-    entrants = []
-    for name in dict.fromkeys([settings["optimizer"], *names, None]):
-        changed = clone(estimator).set_params(optimizer=name)
-        if name is not None:
-            as_optimizer(name)
-        elif settings.get("trainer", "") is None:
-            changed.set_params(trainer="auto")  # With no swarm and no trainer, nothing would learn.
-        entrants.append(Rival(full_name(family, name), "swarm" if name else "plain", changed))
-    return [
-        *entrants,
-        Rival(scoring.BASELINE_NAMES[task], "linear", scoring.linear_baseline(task, estimator)),
-    ]
+    own = settings.get("optimizer")
+    entrants = [Rival(full_name(family, own), "swarm" if own else "plain", estimator)]
+    asked = [_named(name.lower(), family) for name in names]
+    if not asked or any(kind == family and swarm != AS_IT_IS for kind, swarm in asked):
+        asked.append((family, None))
+    for kind, optimizer in asked:
+        if kind in PEERS and kind not in model_families():
+            entrants.append(Rival(peer_title(kind, task), "model", make_peer(kind, task, seed)))
+            continue
+        model = clone(estimator) if kind == family else _with_defaults(kind, task, settings, seed)
+        if optimizer != AS_IT_IS:
+            if "optimizer" not in model.get_params(deep=False):
+                raise InputError(
+                    f"The {kind} model takes no optimizer. Give --compare only other models, such "
+                    "as kelm or gbm."
+                )
+            model.set_params(optimizer=optimizer)
+        if optimizer is None and getattr(model, "trainer", "") is None:
+            model.set_params(trainer="auto")  # With no swarm and no trainer, nothing would learn.
+        swarm = getattr(model, "optimizer", None)
+        role: Kind = "model" if kind != family else "swarm" if swarm else "plain"
+        entrants.append(Rival(full_name(kind, swarm), role, model))
+    entrants.append(Rival(BASELINE_NAMES[task], "linear", linear_baseline(task, estimator)))
+    firsts: dict[str, Rival] = {}
+    return [each for each in entrants if firsts.setdefault(each.name, each) is each]
+
+
+def _named(name: str, family: str) -> tuple[str, str | None]:
+    """The model and its optimizer, from ``gwo``, ``none``, ``kelm`` or ``gwo-kelm``."""
+    optimizers, models = registry().entries["optimizer"], [*model_families(), *PEERS]
+    start, _, end = name.rpartition("-")
+    if name in ("none", *optimizers):
+        start, end = name, family
+    elif name in models:
+        return name, AS_IT_IS
+    elif not start or end not in model_families():
+        start, end = name, family
+        if not set(name) & set("+:"):  # A variant has messages of its own.
+            advice = registry().advice_on("optimizer", name) or registry().advice_on("model", name)
+            if advice:
+                raise InputError(advice)
+            registry().pick("optimizer or model", name, dict.fromkeys([*models, *optimizers]))
+    if start == "none":
+        return end, None
+    as_optimizer(start)
+    return end, start
+
+
+def _with_defaults(family: str, task: Task, settings: dict[str, Any], seed: int) -> Any:
+    """Another registered model. It takes only the settings that say how to treat the table."""
+    model = make_estimator(family, task, {}, seed, is_saved=False)
+    shared = SHARED_SETTINGS & settings.keys() & model.get_params(deep=False).keys()
+    return model.set_params(**{name: settings[name] for name in shared})
 
 
 def compare(
@@ -233,14 +333,16 @@ def compare(
     seed: int,
     runs: int,
     progress: Callable[[str], object],
+    deciding: dict[str, Any],
 ) -> ModelComparison:
     """Each seed draws the splits with `draw`, and starts the models.
 
     `first_trials` are those of the first entrant with the first seed, which are already run.
+    `deciding` is how every contender picks a class.
     """
     samples, classes = splitting.samples, scoring.classes_of(splitting.samples)
     seeds = [(seed + run) % SEEDS for run in range(runs)]
-    metric, contenders = DECIDING_METRICS[samples.task], []
+    metric, contenders = deciding_metric(samples.task, deciding.get("threshold")), []
     for entrant in entrants:
         answers, curves, seconds = [], [], []
         for run, each in enumerate(seeds):
@@ -248,7 +350,7 @@ def compare(
             trials = first_trials
             if run or entrant is not entrants[0]:
                 seeded = _seeded(entrant.estimator, each)
-                trials = [scoring.run_trial(seeded, samples, split) for split in draw(each)]
+                trials = [scoring.run_trial(seeded, samples, it, **deciding) for it in draw(each)]
             answers.append(scoring.held_out_answers(trials, samples))
             curves.append(curves_of(trials[0].model))
             seconds += [trial.train_seconds for trial in trials]
@@ -259,10 +361,11 @@ def compare(
         )
         found = scores, spread_of(scores), curves, answers[0].predicted, by_row, median(seconds)
         contenders.append(Contender(entrant.name, entrant.kind, *found))
-    contenders.sort(key=lambda contender: ("swarm", "plain", "linear").index(contender.kind))
+    contenders.sort(key=lambda contender: KINDS.index(contender.kind))
 
     train_rows = len(first_trials[0].split.train)
-    return ModelComparison(metric, seeds, contenders, *judge(contenders, metric, train_rows))
+    verdict = judge(contenders, metric, train_rows, entrants[0].name)
+    return ModelComparison(metric, seeds, contenders, *verdict)
 
 
 def _by_block(answers: Answers, splitting: Splitting, metric: str) -> pd.Series:
@@ -274,7 +377,9 @@ def _by_block(answers: Answers, splitting: Splitting, metric: str) -> pd.Series:
         blocks = np.arange(len(rows)) // isqrt(len(rows))
     else:
         blocks = np.arange(len(rows)) if is_given else splitting.groups[rows].to_numpy()
-    return pd.Series(row_scores(answers.actual, answers.predicted, metric), blocks)
+    return pd.Series(
+        row_scores(answers.actual, answers.predicted, metric, samples.positive), blocks
+    )
 
 
 def _seeded(estimator: Any, seed: int) -> Any:

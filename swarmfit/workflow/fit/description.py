@@ -1,6 +1,7 @@
 """A model from its name; and what a fitted one is, as data, as lines of text and as curves."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +10,12 @@ import numpy as np
 from swarmfit.compiled.arrays import Indices, Vector
 from swarmfit.errors import InputError
 from swarmfit.files import plain
+from swarmfit.metrics import metric_in_words
 from swarmfit.models.elm.base import Machine
 from swarmfit.registry import registry
 from swarmfit.tables import counted
 from swarmfit.tables.cells import shown
+from swarmfit.workflow.fit.baselines import PEERS
 from swarmfit.workflow.table_model import TableModel
 
 SUFFIXES = {"regression": "_regressor", "classification": "_classifier"}
@@ -30,6 +33,7 @@ ATTRIBUTES = {
     "trainer": "trainer_",
     "start": "start_",
     "epochs": "n_iter_",
+    "tried": "tried_",
 }
 
 
@@ -54,20 +58,23 @@ class Curves:
     error_name: str
 
 
-def make_estimator(name: str, task: str, options: dict[str, Any], seed: int) -> Any:
+def model_families() -> list[str]:
+    """The names that `--model` takes."""
+    keys, ends = registry().entries["model"], SUFFIXES.values()
+    return list({key.removesuffix(end): 0 for key in keys for end in ends if key.endswith(end)})
+
+
+def make_estimator(
+    name: str, task: str, options: dict[str, Any], seed: int, *, is_saved: bool = True
+) -> Any:
     """The registered ``<name>_regressor`` or ``<name>_classifier``."""
-    entries = registry().entries["model"]
-    families = {
-        key.removesuffix(end): end
-        for key in entries
-        for end in SUFFIXES.values()
-        if key.endswith(end)
-    }
-    registry().pick("model", name, families)
-    if name + SUFFIXES[task] not in entries:
-        raise InputError(f"The {name} model does no {task}. Choose another --model, or --task.")
+    if name in PEERS and name not in model_families():
+        raise InputError(f"{name!r} cannot be saved, so it is no --model. Give it to --compare.")
+    registry().pick("model", name, dict.fromkeys(model_families()))
+    if name + SUFFIXES[task] not in registry().entries["model"]:
+        raise InputError(f"The {name} model does no {task}. Choose another model, or --task.")
     estimator = registry().load("model", name + SUFFIXES[task])()
-    if not hasattr(estimator, "get_state"):
+    if is_saved and not hasattr(estimator, "get_state"):
         raise InputError(f"The {name} model has no get_state, so it could not be saved.")
     known = estimator.get_params(deep=False)
     if lacking := [key for key in options if key not in known]:
@@ -85,11 +92,19 @@ def full_name(family: str, optimizer: str | None) -> str:
     return "-".join(filter(None, [optimizer, family])).upper()
 
 
+def series(words: Sequence[str], joint: str = "and") -> str:
+    """Such as "a, b and c"."""
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
 def model_record(family: str, model: TableModel) -> dict[str, Any]:
     fitted, search = model.estimator_, getattr(model, "search_", None)
     record = {"name": family} | {
         key: getattr(fitted, name) for key, name in ATTRIBUTES.items() if hasattr(fitted, name)
     }
+    outputs = len(getattr(model, "classes_", model.target_names_))
+    record["inputs"] = len(model.encoding_.feature_names)
+    record["outputs"] = getattr(model, "n_outputs_", outputs)
     if hasattr(fitted, "activations_") and not hasattr(fitted, "coefs_"):
         # Its units may have a function of their own, whatever the setting says.
         record["activation"] = "/".join(dict.fromkeys(fitted.activations_[:-1]))
@@ -116,13 +131,11 @@ def describe(record: dict[str, Any], model: TableModel, train_rows: int) -> dict
     if "network" in record and not hasattr(model, "coefs_"):
         parts.append(f"{record['network']} network")
     if "hidden" in record:
-        outputs = len(getattr(model, "classes_", model.target_names_))
-        ends = len(model.encoding_.feature_names), getattr(model, "n_outputs_", outputs)
-        parts.append("-".join(map(str, np.hstack([ends[0], record["hidden"], ends[1]]))))
+        parts.append(layout(record))
     if "activation" in record:
         parts.append(str(record["activation"]))
     if record.get("members", 1) > 1:
-        parts.append(f"the mean of {record['members']} networks")
+        parts.append(f"the mean of {record['members']} networks merged into one")
     if "kernel" in record:
         parts.append(f"{record['kernel']} kernel")
     parts += [f"p{n} = {shown(p)}" for n, p in enumerate(record.get("kernel_params", ()), start=1)]
@@ -143,7 +156,18 @@ def describe(record: dict[str, Any], model: TableModel, train_rows: int) -> dict
         lines["Swarm"] = f"{record['optimizer']}, {evaluations}"
     elif record["settings"].get("optimizer"):
         lines["Swarm"] = "not run: no setting was left for it to search"
+    if (decision := model.decision_) and decision.threshold is not None:
+        label = model.classes_.tolist()[decision.positive]
+        lines["Threshold"] = f"{label!r} from a probability of {decision.threshold:g}"
+        if decision.tuned_for:
+            score = metric_in_words(decision.tuned_for)
+            lines["Threshold"] += f", tuned for {score} within the training rows"
     return lines
+
+
+def layout(record: dict[str, Any]) -> str:
+    """Such as 8-5-1."""
+    return "-".join(map(str, np.hstack([record["inputs"], record["hidden"], record["outputs"]])))
 
 
 def _training(record: dict[str, Any], evaluations: str) -> str:

@@ -8,15 +8,16 @@ from typing import Any
 import pandas as pd
 
 from swarmfit.errors import InputError
-from swarmfit.metrics import spread_of
+from swarmfit.metrics import metric_in_words, spread_of
 from swarmfit.tables import counted, listed, named_rows
 from swarmfit.tables.cells import shown
 from swarmfit.workflow.columns.groups import near_twins
 from swarmfit.workflow.columns.leaks import formula_terms
-from swarmfit.workflow.columns.roles import Task
-from swarmfit.workflow.fit import comparison, outliers, scoring
-from swarmfit.workflow.fit.description import curves_of, describe, full_name, model_record
+from swarmfit.workflow.decision import check_thresholded, read_threshold
+from swarmfit.workflow.fit import baselines, comparison, outliers, scoring
+from swarmfit.workflow.fit.description import curves_of, describe, full_name, model_record, series
 from swarmfit.workflow.fit.inspection import DataAccount
+from swarmfit.workflow.fit.methods import methods_paragraph
 from swarmfit.workflow.fit.outliers import WildCell
 from swarmfit.workflow.fit.results import FitResult, Fold, SetAside, Untwinned
 from swarmfit.workflow.fit.samples import Rows, Samples
@@ -36,27 +37,33 @@ def evaluate(
     *,
     family: str = "bp",
     seed: int = 0,
-    optimizers: Sequence[str] | None = None,
+    compare: Sequence[str] | None = None,
     runs: int = DEFAULT_RUNS,
+    threshold: float | str | None = None,
     command: str = "",
     progress: Callable[[str], object] = lambda message: None,
 ) -> FitResult:
-    """Fit copies of a scikit-learn estimator. With `optimizers`, compare them over `runs` seeds."""
+    """Fit copies of a scikit-learn estimator. `compare` names others, to run with `runs` seeds."""
     samples, has_folds = splitting.samples, bool(splitting.folds)
     task, classes = samples.task, scoring.classes_of(samples)
     wild = outliers.find_wild_cells(samples) if getattr(estimator, "drop_outliers", True) else []
-    entrants = (
-        None
-        if optimizers is None
-        else comparison.make_entrants(estimator, family, optimizers, task)
+    deciding = _deciding(estimator, samples, threshold)
+    entrants = None
+    if compare is not None:
+        entrants = comparison.make_entrants(estimator, family, compare, task, seed)
+    is_compared = any(each.name == baselines.BOOSTING_NAME for each in entrants or ())
+    learners = (
+        estimator,
+        baselines.linear_baseline(task, estimator),
+        baselines.make_peer("gbm", task, seed, quick=not is_compared),
     )
-    estimators = estimator, scoring.linear_baseline(task, estimator), scoring.naive_baseline(task)
 
     def draw(seed: int) -> list[Split]:
         return outliers.cleared(splitting.splits(seed), samples, wild)
 
     def run_all(split: Split) -> list[SplitFit]:
-        return [scoring.run_trial(each, samples, split) for each in estimators]
+        found = [scoring.run_trial(each, samples, split, **deciding) for each in learners]
+        return [*found, scoring.run_trial(baselines.naive_baseline(task), samples, split)]
 
     splits, by_split = draw(seed), []
     for number, split in enumerate(splits, start=1):
@@ -68,41 +75,39 @@ def evaluate(
         sound, _ = outliers.parted(samples.rows, wild, is_given_test=False)
         finals = run_all(Split(sound, sound))
     final, trials = finals[0], [own for own, *_ in by_split]
-    own, linear, naive = (
-        scoring.held_out_answers(each, samples) for each in zip(*by_split, strict=True)
-    )
-    test = scoring.make_part(own, linear, naive, classes)
-    fitted, fitted_linear, fitted_naive = (Answers.of(t.model, t.split.train) for t in finals)
-    folds = [_fold(each[0], each[1], classes) for each in by_split if has_folds]
+    answers = [scoring.held_out_answers(each, samples) for each in zip(*by_split, strict=True)]
+    test = scoring.make_part(answers, classes)
+    train = scoring.make_part([Answers.of(it.model, it.split.train) for it in finals], classes)
+    folds = [_fold(each, classes) for each in by_split if has_folds]
     record = model_record(family, final.model)
-    untwinned = _untwinned(splits, own, linear, classes)
+    untwinned = _untwinned(splits, answers, classes)
     set_aside = _set_aside(wild, samples, final, trials, classes) if wild else None
     new_rows, notes = predict_rows(final.model, samples.unknown)
-    notes += [*_outlier_notes(set_aside, final, task), *_twin_notes(untwinned, test, task)]
-    notes = [*data.notes, *notes, *_cautions(test, splitting)]
+    metric = comparison.deciding_metric(task, deciding.get("threshold"))
+    notes += [*_outlier_notes(set_aside, final, metric), *_twin_notes(untwinned, test, metric)]
+    notes = [*data.notes, *notes, *_cautions(test, splitting, metric)]
     compared = None
     if entrants:
-        compared = comparison.compare(entrants, splitting, draw, trials, seed, runs, progress)
-    return FitResult(
+        compared = comparison.compare(
+            entrants, splitting, draw, trials, seed, runs, progress, deciding
+        )
+    result = FitResult(
         model=final.model,
         name=full_name(family, record["optimizer"]),
-        baseline_name=scoring.BASELINE_NAMES[task],
-        naive_name=scoring.NAIVE_NAMES[task],
+        baseline_name=baselines.BASELINE_NAMES[task],
+        naive_name=baselines.NAIVE_NAMES[task],
         description=describe(record, final.model, len(final.split.train)),
         data=replace(data, notes=notes),
         task=task,
         targets=list(samples.rows.targets),
         classes=classes.labels,
         positive=classes.positive,
-        parts={
-            "train": scoring.make_part(fitted, fitted_linear, fitted_naive, classes),
-            "test": test,
-        },
+        parts={"train": train, "test": test},
         untwinned=untwinned,
         set_aside=set_aside,
         new_rows=new_rows,
         train_seconds=final.train_seconds,
-        predict_seconds=own.seconds,
+        predict_seconds=answers[0].seconds,
         curves=curves_of(final.model),
         importance=scoring.input_importance(trials, seed),
         folds=folds,
@@ -111,11 +116,23 @@ def evaluate(
         seed=seed,
         command=command,
     )
+    return replace(result, methods=methods_paragraph(result, record, splitting, finals[2].model))
 
 
-def _fold(own: SplitFit, linear: SplitFit, classes: Classes) -> Fold:
-    scores = scoring.score(own.answers, classes), scoring.score(linear.answers, classes)
-    return Fold(len(own.split.train), own.split.test.targets.index, *scores)
+def _deciding(estimator: Any, samples: Samples, threshold: float | str | None) -> dict[str, Any]:
+    """How the model picks a class, as `TableModel` takes it. Its rivals pick in the same way."""
+    if threshold is None:
+        weights = getattr(estimator, "class_weight", None)
+        return {"balanced": isinstance(weights, str) and weights == "balanced"}
+    has_classes = samples.task == "classification"
+    check_thresholded(estimator, samples.rows.targets.iloc[:, 0].nunique() * has_classes)
+    return {"threshold": read_threshold(threshold), "positive": samples.positive}
+
+
+def _fold(trials: Sequence[SplitFit], classes: Classes) -> Fold:
+    own, linear, boosting = (scoring.score(each.answers, classes) for each in trials[:3])
+    split = trials[0].split
+    return Fold(len(split.train), split.test.targets.index, own, linear, boosting)
 
 
 def _set_aside(
@@ -145,16 +162,14 @@ def _set_aside(
     return SetAside(cells, *found, metrics)
 
 
-def _outlier_notes(set_aside: SetAside | None, final: SplitFit, task: Task) -> list[str]:
-    notes, metric = [], comparison.DECIDING_METRICS[task]
+def _outlier_notes(set_aside: SetAside | None, final: SplitFit, metric: str) -> list[str]:
+    notes = []
     if set_aside is not None:
         words = outliers.wild_cell_notes(set_aside.cells)
         words.append("Such a row neither trains nor counts in the scores.")
         if set_aside.metrics is not None:
             value = shown(set_aside.metrics[metric])
-            words.append(
-                f"If it did count, the test {comparison.metric_in_words(metric)} would be {value}."
-            )
+            words.append(f"If it did count, the test {metric_in_words(metric)} would be {value}.")
         notes.append(" ".join([*words, "Correct it, or if it is true add --no-drop-outliers."]))
     if len(rows := final.split.train.targets.index[getattr(final.model, "outliers_", [])]):
         notes.append(
@@ -165,7 +180,7 @@ def _outlier_notes(set_aside: SetAside | None, final: SplitFit, task: Task) -> l
 
 
 def _untwinned(
-    splits: Sequence[Split], own: Answers, linear: Answers, classes: Classes
+    splits: Sequence[Split], answers: Sequence[Answers], classes: Classes
 ) -> Untwinned | None:
     has_twin = pd.concat(
         pd.Series(near_twins(split.train.inputs, split.test.inputs), split.test.inputs.index)
@@ -175,16 +190,15 @@ def _untwinned(
         return None
     rows, twins = has_twin.index[~has_twin], int(has_twin.sum())
     if len(rows) < FEWEST_SCORED:
-        return Untwinned(twins, len(rows), None, None)
+        return Untwinned(twins, len(rows), None, None, None)
     return Untwinned(
-        twins, len(rows), *(scoring.score(each.at(rows), classes) for each in (own, linear))
+        twins, len(rows), *(scoring.score(each.at(rows), classes) for each in answers[:3])
     )
 
 
-def _twin_notes(untwinned: Untwinned | None, test: Part, task: Task) -> list[str]:
+def _twin_notes(untwinned: Untwinned | None, test: Part, metric: str) -> list[str]:
     if untwinned is None:
         return []
-    metric = comparison.DECIDING_METRICS[task]
     others = "Too few others are left to score."
     if untwinned.metrics is not None:
         if comparison.merit(metric, untwinned.metrics[metric]) >= comparison.merit(
@@ -192,7 +206,7 @@ def _twin_notes(untwinned: Untwinned | None, test: Part, task: Task) -> list[str
         ):
             return []  # The twins flatter nothing.
         others = (
-            f"On the other {untwinned.rows:,}, the {comparison.metric_in_words(metric)} is "
+            f"On the other {untwinned.rows:,}, the {metric_in_words(metric)} is "
             f"{shown(untwinned.metrics[metric])}, against {shown(test.metrics[metric])} on all."
         )
     return [
@@ -202,21 +216,20 @@ def _twin_notes(untwinned: Untwinned | None, test: Part, task: Task) -> list[str
     ]
 
 
-def _cautions(test: Part, splitting: Splitting) -> list[str]:
+def _cautions(test: Part, splitting: Splitting, metric: str) -> list[str]:
     """What a reader of the scores could overlook."""
     samples, notes = splitting.samples, []
-    metric = comparison.DECIDING_METRICS[samples.task]
-    if comparison.merit(metric, test.metrics[metric]) <= comparison.merit(
-        metric, test.naive_metrics[metric]
-    ):
-        naive = scoring.NAIVE_NAMES[samples.task].lower()
+    own, title = comparison.merit(metric, test.metrics[metric]), metric_in_words(metric)
+    rivals = {
+        f"{baselines.BASELINE_NAMES[samples.task].lower()} regression": test.baseline_metrics,
+        "gradient boosting": test.boosting_metrics,
+    }
+    if own <= comparison.merit(metric, test.naive_metrics[metric]):
+        naive = baselines.NAIVE_NAMES[samples.task].lower()
         notes.append(f"On the test rows, the model is no better than always answering the {naive}.")
-    elif comparison.merit(metric, test.metrics[metric]) < comparison.merit(
-        metric, test.baseline_metrics[metric]
-    ):
-        baseline = scoring.BASELINE_NAMES[samples.task].lower()
-        title = comparison.metric_in_words(metric)
-        notes.append(f"On the test rows, {baseline} regression has the better {title}.")
+    elif ahead := [n for n, it in rivals.items() if own < comparison.merit(metric, it[metric])]:
+        verb = "has" if len(ahead) == 1 else "have"
+        notes.append(f"On the test rows, {series(ahead)} {verb} the better {title}.")
     for target, values in samples.rows.targets.items() if samples.task == "regression" else ():
         if len(terms := formula_terms(samples.rows.inputs, values)) > 1:
             notes.append(

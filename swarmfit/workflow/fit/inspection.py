@@ -1,5 +1,7 @@
 """What was made of a table: how it was read, and the role and content of each column."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -15,6 +17,17 @@ from swarmfit.workflow.fit.split import Splitting
 
 MOST_SHOWN = 5
 LONGEST_LABEL = 20
+
+# The user's own words, and whatever would pass for the mark that stands in for them.
+QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"[^"]*")|<\d+>""")
+OPTION = r"(?<!\S)--[a-z]"
+WITHIN_CLAUSE = r"(?:[^;:.()]|\.(?=\d))*"
+ADVICE = [
+    (r"\bas --[a-z-]+ says", "as stated"),
+    (r" \(see --[^)]*\)", ""),
+    (r", which --[a-z-]+ would read", ", not read"),
+    (f"[;:]{WITHIN_CLAUSE}{OPTION}{WITHIN_CLAUSE}", ""),
+]
 
 
 @dataclass(frozen=True)
@@ -44,14 +57,36 @@ class DataAccount:
     group: list[str] = field(default_factory=list)
 
     def as_spelled(self) -> Self:
+        return self._reworded(spelled)
+
+    def without_advice(self) -> Self:
+        """For a report, whose reader runs no command."""
+        return self._reworded(without_advice)
+
+    def _reworded(self, reword: Callable[[str], str]) -> Self:
         return replace(
             self,
-            left_out={name: spelled(reason) for name, reason in self.left_out.items()},
-            task_reason=spelled(self.task_reason),
-            split=spelled(self.split),
-            notes=list(map(spelled, self.notes)),
-            target_reason=spelled(self.target_reason),
+            left_out={name: reword(reason) for name, reason in self.left_out.items()},
+            task_reason=reword(self.task_reason),
+            split=reword(self.split),
+            notes=list(filter(None, map(reword, self.notes))),
+            target_reason=reword(self.target_reason),
         )
+
+
+def without_advice(text: str) -> str:
+    """`text` without the asides, clauses and sentences that name an option."""
+    quoted: list[str] = []
+
+    def hidden(match: re.Match[str]) -> str:
+        quoted.append(match[0])
+        return f"<{len(quoted) - 1}>"
+
+    text = QUOTED.sub(hidden, text)
+    for advice, replacement in ADVICE:
+        text = re.sub(advice, replacement, text)
+    kept = " ".join(each for each in re.split(r"(?<=\.) +", text) if not re.search(OPTION, each))
+    return re.sub(r"<(\d+)>", lambda match: quoted[int(match[1])], kept)
 
 
 def data_account(file: str, reading: Reading, splitting: Splitting, seed: int) -> DataAccount:

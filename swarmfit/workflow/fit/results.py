@@ -26,6 +26,7 @@ class Fold:
     rows: pd.Index
     metrics: Metrics
     baseline_metrics: Metrics
+    boosting_metrics: Metrics
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,7 @@ class Untwinned:
     rows: int
     metrics: Metrics | None
     baseline_metrics: Metrics | None
+    boosting_metrics: Metrics | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +87,8 @@ class FitResult:
         Empty without folds.
     command
         The command line that repeats the run.
+    methods
+        A paragraph for a paper, on what was done.
     """
 
     model: TableModel
@@ -110,6 +114,7 @@ class FitResult:
     comparison: ModelComparison | None
     seed: int
     command: str
+    methods: str = ""
 
     def title_of(self, metric: str) -> str:
         """With the class that the metric refers to, if it is one."""
@@ -122,24 +127,26 @@ def metrics_record(result: FitResult, family: str) -> dict[str, Any]:
     record: dict[str, Any] = {name: part.metrics for name, part in parts.items()}
     record |= {
         "linear": {name: part.baseline_metrics for name, part in parts.items()},
+        "gbm": {name: part.boosting_metrics for name, part in parts.items()},
         "naive": {name: part.naive_metrics for name, part in parts.items()},
         "task": result.task,
     }
     if result.classes:
         record |= {"classes": result.classes, "positive": result.positive}
+        if (decision := result.model.decision_) and decision.threshold is not None:
+            record["threshold"] = {"value": decision.threshold, "tuned_for": decision.tuned_for}
         record["by_class"] = {name: part.by_class for name, part in parts.items()}
         record["confusion"] = {name: _counts(part) for name, part in parts.items()}
     else:
         record["by_target"] = {name: part.by_target for name, part in parts.items()}
     if (part := result.untwinned) is not None:
         counts = {"test_rows": part.rows, "twin_rows": part.twins}
-        record["no_twin"] = counts | {"test": part.metrics, "linear": part.baseline_metrics}
+        record["no_twin"] = counts | _beside_baselines(part)
     if (aside := result.set_aside) is not None:
         record["set_aside"] = {"cells": list(map(asdict, aside.cells)), "test_with": aside.metrics}
     if result.folds:
         record["folds"] = [
-            {"test_rows": len(fold.rows), "test": fold.metrics, "linear": fold.baseline_metrics}
-            for fold in result.folds
+            {"test_rows": len(fold.rows)} | _beside_baselines(fold) for fold in result.folds
         ]
         record["fold_spread"] = _spread(result.fold_spread)
     if result.comparison is not None:
@@ -149,11 +156,16 @@ def metrics_record(result: FitResult, family: str) -> dict[str, Any]:
     return record | {
         "importance": {"measure": result.importance.measure, "inputs": importance},
         "seconds": {"train": result.train_seconds, "predict": result.predict_seconds},
-        "data": asdict(result.data) | {"targets": result.targets} | rows,
+        "data": asdict(result.data.as_spelled()) | {"targets": result.targets} | rows,
         "model": model_record(family, result.model),
+        "methods": result.methods,
         "seed": result.seed,
         "command": result.command,
     }
+
+
+def _beside_baselines(part: Fold | Untwinned) -> dict[str, Any]:
+    return {"test": part.metrics, "linear": part.baseline_metrics, "gbm": part.boosting_metrics}
 
 
 def _counts(part: Part) -> Any:

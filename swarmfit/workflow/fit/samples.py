@@ -13,6 +13,12 @@ from swarmfit.workflow.columns import cells, groups, roles
 from swarmfit.workflow.columns.groups import Groups
 from swarmfit.workflow.columns.leaks import find_leaks
 from swarmfit.workflow.columns.roles import Task
+from swarmfit.workflow.columns.split_marks import (
+    SplitMarks,
+    find_split_column,
+    marks_a_split,
+    read_split_marks,
+)
 from swarmfit.workflow.columns.time import find_clock, find_time_order
 
 
@@ -55,6 +61,8 @@ class Samples:
     groups: Groups | None = None
     positive: Any = None
     """Of two classes, the one that precision, recall and F1 refer to."""
+    marks: SplitMarks | None = None
+    """What chose `own_test`, if a column did."""
 
     def with_flags(self, names: list[str]) -> "Samples":
         """With True and False for classes, if the target is one of these columns of them."""
@@ -77,16 +85,30 @@ def choose_samples(
     task: str | None = None,
     group: Sequence[str] | None = None,
     positive: str | None = None,
+    split_column: str | None = None,
 ) -> Samples:
     """The keywords are the options of `swarmfit fit`; see `named_columns` for their texts."""
     table = reading.table
     dropped = roles.named_columns(table, drop, "--drop")
     nominal = reading.categories
     asked = roles.named_columns(table, target, "--target")
+    wanted = roles.named_columns(table, keep, "--keep")
+    marking, test_marks = None, None
+    if split_column is not None:
+        marking, test_marks = find_split_column(table, split_column)
+        named = {"--target": asked, "--keep": wanted}
+        _refuse_other_roles(
+            marking, reading, named | {"--group": groups.asked_subject(table, group or [], [])}
+        )
+        dropped.append(marking)
     targets, target_reason = roles.choose_targets(reading, asked, dropped)
     is_guess = not (asked or reading.targets)
     known = table[targets].notna().all(axis="columns")
-    set_aside = table.index.isin([] if reading.test_rows is None else reading.test_rows)
+    marks = None
+    if marking is not None and known.any():
+        marks = read_split_marks(table.loc[known, marking], test_marks)
+    test_rows = marks.test_rows if marks else reading.test_rows
+    set_aside = table.index.isin([] if test_rows is None else test_rows)
     learning = table[known & ~set_aside]
     if learning.empty:
         raise InputError(f"No row has a value for all of {listed(targets)}. Change --target.")
@@ -100,9 +122,10 @@ def choose_samples(
     whole_copies = groups.find_copies(learning.drop(columns=targets), learning[targets])
     originals = _originals(learning, whole_copies)
     repeated = learning.index.difference(originals.index)
-    wanted = roles.named_columns(table, keep, "--keep")
     kept = [*wanted, *nominal, *reading.strays]
-    left_out = roles.leave_out(table[~set_aside].drop(repeated), learning, targets, dropped, kept)
+    # Without the marked rows, serial numbers would have gaps and pass for a quantity.
+    numbered = table if marks else table[~set_aside]
+    left_out = roles.leave_out(numbered.drop(repeated), learning, targets, dropped, kept)
     inputs = [name for name in table if name not in targets and name not in left_out]
     subject = [] if group is None else groups.asked_subject(table, group, targets)
     refuse_strays(reading, [*inputs, *targets, *subject])
@@ -125,10 +148,11 @@ def choose_samples(
             *wanted,
             *(n for n in times if not groups.is_named_as_subject(sound[n])),
         ]
-        names = [name for name in sound if name not in others and [name] != inputs]
+        names = [name for name in sound if name not in [*others, marking] and [name] != inputs]
         subject = groups.find_subject(distinct, names, targets[0], order if time_order else None)
     why = "as --group says" if group else "it names the subject; --group none ignores that"
     left_out |= {name: why for name in subject if name not in wanted}
+    left_out |= {marks.column: "it marks the test rows"} if marks else {}
     inputs = [name for name in inputs if name not in left_out]
     if not inputs:
         raise InputError(f"--group leaves no column to predict {listed(targets)} from. Change it.")
@@ -141,6 +165,7 @@ def choose_samples(
     rows = Rows(every_row.inputs.loc[order], every_row.targets.loc[order])
     notes = _notes(rows, learning[targets], table.index[~known])
     notes += _leak_notes(rows, chosen, wanted, is_guess)
+    notes += _split_notes(marks, table[known], subject, [*text, *targets])
     return Samples(
         rows=rows,
         unknown=every_input[~known],
@@ -154,7 +179,41 @@ def choose_samples(
         notes=notes,
         groups=groups.group_rows(rows.inputs, rows.targets, learning[subject], copies),
         positive=roles.positive_class(rows.targets, chosen, positive),
+        marks=marks,
     )
+
+
+def _refuse_other_roles(marking: str, reading: Reading, named: dict[str, list[str]]) -> None:
+    if reading.test_rows is not None:
+        raise InputError("The file brings its own test rows. Leave out --split-column.")
+    for option, names in named.items():
+        if marking in names:
+            raise InputError(
+                f"{marking!r} is given to both {option} and --split-column, but a column that "
+                "marks the test rows can have no other role."
+            )
+
+
+def _split_notes(
+    marks: SplitMarks | None, table: pd.DataFrame, subject: list[str], used: list[str]
+) -> list[str]:
+    if marks is None:
+        return [
+            f"{name!r} seems to mark training and test rows, but did not choose them. To test on "
+            f"its rows, give --split-column {name!r}."
+            for name in used
+            if marks_a_split(table[name])
+        ]
+    if not subject:
+        return marks.notes
+    is_test = pd.Series(table.index.isin(marks.test_rows), table.index)
+    sides = is_test.groupby([cells.as_labels(table[name]) for name in subject]).nunique()
+    shared = (
+        f"Of {counted(len(sides), 'subject')} in {listed(subject)}, the marks put "
+        f"{(sides > 1).sum():,} among both the training and the test rows, so the test scores "
+        "may be better than those on new subjects."
+    )
+    return marks.notes + [shared] * bool((sides > 1).any())
 
 
 def _time_columns(table: pd.DataFrame, amounts: pd.DataFrame) -> list[str]:
@@ -241,6 +300,10 @@ def with_test_file(
     samples: Samples, reading: Reading, test: Reading, file: str
 ) -> tuple[Samples, pd.DataFrame]:
     """The samples with `test`'s rows as their test rows, and its cells under `reading`'s names."""
+    if samples.marks is not None:
+        raise InputError(
+            "--split-column already chooses the test rows. Leave out --test-file and --test-sheet."
+        )
     if samples.own_test is not None:
         raise InputError("The first file brings its own test rows. Leave out --test-file.")
     try:

@@ -8,49 +8,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
-from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.inspection import permutation_importance
-from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import confusion_matrix
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
 
 from swarmfit import metrics
 from swarmfit.compiled.arrays import Matrix
-from swarmfit.compiled.threads import one_blas_thread
-from swarmfit.metrics import Metrics, Roc
-from swarmfit.workflow.columns.roles import Task
+from swarmfit.metrics import LEAST_CHANCE, Metrics, PrecisionRecall, Roc
 from swarmfit.workflow.fit.samples import Rows, Samples
 from swarmfit.workflow.fit.split import Split
 from swarmfit.workflow.table_model import TableModel
 
-BASELINE_NAMES = {"regression": "Linear", "classification": "Logistic"}
-NAIVE_NAMES = {"regression": "Mean", "classification": "Commonest class"}
-
 REPEATS = 5
 MOST_ROWS = 1000
-LEAST_CHANCE = 1e-15
-
-
-class SerialPipeline(Pipeline):  # type: ignore[misc]
-    """With a core busy, BLAS's threads wait for each other far longer than these fits take."""
-
-    def fit(self, X: Any, y: Any) -> Any:
-        with one_blas_thread():
-            return super().fit(X, y)
-
-
-def linear_baseline(task: Task, estimator: Any) -> Any:
-    """Scaled, so that no column is dropped or penalised for its units."""
-    model = LinearRegression()
-    if task == "classification":
-        weights = getattr(estimator, "class_weight", None)
-        model = LogisticRegression(class_weight=weights, max_iter=2000)
-    return SerialPipeline([("scaler", StandardScaler()), ("model", model)])
-
-
-def naive_baseline(task: Task) -> Any:
-    return DummyRegressor() if task == "regression" else DummyClassifier()
 
 
 @dataclass(frozen=True)
@@ -106,11 +75,11 @@ class SplitFit:
     answers: Answers
 
 
-def run_trial(estimator: Any, samples: Samples, split: Split) -> SplitFit:
-    """The test rows are only ever predicted."""
+def run_trial(estimator: Any, samples: Samples, split: Split, **deciding: Any) -> SplitFit:
+    """The test rows are only ever predicted. `deciding` is how a `TableModel` picks a class."""
     targets, groups = split.train.targets, samples.groups
     start = perf_counter()
-    model = TableModel(estimator, tuple(samples.categories))
+    model = TableModel(estimator, tuple(samples.categories), **deciding)
     model.fit(
         split.train.inputs,
         targets.iloc[:, 0] if targets.shape[1] == 1 else targets,
@@ -133,11 +102,12 @@ class Part:
 
     Attributes
     ----------
-    actual, predicted, baseline_predicted
+    actual, predicted, baseline_predicted, boosting_predicted
         A column for each target.
-    metrics, baseline_metrics, naive_metrics
-        Of the model, of the linear baseline, and of always answering the training rows' mean or
-        commonest class. With several targets, their means; the summed error is their sum.
+    metrics, baseline_metrics, boosting_metrics, naive_metrics
+        Of the model, of the linear baseline, of gradient boosting, and of always answering the
+        training rows' mean or commonest class. With several targets, their means; the summed error
+        is their sum.
     by_target
         Regression: the model's metrics for each target.
     errors, percent_errors
@@ -147,8 +117,8 @@ class Part:
     confusion
         Classes: counts, with a row for each actual class and a column for each predicted one.
     by_class
-        Classes: each one's precision, recall, F1 and AUC, by its label as text.
-    roc
+        Classes: each one's precision, recall, F1, AUC and average precision, by its label as text.
+    roc, precision_recall, calibration
         Classes: by label as text. Of two classes only the positive one has a curve, and a class
         that these rows lack has none.
     """
@@ -156,8 +126,10 @@ class Part:
     actual: pd.DataFrame
     predicted: pd.DataFrame
     baseline_predicted: pd.DataFrame
+    boosting_predicted: pd.DataFrame
     metrics: Metrics
     baseline_metrics: Metrics
+    boosting_metrics: Metrics
     naive_metrics: Metrics
     by_target: dict[str, Metrics] = field(default_factory=dict)
     errors: pd.DataFrame | None = None
@@ -166,6 +138,8 @@ class Part:
     confusion: pd.DataFrame | None = None
     by_class: dict[str, Metrics] = field(default_factory=dict)
     roc: dict[str, Roc] = field(default_factory=dict)
+    precision_recall: dict[str, PrecisionRecall] = field(default_factory=dict)
+    calibration: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -189,12 +163,15 @@ def score(answers: Answers, classes: Classes) -> Metrics:
     return _findings(answers, classes.labels, classes.positive)["metrics"]
 
 
-def make_part(own: Answers, linear: Answers, naive: Answers, classes: Classes) -> Part:
+def make_part(answers: Sequence[Answers], classes: Classes) -> Part:
+    own, linear, boosting, naive = answers
     return Part(
         actual=own.actual,
         predicted=own.predicted,
         baseline_predicted=linear.predicted,
         baseline_metrics=score(linear, classes),
+        boosting_predicted=boosting.predicted,
+        boosting_metrics=score(boosting, classes),
         naive_metrics=score(naive, classes),
         **_findings(own, classes.labels, classes.positive),
     )
@@ -222,17 +199,25 @@ def _findings(answers: Answers, classes: list[Any], positive: Any) -> dict[str, 
         pd.Index(classes).get_indexer(each.iloc[:, 0])
         for each in (answers.actual, answers.predicted)
     )
-    curves = metrics.roc_curves(actual, chances)
-    by_class = metrics.metrics_by_class(actual, predicted, classes, curves)
+    rocs = metrics.roc_curves(actual, chances)
+    precisions = metrics.precision_recall_curves(actual, chances)
+    by_class = metrics.metrics_by_class(actual, predicted, classes, rocs, precisions)
+    curves: dict[str, dict[str, Any]] = {"roc": rocs, "precision_recall": precisions}
+    curves["calibration"] = metrics.calibration_curves(actual, chances)
     if positive is not None:
-        curves = {label: curve for label, curve in curves.items() if label == str(positive)}
+        curves = {
+            name: {label: curve for label, curve in each.items() if label == str(positive)}
+            for name, each in curves.items()
+        }
     counts = confusion_matrix(actual, predicted, labels=range(len(classes)))
     return {
-        "metrics": metrics.class_metrics(actual, predicted, by_class, positive),
+        "metrics": metrics.class_metrics(actual, predicted, by_class, positive)
+        | {"mcc": float(metrics.matthews_correlation(counts))}
+        | metrics.probability_metrics(actual, None if chances is None else chances.to_numpy()),
         "probabilities": chances,
         "confusion": pd.DataFrame(counts, classes, classes),
         "by_class": by_class,
-        "roc": curves,
+        **curves,
     }
 
 
@@ -268,19 +253,23 @@ def input_importance(trials: Sequence[SplitFit], seed: int) -> Importance:
 def _rises(trial: SplitFit, most_rows: int, seed: int) -> Matrix:
     test = trial.split.test
     sample = np.random.default_rng(seed).permutation(len(test))[:most_rows]
-    return permutation_importance(
+    codes = trial.model.encoding_.codes(test.inputs.iloc[sample], takes_unknown=True)
+    actual = test.targets.to_numpy()[sample]
+    rises = permutation_importance(
         trial.model,
-        trial.model.encoding_.codes(test.inputs.iloc[sample], takes_unknown=True),
-        test.targets.to_numpy()[sample],
+        codes,
+        actual,
         scoring=lambda model, codes, actual: -_loss(model, codes, actual),
         n_repeats=REPEATS,
         random_state=seed,
     ).importances
+    size = 1 if is_classifier(trial.model) else np.abs(actual).mean()
+    return metrics.without_rounding(rises, metrics.ROUNDING * size)
 
 
 def _loss(model: TableModel, codes: Matrix, actual: Any) -> float:
     # In NumPy, as scikit-learn's metrics take longer to check these rows than the model to predict.
-    features, estimator = model.encoding_.expand(codes), model.estimator_
+    features, estimator = model.encoding_.expand(codes), model.predictor
     if hasattr(model, "predict_proba"):
         chances = (estimator.predict_proba(features) * (actual == model.classes_)).sum(axis=1)
         return float(-np.log(np.maximum(chances, LEAST_CHANCE)).mean())

@@ -46,6 +46,12 @@ class Splitting:
         options = [option for option, value in given.items() if value is not None]
         if len(options) > 1:
             raise InputError("--test-size and --folds are two ways to test. Choose one.")
+        if self.shuffle is not None and self.samples.marks:
+            options.append("--shuffle" if self.shuffle else "--no-shuffle")
+        if options and self.samples.marks:
+            raise InputError(
+                f"--split-column already chooses the test rows. Leave out {options[0]}."
+            )
         if options and self.samples.own_test is not None:
             raise InputError(f"The test rows are already given. Leave out {options[0]}.")
 
@@ -79,7 +85,7 @@ class Splitting:
 
     def describe(self, seed: int) -> str:
         train, test = self._sizes(seed)
-        stratified = ", stratified" * self._is_stratified
+        stratified = ", stratified" * self.is_stratified
         if self.folds:
             how = f"drawn with seed {seed}{stratified}"
             if not self.is_random:
@@ -89,7 +95,7 @@ class Splitting:
             how = f"drawn with seed {seed}{stratified}" if self.is_random else "the last ones"
             sizes = f"{train:,} to train, {test:,} to test"
         if self.samples.own_test is not None:
-            return f"{sizes} (as given)"
+            return f"{sizes} ({self.samples.marks.reason if self.samples.marks else 'as given'})"
         if self.shuffle is None and not self.is_random:
             how += f", because {self.samples.time_order}; --shuffle draws them at random"
         if self.subject:
@@ -103,7 +109,7 @@ class Splitting:
         return self.samples.task == "classification"
 
     @cached_property
-    def _is_stratified(self) -> bool:
+    def is_stratified(self) -> bool:
         """Subjects that have classes of their own cannot be shared out by class."""
         can_share = not self.subject or self._labels.duplicated(keep=False).mean() >= 0.75
         return self._has_classes and self.is_random and bool(can_share)
@@ -135,13 +141,13 @@ class Splitting:
         if self.is_random:
             from sklearn.model_selection import train_test_split
 
-            strata = pool if self._is_stratified else None
+            strata = pool if self.is_stratified else None
             spare, drawn = train_test_split(
                 pool.index, test_size=count, stratify=strata, random_state=seed
             )
         if self.samples.groups is not None:
             queue = pool[drawn.append(spare)]
-            drawn = self._evened(queue if self._is_stratified else pd.Series(0, queue.index), count)
+            drawn = self._evened(queue if self.is_stratified else pd.Series(0, queue.index), count)
         return self._labels.index.difference(drawn), drawn
 
     def _evened(self, strata: pd.Series, count: int) -> pd.Index:
@@ -163,7 +169,7 @@ class Splitting:
             fix = "Change --group." if self.subject else "Add other rows."
             raise InputError(f"All {rows:,} rows belong together, so none can test. {fix}")
         count = int(np.clip(round(self._test_count(rows) * len(labels) / rows), 1, len(labels) - 1))
-        if not self._is_stratified:
+        if not self.is_stratified:
             return count, labels
         # A class of one group cannot be on both sides, so it trains.
         shared = labels[labels.duplicated(keep=False)]
@@ -200,12 +206,12 @@ class Splitting:
 
         labels = self._labels
         most = len(labels) if self.is_random else len(labels) - FEWEST_TRAINING_ROWS
-        if self._is_stratified:
+        if self.is_stratified:
             most = labels.value_counts().max()
         if not 2 <= count <= most:
             what = "subjects" if self.subject else "rows"
             raise InputError(f"For these {what}, --folds must be from 2 to {most:,}, not {count}.")
-        kind = StratifiedKFold if self._is_stratified else KFold
+        kind = StratifiedKFold if self.is_stratified else KFold
         splitter = (
             kind(count, shuffle=True, random_state=seed)
             if self.is_random
@@ -221,6 +227,7 @@ class Splitting:
         if len(train) < FEWEST_TRAINING_ROWS:
             raise InputError(f"Only {counted(len(train), 'row')} would train the model. Add rows.")
         if self._has_classes and train.targets.iloc[:, 0].nunique() < 2:
-            fix = "Add rows of the others." if self.is_random else "Add --shuffle."
+            can_shuffle = not self.is_random and self.samples.own_test is None
+            fix = "Add --shuffle." if can_shuffle else "Add rows of the others."
             label = str(train.targets.iat[0, 0])
             raise InputError(f"The training rows would hold only the class {label!r}. {fix}")

@@ -1,0 +1,53 @@
+"""The methods paragraph, and a report's freedom from the command's hints."""
+
+import re
+
+import pytest
+
+import swarmfit as sf
+from swarmfit.workflow.fit.inspection import without_advice
+
+
+def test_the_paragraph_has_the_networks_the_split_and_every_setting(table, tmp_path):
+    fit = sf.fit_table(table, optimizer="gwo", search_iter=3, epochs=5, seed=7, out=tmp_path)
+    text, model = fit.methods, fit.model.estimator_
+    assert model.n_members_ > 1
+    assert f"average of {model.n_members_} back-propagation" in text
+    assert "merged side by side into one" in text
+    assert "trained on 48 rows and tested on a random 12 rows" in text
+    assert "grey wolf optimizer (GWO)" in text
+    assert "30 agents and 90 evaluations" in text
+    assert "Missing numbers in 1 input (Fly Ash)" in text
+    assert all(f" {name} = " in text for name in model.get_params())
+    assert (tmp_path / "methods.txt").read_text("utf-8").strip() == fit.metrics["methods"] == text
+
+    page = re.sub(
+        r"(?s)<style>.*</style>|<!--.*", "", (tmp_path / "report.html").read_text("utf-8")
+    )
+    assert text[:40] in page
+    assert "--target" in fit.metrics["data"]["target_reason"]
+    assert "--" not in page
+
+
+def test_a_plain_network_is_not_called_an_average(table):
+    text = sf.fit_table(table, hidden="4,2", optimizer="none", trainer="lm", folds=3).methods
+    assert "4 and 2 hidden tanh units and 1 output" in text
+    assert "3-fold cross-validation" in text
+    assert not re.search("average|merged|agents", text)
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("as --drop says", "as stated"),
+        ("it only numbers the rows; --keep uses it", "it only numbers the rows"),
+        ("8 to test (the last; --shuffle draws them; 2 kept)", "8 to test (the last; 2 kept)"),
+        ("Skipped: row 9 (see --header, --rows).", "Skipped: row 9."),
+        ("It holds 1.5. If it is true add --no-drop-outliers. So.", "It holds 1.5. So."),
+        ("If so, they mean nothing: leave it out with --drop.", "If so, they mean nothing."),
+        ("'a. b --c <0>' is odd. Give --text 'a. b --c <0>'.", "'a. b --c <0>' is odd."),
+        ("If each column is a sample, give --transpose.", ""),
+    ],
+)
+def test_advice_goes_and_the_facts_and_the_user_s_words_stay(text, left):
+    assert without_advice(text) == left
