@@ -132,6 +132,7 @@ def fit_table(
     group: Columns = None,
     positive: Any = None,
     threshold: float | str | None = None,
+    level: float | None = None,
     split_column: str | int | None = None,
     test_size: float | None = None,
     test_file: Source | None = None,
@@ -199,7 +200,8 @@ def fit_table(
         _early_notes(data.notes)
         progress("Training")
         settings |= {"family": family, "seed": seed, "command": _command, "progress": progress}
-        result = workflow.evaluate(estimator, splitting, data, threshold=threshold, **settings)
+        settings |= {"threshold": threshold, "level": level}
+        result = workflow.evaluate(estimator, splitting, data, **settings)
 
         def cells() -> pd.DataFrame:
             rows = workflow.predictions_table(result, reading.cells, test_cells)

@@ -94,6 +94,7 @@ class EvaluationFlags:
         "mcc or accuracy, to tune it on the training rows.",
         "P|SCORE",
     )
+    level: float | None = option("What the intervals should hold; by default 90.", "PERCENT")
 
 
 def data_lines(data: "DataAccount", task: str, targets: list[str]) -> dict[str, str]:
@@ -127,6 +128,12 @@ def print_summary(result: "FitResult") -> None:
         lines["Scores"] = "precision, recall, F1 and AUC are means over the classes"
     elif len(result.targets) > 1:
         lines["Scores"] = "means over the targets, and the sum of their summed errors"
+    if (coverage := result.coverage) is not None:
+        lines["Interval"] = "\n".join(
+            f"{coverage.level:g}% intervals of {target!r} hold {share:.1f}% of the test rows, and "
+            f"are {width:.4g} wide on average"
+            for target, share, width in coverage.by_target.itertuples()
+        )
     printing.print_lines(lines)
     print()
     _print_scores(result)
@@ -141,12 +148,13 @@ def print_summary(result: "FitResult") -> None:
 def _print_new_rows(result: "FitResult") -> None:
     from swarmfit.tables.cells import shown
 
-    predicted = result.new_rows.iloc[:, : len(result.targets)].dropna()
+    bounds = ["lower", "upper"] if "lower" in result.new_rows else []
+    predicted = result.new_rows.iloc[:, : len(result.targets) + len(bounds)].dropna()
     rows = [
         [f"Row {row}", *map(str if result.classes else shown, values)]
         for row, *values in predicted.head(MOST_NEW_ROWS).itertuples()
     ]
-    printing.print_table(["Predicted", *result.targets], rows, justify="right")
+    printing.print_table(["Predicted", *result.targets, *bounds], rows, justify="right")
     if len(predicted) > len(rows):
         print(f"and {len(predicted) - len(rows):,} more in the file of predictions")
     print()

@@ -29,6 +29,10 @@ def predict(
         str | None,
         typer.Option(metavar="HOW", help="average: predict for an unknown category too."),
     ] = None,
+    level: Annotated[
+        float | None,
+        typer.Option(metavar="PERCENT", help="Add an interval, lower and upper, such as 90."),
+    ] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -52,7 +56,7 @@ def predict(
         if handle_unknown is not None and isinstance(fitted, TableModel):
             fitted.handle_unknown = handle_unknown
         reading = read_for_model(file, ReadOptions(**stated(read_flags)))
-        added, notes = predict_table(fitted, reading)
+        added, notes = predict_table(fitted, reading, level)
     notes = [*reading.notes, *notes]
     print(f"Read {file.name}: {reading.summary}", file=sys.stderr)
     print_notes(notes)

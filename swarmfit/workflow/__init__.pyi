@@ -18,6 +18,7 @@ from .fit.results import predictions_table as predictions_table
 from .fit.samples import Samples as Samples
 from .fit.samples import choose_samples as choose_samples
 from .fit.samples import with_test_file as with_test_file
+from .fit.scoring import Coverage as Coverage
 from .fit.scoring import Importance as Importance
 from .fit.scoring import Part as Part
 from .fit.split import Splitting as Splitting

@@ -1,5 +1,6 @@
 """The model that `swarmfit fit` saves: an estimator behind the encoding of a table's columns."""
 
+import warnings
 from collections.abc import Collection
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -14,9 +15,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from swarmfit.archive import from_record, to_record
-from swarmfit.checks import choose, flag
+from swarmfit.checks import check_level, choose, flag
 from swarmfit.compiled.arrays import Matrix, in_native_order
 from swarmfit.errors import InputError
+from swarmfit.models.intervals import IntervalWarning, interval_table
 from swarmfit.tables import Reading, listed, named_rows, positional_name
 from swarmfit.workflow.columns import cells
 from swarmfit.workflow.columns.encoding import Column, Encoding
@@ -162,6 +164,20 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
         features = self._features(X)
         return self.predictor.predict_proba(features)
 
+    @available_if(lambda self: hasattr(self.estimator, "predict_interval"))  # type: ignore[untyped-decorator]
+    def predict_interval(self, X: Any, level: float = 90) -> pd.DataFrame:
+        """Predictions, each with a range that should hold `level` percent of new rows' targets.
+
+        Returns
+        -------
+        DataFrame
+            ``prediction``, ``lower`` and ``upper``, with the index of a DataFrame `X`. Several
+            targets each have the three, as in ``lower_strength``.
+        """
+        features = self._features(X)
+        found = self.estimator_.predict_interval(features, level=level).to_numpy()
+        return interval_table(X, found[:, ::3], found[:, 1::3], found[:, 2::3], self.target_names_)
+
     def score(self, X: Any, y: Any) -> float:
         """Accuracy for classes, and R² for numbers."""
         from sklearn.metrics import accuracy_score, r2_score  # Predicting need not wait for these.
@@ -255,13 +271,35 @@ def prediction_columns(predicted: pd.DataFrame, chances: pd.DataFrame | None) ->
     return named if chances is None else named.join(chances.add_prefix("probability_"))
 
 
-def predict_table(model: Any, reading: Reading) -> tuple[pd.DataFrame, list[str]]:
+def check_intervals(model: Any, level: float) -> float:
+    """The level, if the model is of a kind that has intervals."""
+    if is_classifier(model):
+        raise InputError("--level is for amounts. A model of classes gives probabilities instead.")
+    if not hasattr(model, "predict_interval"):
+        name = type(getattr(model, "estimator", model)).__name__
+        raise InputError(f"{name} gives no intervals. Leave out --level, or choose another model.")
+    return check_level(level)
+
+
+def interval_columns(model: Any, inputs: Any, level: float) -> tuple[pd.DataFrame, list[str]]:
+    """Each target's ``lower`` and ``upper``, and the model's warnings about them as notes."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", IntervalWarning)
+        found = model.predict_interval(inputs, level=level)
+    notes = [str(each.message) for each in caught if each.category is IntervalWarning]
+    return found.iloc[:, np.arange(found.shape[1]) % 3 > 0], notes
+
+
+def predict_table(
+    model: Any, reading: Reading, level: float | None = None
+) -> tuple[pd.DataFrame, list[str]]:
     """`predict_rows` for a file, which must give something to predict from."""
     if hasattr(model, "past_"):
         raise InputError(
             "This model is a forecaster, and predicts no rows. Run swarmfit forecast on the "
             "table, or in Python call swarmfit.load(path).predict(horizon)."
         )
+    level = None if level is None else check_intervals(model, level)
     table = reading.table.copy()
     numeric = cells.match_columns(_input_names(model), list(table))
     if isinstance(model, TableModel):
@@ -272,7 +310,7 @@ def predict_table(model: Any, reading: Reading) -> tuple[pd.DataFrame, list[str]
     for name in numeric:
         if name in reading.strays:
             raise InputError(reading.strays[name])
-    added, notes = predict_rows(model, table)
+    added, notes = predict_rows(model, table, level)
     if added.empty:
         raise InputError("No row has a value for any of the model's inputs. Fill them in.")
     if added.iloc[:, 0].isna().all():
@@ -280,13 +318,16 @@ def predict_table(model: Any, reading: Reading) -> tuple[pd.DataFrame, list[str]
     return added, notes
 
 
-def predict_rows(model: Any, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def predict_rows(
+    model: Any, table: pd.DataFrame, level: float | None = None
+) -> tuple[pd.DataFrame, list[str]]:
     """The columns to add to the table, and notes on its inputs.
 
     They are ``predicted_<target>``, ``probability_<class>`` and, for a `TableModel`,
     ``outside_training_range``, which names the inputs whose values training never reached, or says
     that their combination resembles no training row. If any input is empty, ``filled_inputs`` names
     those. A row with an unknown category has no prediction, unless the model takes such.
+    With a `level`, the predictions are followed by their `interval_columns`.
     """
     is_named, wanted = hasattr(model, "feature_names_in_"), _input_names(model)
     found = cells.match_columns(wanted, list(table.columns))
@@ -297,7 +338,9 @@ def predict_rows(model: Any, table: pd.DataFrame) -> tuple[pd.DataFrame, list[st
     if not isinstance(model, TableModel):
         numbers = inputs.apply(_complete_numbers)
         rows = numbers if is_named else numbers.to_numpy()
-        return _predictions(model, rows, table.index, getattr(model, "target_names_", None)), notes
+        targets = getattr(model, "target_names_", None)
+        added, doubts = _predictions(model, rows, table.index, targets, level)
+        return added, notes + doubts
 
     if (is_blank := inputs.isna().all(axis="columns")).any():
         notes.append(f"Not predicted, having no inputs: {named_rows(table.index[is_blank])}.")
@@ -309,7 +352,10 @@ def predict_rows(model: Any, table: pd.DataFrame) -> tuple[pd.DataFrame, list[st
     is_known, refusals = _known_rows(model, inputs, outside)
     notes += refusals
     features = encoding.expand(codes := encoding.codes(inputs, takes_unknown=True))
-    added = _predictions(model.predictor, features, inputs.index, model.target_names_)
+    added, doubts = _predictions(
+        model.predictor, features, inputs.index, model.target_names_, level
+    )
+    notes += doubts
     added = with_gaps(added)[is_known].reindex(inputs.index)
     added[OUTSIDE] = _names_by_row(outside)
     if (beyond := outside[is_known]).any(axis=None):
@@ -388,8 +434,8 @@ def _complete_numbers(column: pd.Series) -> pd.Series:
 
 
 def _predictions(
-    model: Any, inputs: Any, index: pd.Index, targets: list[str] | None
-) -> pd.DataFrame:
+    model: Any, inputs: Any, index: pd.Index, targets: list[str] | None, level: float | None
+) -> tuple[pd.DataFrame, list[str]]:
     predicted, chances = pd.DataFrame(model.predict(inputs), index), None
     outputs = predicted.shape[1]
     predicted.columns = targets or (
@@ -397,7 +443,11 @@ def _predictions(
     )
     if hasattr(model, "predict_proba"):
         chances = pd.DataFrame(model.predict_proba(inputs), index, model.classes_)
-    return prediction_columns(predicted, chances)
+    added = prediction_columns(predicted, chances)
+    if level is None:
+        return added, []
+    bounds, notes = interval_columns(model, inputs, level)
+    return pd.concat([added, bounds.set_axis(index)], axis="columns"), notes
 
 
 def with_gaps(table: pd.DataFrame) -> pd.DataFrame:

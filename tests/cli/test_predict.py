@@ -25,6 +25,15 @@ def test_a_new_process_predicts_what_fit_did():
     assert printed.stderr.startswith("Read mixes.csv: 50 rows and 3 columns")
 
 
+def test_a_level_adds_intervals_unless_release_0_1_stored_the_model(run):
+    found = pd.read_csv(StringIO(run("predict result mixes.csv --level 90").out))
+    wanted = pd.read_csv("result/predictions.csv")
+    pd.testing.assert_frame_equal(found[["lower", "upper"]], wanted[["lower", "upper"]])
+    stored = Path(__file__).parents[1] / "stored" / "format-1"
+    refused = run("predict --level 90", stored / "table.swarmfit", stored / "table.csv")
+    assert (refused.status, "saved by swarmfit 0.1" in refused.err) == (2, True)
+
+
 def test_the_users_columns_are_kept(run):
     Path("new.csv").write_text("id;Fly Ash;note;A\n007;1,5;=1+1;1,2\n")
     header, row = run("predict result new.csv").out.splitlines()

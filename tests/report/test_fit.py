@@ -18,9 +18,10 @@ OF_CLASSES = "confusion_test confusion_train roc precision_recall calibration cl
 OF_BP = "convergence training_loss weights"
 CHARTS = {
     "regression": f"{OF_A_TARGET} {OF_BP} comparison comparison_by_sample comparison_convergence "
-    "comparison_loss",
+    "comparison_loss intervals",
     "classes": f"{OF_CLASSES} {OF_BP}",
-    "targets": " ".join(f"{stem}_{n}" for stem in OF_A_TARGET.split() for n in (1, 2)) + " weights",
+    "targets": " ".join(f"{stem}_{n}" for stem in OF_A_TARGET.split() for n in (1, 2))
+    + " weights intervals_1 intervals_2",
     "kernel": f"{OF_CLASSES} convergence",
     "large": OF_A_TARGET,
     "many_classes": "confusion_test confusion_train",

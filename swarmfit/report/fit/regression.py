@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from swarmfit.report.charts import MOST_POINTS, Chart, stacked, thinned
-from swarmfit.report.fit.scores import ACTUAL, by_sample
+from swarmfit.report.fit.scores import ACTUAL, MOST_SAMPLES, by_sample
 from swarmfit.report.page import Section
-from swarmfit.report.style import BLUE, GREY, ORANGE, Lettering, Look, count_ticks
-from swarmfit.report.table import shown
-from swarmfit.workflow import FitResult
+from swarmfit.report.style import BLUE, GREY, INK, ORANGE, Lettering, Look, count_ticks
+from swarmfit.report.table import Table, shown
+from swarmfit.workflow import Coverage, FitResult
 
 MOST_TARGETS = 6
 BINS = 5, 40
@@ -26,6 +26,7 @@ STEMS = (
     "train_by_sample",
     "error",
     "percent_error",
+    "intervals",
 )
 
 
@@ -53,6 +54,51 @@ def sections(result: FitResult) -> Iterator[Section]:
         title = f"Predictions of {target}" if suffix else "Predictions"
         yield Section(title, notes=notes, charts=list(_charts(result, target, suffix)))
         notes = []
+    if result.coverage is not None:
+        yield _intervals_section(result, result.coverage)
+
+
+def _intervals_section(result: FitResult, coverage: Coverage) -> Section:
+    low, high = coverage.by_chance
+    table = Table(
+        f"{coverage.level:g}% prediction intervals on the test rows",
+        ["Target", "Coverage %", "Mean width"],
+        [list(row) for row in coverage.by_target.itertuples()],
+        f"The coverage is the share of rows whose actual value lies in its interval. On so many "
+        f"rows, chance alone puts it between {low:.0f}% and {high:.0f}%.",
+    )
+    charts = [
+        _intervals(result, coverage, place, suffix)
+        for place, (_, suffix) in enumerate(drawn_targets(result))
+    ]
+    return Section("Intervals", tables=[table], charts=charts)
+
+
+def _intervals(result: FitResult, coverage: Coverage, place: int, suffix: str) -> Chart:
+    test, target = result.parts["test"], result.targets[place]
+    rows = coverage.bounds["test"].iloc[:, 2 * place : 2 * place + 2]
+    rows = rows.set_axis(["lower", "upper"], axis="columns")
+    rows = rows.assign(predicted=test.predicted[target], actual=test.actual[target])
+    numbers = thinned(rows.sort_values("predicted", kind="stable"), MOST_SAMPLES)
+    numbers = numbers.rename_axis("row").reset_index()
+    numbers.insert(0, "sample", numbers.index + 1)
+    caption = "The test rows, sorted by their prediction. A cross lies outside its interval."
+    if len(numbers) < len(rows):
+        caption += f" {len(numbers)} evenly spaced rows of {len(rows):,} are drawn."
+
+    def draw(axes: Axes, lettering: Lettering) -> None:
+        x, lower, upper, actual = (numbers[key] for key in ("sample", "lower", "upper", "actual"))
+        band: Look = {"color": BLUE, "alpha": 0.22, "lw": 0, "step": "mid"}
+        axes.fill_between(x, lower, upper, label=f"{coverage.level:g}% interval", **band)
+        axes.plot(x, numbers["predicted"], color=BLUE, lw=0.9, label="Predicted")
+        is_held = actual.between(lower, upper)
+        axes.plot(x[is_held], actual[is_held], "o", color=INK, ms=2.2, label="Actual")
+        axes.plot(x[~is_held], actual[~is_held], "x", color=ORANGE, mew=0.8, ms=3.5)
+        count_ticks(axes.xaxis)
+        axes.set(xlabel="Test sample", ylabel=lettering(target, "target"))
+
+    title = "Prediction intervals" + f" of {target}" * bool(suffix)
+    return Chart(f"intervals{suffix}", title, caption, numbers, draw)
 
 
 def _charts(result: FitResult, target: str, suffix: str) -> Iterator[Chart]:

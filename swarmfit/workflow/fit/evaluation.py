@@ -21,13 +21,15 @@ from swarmfit.workflow.fit.methods import methods_paragraph
 from swarmfit.workflow.fit.outliers import WildCell
 from swarmfit.workflow.fit.results import FitResult, Fold, SetAside, Untwinned
 from swarmfit.workflow.fit.samples import Rows, Samples
-from swarmfit.workflow.fit.scoring import Answers, Classes, Part, SplitFit
+from swarmfit.workflow.fit.scoring import Answers, Classes, Coverage, Part, SplitFit
 from swarmfit.workflow.fit.split import Split, Splitting
-from swarmfit.workflow.table_model import predict_rows
+from swarmfit.workflow.table_model import check_intervals, predict_rows
 
 DEFAULT_RUNS = 5
+DEFAULT_LEVEL = 90.0
 FEW_TEST_ROWS = 10
 FEWEST_SCORED = 5
+SHORTFALL = 5  # In points of coverage. The calibration rows are a draw too, and may cost that.
 
 
 def evaluate(
@@ -40,6 +42,7 @@ def evaluate(
     compare: Sequence[str] | None = None,
     runs: int = DEFAULT_RUNS,
     threshold: float | str | None = None,
+    level: float | None = None,
     command: str = "",
     progress: Callable[[str], object] = lambda message: None,
 ) -> FitResult:
@@ -48,6 +51,7 @@ def evaluate(
     task, classes = samples.task, scoring.classes_of(samples)
     wild = outliers.find_wild_cells(samples) if getattr(estimator, "drop_outliers", True) else []
     deciding = _deciding(estimator, samples, threshold)
+    level = None if level is None else check_intervals(estimator, level)
     entrants = None
     if compare is not None:
         entrants = comparison.make_entrants(estimator, family, compare, task, seed)
@@ -81,11 +85,13 @@ def evaluate(
     folds = [_fold(each, classes) for each in by_split if has_folds]
     record = model_record(family, final.model)
     untwinned = _untwinned(splits, answers, classes)
-    set_aside = _set_aside(wild, samples, final, trials, classes) if wild else None
-    new_rows, notes = predict_rows(final.model, samples.unknown)
+    coverage, doubts = _coverage(final, trials, test, level, progress)
+    level = coverage.level if coverage else None
+    set_aside = _set_aside(wild, samples, final, trials, classes, level) if wild else None
+    new_rows, notes = predict_rows(final.model, samples.unknown, level)
     metric = comparison.deciding_metric(task, deciding.get("threshold"))
     notes += [*_outlier_notes(set_aside, final, metric), *_twin_notes(untwinned, test, metric)]
-    notes = [*data.notes, *notes, *_cautions(test, splitting, metric)]
+    notes = [*data.notes, *dict.fromkeys([*notes, *doubts]), *_cautions(test, splitting, metric)]
     compared = None
     if entrants:
         compared = comparison.compare(
@@ -105,6 +111,7 @@ def evaluate(
         parts={"train": train, "test": test},
         untwinned=untwinned,
         set_aside=set_aside,
+        coverage=coverage,
         new_rows=new_rows,
         train_seconds=final.train_seconds,
         predict_seconds=answers[0].seconds,
@@ -129,6 +136,32 @@ def _deciding(estimator: Any, samples: Samples, threshold: float | str | None) -
     return {"threshold": read_threshold(threshold), "positive": samples.positive}
 
 
+def _coverage(
+    final: SplitFit,
+    trials: list[SplitFit],
+    test: Part,
+    level: float | None,
+    progress: Callable[[str], object],
+) -> tuple[Coverage | None, list[str]]:
+    """With notes. A fit that asked for no level goes on without intervals if it must."""
+    if not hasattr(final.model, "predict_interval"):
+        return None, []
+    progress("Calibrating the intervals")
+    try:
+        found = scoring.interval_coverage(final, trials, test.actual, level or DEFAULT_LEVEL)
+    except InputError:
+        if level is not None:
+            raise
+        return None, ["There are no intervals, as too few training rows could be held out."]
+    notes = [
+        f"The {found.level:g}% intervals of {target!r} hold only {share:.0f}% of the test rows, "
+        "which may differ from the training rows."
+        for target, share in found.by_target["coverage"].items()
+        if share < min(found.by_chance[0], found.level - SHORTFALL)
+    ]
+    return found, [*found.notes, *notes]
+
+
 def _fold(trials: Sequence[SplitFit], classes: Classes) -> Fold:
     own, linear, boosting = (scoring.score(each.answers, classes) for each in trials[:3])
     split = trials[0].split
@@ -141,12 +174,13 @@ def _set_aside(
     final: SplitFit,
     trials: list[SplitFit],
     classes: Classes,
+    level: float | None,
 ) -> SetAside:
     def predictions(rows: Rows | None, is_given_test: bool) -> pd.DataFrame:
         if rows is None:
             return pd.DataFrame()
         inputs = outliers.parted(rows, cells, is_given_test)[1].inputs
-        return predict_rows(final.model.expect(inputs), inputs)[0]
+        return predict_rows(final.model.expect(inputs), inputs, level)[0]
 
     metrics = None
     if unscored := [

@@ -9,6 +9,7 @@ import sklearn
 
 from swarmfit import __version__
 from swarmfit.metrics import metric_in_words
+from swarmfit.models.targets import Regressor
 from swarmfit.tables import counted
 from swarmfit.workflow.decision import FOLDS, is_weighted
 from swarmfit.workflow.fit import baselines
@@ -57,6 +58,7 @@ def methods_paragraph(
         *_preparation(result, splitting),
         *model_sentences(record),
         *_decision(result),
+        *_intervals(result),
         _baselines(result, boosting),
         *(_comparison(result, result.comparison) if result.comparison else ()),
         f"The analysis used swarmfit {__version__} and scikit-learn {sklearn.__version__}, with "
@@ -239,6 +241,17 @@ def _decision(result: FitResult) -> list[str]:
             "the same way."
         )
     return sentences
+
+
+def _intervals(result: FitResult) -> list[str]:
+    if result.coverage is None:
+        return []
+    is_ours = isinstance(result.model.estimator_, Regressor)
+    how = "normalized conformal prediction on cross-validated errors within the training rows"
+    return [
+        f"Prediction intervals at {result.coverage.level:g}% came from "
+        f"{how if is_ours else 'the model itself'}."
+    ]
 
 
 def _baselines(result: FitResult, boosting: TableModel) -> str:

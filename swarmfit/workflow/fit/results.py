@@ -14,7 +14,7 @@ from swarmfit.workflow.fit.comparison import ModelComparison
 from swarmfit.workflow.fit.description import Curves, model_record
 from swarmfit.workflow.fit.inspection import DataAccount
 from swarmfit.workflow.fit.outliers import WildCell
-from swarmfit.workflow.fit.scoring import Importance, Part
+from swarmfit.workflow.fit.scoring import Coverage, Importance, Part
 from swarmfit.workflow.table_model import TableModel, joined, prediction_columns, with_gaps
 
 
@@ -79,6 +79,8 @@ class FitResult:
         each row's prediction by the fold that held it out.
     untwinned, set_aside
         None unless many test rows nearly repeat training rows; and unless a cell is wild.
+    coverage
+        None for classes, and for a model without intervals.
     new_rows
         Rows whose target was empty, as `predict_rows` gives them. Often there are none.
     train_seconds, predict_seconds
@@ -104,6 +106,7 @@ class FitResult:
     parts: dict[str, Part]
     untwinned: Untwinned | None
     set_aside: SetAside | None
+    coverage: Coverage | None
     new_rows: pd.DataFrame
     train_seconds: float
     predict_seconds: float
@@ -139,6 +142,10 @@ def metrics_record(result: FitResult, family: str) -> dict[str, Any]:
         record["confusion"] = {name: _counts(part) for name, part in parts.items()}
     else:
         record["by_target"] = {name: part.by_target for name, part in parts.items()}
+    if (coverage := result.coverage) is not None:
+        means = {name: float(mean) for name, mean in coverage.by_target.mean().items()}
+        by_target = coverage.by_target.to_dict(orient="index")
+        record["intervals"] = {"level": coverage.level, **means, "by_target": by_target}
     if (part := result.untwinned) is not None:
         counts = {"test_rows": part.rows, "twin_rows": part.twins}
         record["no_twin"] = counts | _beside_baselines(part)
@@ -198,7 +205,7 @@ def predictions_table(
     result: FitResult, cells: pd.DataFrame, test_cells: pd.DataFrame | None = None
 ) -> pd.DataFrame:
     """The user's rows with their set and predictions. Those of a test file come last."""
-    train, test = (_added(result.parts[name], name) for name in ("train", "test"))
+    train, test = (_added(result, name) for name in ("train", "test"))
     for number, fold in enumerate(result.folds, start=1):
         test.loc[fold.rows, "set"] = f"fold {number}"
     new = [result.new_rows.assign(set="new")] if len(result.new_rows) else []
@@ -218,7 +225,10 @@ def predictions_table(
     )
 
 
-def _added(part: Part, name: str) -> pd.DataFrame:
+def _added(result: FitResult, name: str) -> pd.DataFrame:
+    part = result.parts[name]
     added = with_gaps(prediction_columns(part.predicted, part.probabilities))
+    if result.coverage is not None:
+        added = added.join(result.coverage.bounds[name])
     added.insert(0, "set", name)
     return added

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binom
 from sklearn.base import is_classifier
 from sklearn.inspection import permutation_importance
 from sklearn.metrics import confusion_matrix
@@ -16,7 +17,7 @@ from swarmfit.compiled.arrays import Matrix
 from swarmfit.metrics import LEAST_CHANCE, Metrics, PrecisionRecall, Roc
 from swarmfit.workflow.fit.samples import Rows, Samples
 from swarmfit.workflow.fit.split import Split
-from swarmfit.workflow.table_model import TableModel
+from swarmfit.workflow.table_model import TableModel, interval_columns
 
 REPEATS = 5
 MOST_ROWS = 1000
@@ -219,6 +220,46 @@ def _findings(answers: Answers, classes: list[Any], positive: Any) -> dict[str, 
         "by_class": by_class,
         **curves,
     }
+
+
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """A model's prediction intervals, and how they did on the test rows.
+
+    Attributes
+    ----------
+    level
+        The percentage of new rows that they should hold.
+    bounds
+        Under "train" and "test", as in `FitResult.parts`: the `interval_columns`.
+    by_target
+        The ``coverage`` in percent of the test rows, and the intervals' ``mean_width``.
+    by_chance
+        Right intervals have a coverage in this range on 95% of sets of so many independent rows.
+    """
+
+    level: float
+    bounds: dict[str, pd.DataFrame]
+    by_target: pd.DataFrame
+    by_chance: tuple[float, float]
+    notes: list[str]
+
+
+def interval_coverage(
+    final: SplitFit, trials: Sequence[SplitFit], actual: pd.DataFrame, level: float
+) -> Coverage:
+    """Each trial's model on its own test rows, whose targets together are `actual`."""
+    fitted, notes = interval_columns(final.model, final.split.train.inputs, level)
+    by_trial = [interval_columns(each.model, each.split.test.inputs, level)[0] for each in trials]
+    tested = pd.concat(by_trial).loc[actual.index]
+    lower, upper = tested.to_numpy()[:, ::2], tested.to_numpy()[:, 1::2]
+    # An exact model's interval has no width, and rounding alone would decide what is in it.
+    slack = metrics.ROUNDING * actual.abs().mean()
+    is_held = (actual + slack >= lower) & (actual - slack <= upper)
+    widths = metrics.without_rounding((upper - lower).mean(axis=0), slack.to_numpy())
+    by_target = pd.DataFrame({"coverage": 100 * is_held.mean(), "mean_width": widths})
+    low, high = 100 * np.array(binom.interval(0.95, len(actual), level / 100)) / len(actual)
+    return Coverage(level, {"train": fitted, "test": tested}, by_target, (low, high), notes)
 
 
 @dataclass(frozen=True, eq=False)
