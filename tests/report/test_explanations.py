@@ -127,6 +127,15 @@ def test_the_summary_colours_each_dot_by_its_own_value():
         assert sign * np.corrcoef(x[own], shades[own])[0, 1] > 0.95
 
 
+def test_the_base_value_of_a_centred_target_is_zero():
+    X = numbers(2)
+    y = pd.DataFrame({"y": X["x0"] - X["x0"].mean()})
+    (text,) = sections_of(LinearRegression(), X, y, shap=True)[1].paragraphs
+    assert text.endswith(
+        "all coalitions of inputs. The base value is the mean over 30 background rows: 0."
+    )
+
+
 def test_a_constant_model_of_one_input_is_drawn_flat():
     X, y = numbers(1), pd.DataFrame({"y": [0.1] * 30})
     charts = charts_of(DummyRegressor(), X, y, {"Mean": y}, shap=True)

@@ -71,12 +71,12 @@ def section(found: Explanations) -> Section:
         return Section("SHAP values")
     drawn = numbered(found.outputs)
     what = {"prediction": "prediction", "probability": "probability", "share": "answer, 0 or 1,"}
+    which = "all" if shap.is_exact else f"{shap.coalitions:,} sampled"
     text = (
         f"A SHAP value is how far one input moves one row's {what[found.measure]} from the base "
         f"value, and a row's values add up to the whole difference. These are of "
-        f"{len(shap.inputs):,} training rows, by Kernel SHAP with "
-        f"{'all' if shap.is_exact else 'sampled'} coalitions of inputs. The base value is the "
-        f"mean over {shap.background_rows} background rows"
+        f"{len(shap.inputs):,} training rows, by Kernel SHAP with {which} coalitions of inputs. "
+        f"The base value is the mean over {shap.background_rows} background rows"
     )
     text += f": {shown(shap.base.iloc[0])}." if len(shap.base) == 1 else "."
     notes = [first_of(found, len(drawn))] if len(drawn) < found.output_count else []

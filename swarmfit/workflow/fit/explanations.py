@@ -84,7 +84,12 @@ class ShapValues:
     inputs: pd.DataFrame
     partners: dict[str, dict[str, str]]
     background_rows: int
-    is_exact: bool
+    coalitions: int
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether each row had every coalition, but for the empty and the full one."""
+        return self.coalitions == 2 ** next(iter(self.values.values())).shape[1] - 2
 
     def to_frame(self) -> pd.DataFrame:
         """What shap.csv holds: a line for each output and row."""
@@ -395,7 +400,8 @@ def _shap_values(
         found = explainer.shap_values(sources[: len(explained)], **options)
     index, predicted = pool.index[explained], outputs(codes[explained])
     found = np.reshape(found, (len(index), len(players), -1))
-    found = _without_rounding(found, np.abs(predicted).max(axis=0))
+    size = np.abs(predicted).max(axis=0)
+    found = _without_rounding(found, size)
     values = {
         name: pd.DataFrame(found[..., place], index, players)
         for place, name in enumerate(outputs.names)
@@ -403,12 +409,12 @@ def _shap_values(
     own = pool.iloc[explained][names]
     return ShapValues(
         values=values,
-        base=pd.Series(np.ravel(explainer.expected_value), outputs.names),
+        base=pd.Series(_without_rounding(explainer.expected_value, size), outputs.names),
         predicted=pd.DataFrame(predicted, index, outputs.names),
         inputs=pd.DataFrame({each.name: _decoded(each, own[each.name]) for each in named}, index),
         partners={name: _partners(shap, table[names], own) for name, table in values.items()},
         background_rows=len(background),
-        is_exact=bool(coalitions >= 2 ** len(players) - 2),
+        coalitions=min(int(coalitions), 2 ** len(players) - 2),
     )
 
 
