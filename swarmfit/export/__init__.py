@@ -8,6 +8,7 @@ import os
 import re
 import textwrap
 from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from swarmfit import __version__
 from swarmfit.errors import InputError
 from swarmfit.export.description import Description, describe, places_of
 from swarmfit.export.workbook import workbook_file
-from swarmfit.files import replacing
+from swarmfit.files import plain, replacing
 from swarmfit.models.elm.base import TAIL
 from swarmfit.workflow import Column
 
@@ -66,6 +67,7 @@ def json_file(network: Description, stem: str) -> bytes:
         "targets": network.targets,
         "classes": network.classes,
         "calibration": calibration or None,
+        "decision": network.decision and plain(asdict(network.decision)),
         "layers": [
             {
                 "activation": layer.activation,

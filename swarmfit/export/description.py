@@ -17,6 +17,7 @@ from swarmfit.models.targets import Regressor
 from swarmfit.registry import registry
 from swarmfit.workflow import Column, Encoding, TableModel
 from swarmfit.workflow.columns.cells import aliases
+from swarmfit.workflow.decision import Decision
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,9 @@ class Description:
         of the values gives the probabilities.
     calibration
         An ELM's sharpness and power, which turn its values into those that the softmax takes.
+    decision
+        If there is one, its offsets are added before the softmax, and the predicted class has the
+        highest probability times its weight.
     is_flat
         Whether `predict` gives a vector and not a column for each target.
     """
@@ -66,6 +70,7 @@ class Description:
     targets: tuple[str, ...]
     classes: tuple[Any, ...]
     calibration: tuple[float, ...]
+    decision: Decision | None
     is_flat: bool
 
     @property
@@ -76,7 +81,9 @@ class Description:
     def summary(self) -> str:
         """Free of the user's words, and so safe in a comment."""
         sizes = [len(self.features), *(len(layer.biases) for layer in self.layers)]
-        return f"{self.name}, {'-'.join(map(str, sizes))}"
+        threshold = self.decision and self.decision.threshold
+        rule = f", threshold {threshold:g}" if threshold else ""
+        return f"{self.name}, {'-'.join(map(str, sizes))}{rule}"
 
 
 def places_of(column: Column) -> tuple[dict[str, int], dict[str, int]]:
@@ -111,6 +118,7 @@ def describe(model: Any) -> Description:
         targets=tuple(model.target_names_ or (["y"] if outputs == 1 else _numbered("y", outputs))),
         classes=classes,
         calibration=tuple(map(float, getattr(network, "calibration_", ()))),
+        decision=model.decision_ if model is not network else None,
         is_flat=bool(getattr(network, "flat_target_", True)),
     )
 

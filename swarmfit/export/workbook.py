@@ -197,16 +197,29 @@ class Row:
         return self._add(cells)
 
     def _classes(self, scores: range) -> list[Cell]:
-        classes, values = self.network.classes, np.array(self._examples(scores))
+        classes, decision = self.network.classes, self.network.decision
+        logits = self._calibrated(scores) if self.network.calibration else scores
+        if decision:
+            if decision.offsets.any():
+                logits = self._shifted("Unweighted score", logits, decision.offsets)
+            scores = self._shifted("Deciding score", logits, np.log(decision.weights))
+        values = np.array(self._examples(scores))
         labels, best = f"Classes!$A$2:$A${len(classes) + 1}", f"MAX({_span(scores)})"
         choice = f"INDEX({labels},MATCH({best},{_span(scores)},0))"
         cells = [Cell(f"Predicted {self.network.targets[0]}", choice, classes[values.argmax()])]
-        logits = self._calibrated(scores) if self.network.calibration else scores
         top, chances = f"MAX({_span(logits)})", softmax(self._examples(logits))
         for label, column, chance in zip(classes, logits, chances, strict=True):
             formula = f"EXP({_at(column)}-{top})/SUMPRODUCT(EXP({_span(logits)}-{top}))"
             cells.append(Cell(f"Probability of {label}", formula, float(chance)))
         return cells
+
+    def _shifted(self, heading: str, scores: range, shifts: Vector) -> range:
+        values = np.array(self._examples(scores)) + shifts
+        found = zip(self.network.classes, scores, shifts.tolist(), values.tolist(), strict=True)
+        return self._add(
+            Cell(f"{heading} of {label}", f"{_at(column)}+({shift!r})", value)
+            for label, column, shift, value in found
+        )
 
     def _calibrated(self, scores: range) -> range:
         sharpness, power = self.network.calibration

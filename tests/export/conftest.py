@@ -81,6 +81,7 @@ def target(kind, table):
         "mixed": pd.DataFrame({"signed": signal, "amount": signal.clip(0)}),
         "codes": 5 + 2 * (signal > 0),
         "truth": signal > 0,
+        "noisy": signal + np.sin(1000 * signal) > 0.9,
         "labels": pd.cut(signal, [-9, -0.4, 0.4, 9], labels=LABELS).astype(object),
     }[kind]
 
@@ -97,6 +98,14 @@ RECIPES = {
     "table_bp": (sf.BPRegressor(3, **QUICK), awkward, "two"),
     "table_classes": (sf.BPClassifier(4, **QUICK), awkward, "labels"),
     "table_elm": (sf.ELMClassifier(40, activation="relu", random_state=0), awkward, "labels"),
+    "table_threshold": (sf.BPClassifier(2, class_weight="balanced", **QUICK), awkward, "noisy"),
+    "table_tuned": (sf.ELMClassifier(20, random_state=0), awkward, "noisy"),
+    "table_balanced": (sf.ELMClassifier(20, random_state=0), awkward, "labels"),
+}
+DECISIONS = {
+    "table_threshold": {"threshold": 0.9, "positive": False},
+    "table_tuned": {"threshold": "balanced_accuracy"},
+    "table_balanced": {"balanced": True},
 }
 
 
@@ -104,9 +113,10 @@ def make_case(name):
     model, make_rows, kind = RECIPES[name]
     if make_rows is awkward:
         model = sf.TableModel(model, [NAMES[5]], "average" if name == "table_elm" else "error")
+        model.set_params(**DECISIONS.get(name, {}))
     rows, new_rows = make_rows(0, 90), make_rows(1, 16)
     model.fit(rows, target(kind, rows))
-    if name in ("table_bp", "table_classes"):
+    if name in ("table_bp", "table_classes", *DECISIONS):
         model.expect(new_rows)
     return Case(model, new_rows)
 

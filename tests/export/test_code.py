@@ -75,10 +75,19 @@ def test_json_holds_all_that_predicting_needs(cases, name, tmp_path):
     if not network["classes"]:
         case.check(values)
         return
-    labels = [network["classes"][best] for best in values.argmax(axis=1)]
+    best = values.argmax(axis=1)
     if curve := network["calibration"]:
         values = curve["power"] * np.log(np.logaddexp(0, curve["sharpness"] * (values + 1) / 2))
-    case.check(labels, softmax(values, axis=1))
+    if decision := network["decision"]:
+        values = values + decision["offsets"]
+        best = (softmax(values, axis=1) * decision["weights"]).argmax(axis=1)
+    case.check([network["classes"][place] for place in best], softmax(values, axis=1))
+
+
+@pytest.mark.parametrize("name", ["table_threshold", "table_tuned", "table_balanced"])
+def test_the_cases_with_a_decision_differ_from_their_networks(cases, name):
+    model, rows = cases[name].model, cases[name].rows
+    assert any(model.predict(rows) != model.estimator_.predict(model.encoding_.transform(rows)))
 
 
 def as_cell(value):

@@ -74,7 +74,7 @@ def test_typed_codes_stay_text(cases, tmp_path):
     assert [sheet[cell].number_format for cell in ("A5", "E5")] == ["General", "@"]
 
 
-@pytest.mark.parametrize("name", ["table_bp", "table_classes", "table_elm"])
+@pytest.mark.parametrize("name", ["table_bp", "table_classes", "table_elm", "table_threshold"])
 def test_the_example_is_right_before_any_calculation(cases, name, tmp_path):
     model = cases[name].model
     sf.export(model, tmp_path / "network.xlsx")
