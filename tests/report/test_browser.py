@@ -51,6 +51,11 @@ def test_the_page_fits_a_desktop_and_a_phone(report, opened, kind):
             assert all(image["drawn"] and image["width"] > 300 for image in images)
             assert all(image["right"] <= width for image in images)
             assert len({image["left"] for image in images}) == (2 if device == "desktop" else 1)
+        page.set_viewport_size({"width": WIDTHS["desktop"], "height": 800})
+        for table in (
+            page.locator("details[open]", has_text="Test metrics").locator(".scroll").all()
+        ):
+            assert table.evaluate("each => each.scrollWidth <= each.clientWidth")
         links = page.eval_on_selector_all(".files a", "all => all.map(a => a.getAttribute('href'))")
         assert {folder / link for link in links} == set(folder.glob("figures/*"))
 
