@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 from swarmfit import files, workflow
 from swarmfit.archive import save
-from swarmfit.checks import whole
+from swarmfit.checks import flag, whole
 from swarmfit.errors import InputError, InputTypeError, spelled
 from swarmfit.forecast.base import LONGEST_HORIZON
 from swarmfit.registry import registry
@@ -32,6 +32,8 @@ from swarmfit.workflow.settings import parsed
 Columns: TypeAlias = str | int | Sequence[str | int] | None
 Out: TypeAlias = str | os.PathLike[str] | Literal[True] | None
 READ_OPTIONS = [each.name for each in fields(ReadOptions)]
+METHODS_FILE, SHAP_FILE = "methods.txt", "shap.csv"
+SHAP_KEY = re.compile(r'^  "shap": ', re.MULTILINE)
 
 
 @dataclass(eq=False)
@@ -87,7 +89,17 @@ class TableFit(Job):
 
     result: workflow.FitResult = field(repr=False)
     cells: Callable[[], pd.DataFrame] = field(repr=False)
-    FILES, _report_files = (*Job.FILES, "predictions.csv", "methods.txt"), report_files
+    FILES, _report_files = (*Job.FILES, "predictions.csv", METHODS_FILE), report_files
+
+    @classmethod
+    def paths(cls, folder: Path) -> list[Path]:
+        return [*super().paths(folder), folder / SHAP_FILE]
+
+    @property
+    def shap(self) -> pd.DataFrame | None:
+        """What shap.csv holds, if SHAP values were asked for."""
+        found = self.result.explanations.shap
+        return None if found is None else found.to_frame()
 
     @property
     def methods(self) -> str:
@@ -100,8 +112,12 @@ class TableFit(Job):
 
     def _write_own(self, folder: Path) -> list[str]:
         write_table(self.predictions, folder / "predictions.csv")
-        with files.replacing(folder / "methods.txt") as temporary:
+        with files.replacing(folder / METHODS_FILE) as temporary:
             temporary.write_text(f"{self.methods}\n", encoding="utf-8", errors="replace")
+        if (shap := self.shap) is not None:
+            write_table(shap, folder / SHAP_FILE)
+        elif SHAP_KEY.search(files.text_of(folder / files.METRICS_FILE)):
+            files.remove([folder / SHAP_FILE])  # An earlier fit's would pass for this one's.
         return write_report(self.result, folder)
 
 
@@ -141,6 +157,7 @@ def fit_table(
     shuffle: bool | None = None,
     compare: str | Sequence[str] | None = None,
     runs: int | None = None,
+    shap: bool = False,
     model: Any = "bp",
     seed: int = 0,
     out: Out = None,
@@ -200,7 +217,7 @@ def fit_table(
         _early_notes(data.notes)
         progress("Training")
         settings |= {"family": family, "seed": seed, "command": _command, "progress": progress}
-        settings |= {"threshold": threshold, "level": level}
+        settings |= {"threshold": threshold, "level": level, "shap": flag("shap", shap)}
         result = workflow.evaluate(estimator, splitting, data, **settings)
 
         def cells() -> pd.DataFrame:

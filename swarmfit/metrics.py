@@ -39,6 +39,7 @@ METRIC_TITLES = {
 }
 LEAST_CHANCE = 1e-15
 ROUNDING = 1e-12  # Beside the values, an error this small is the arithmetic's and not the model's.
+LEAST_BIAS = 1e-7  # Of the targets' deviation. Boosting sums its errors in single precision.
 MOST_BINS, BIN_ROWS = 10, 15
 
 
@@ -117,7 +118,7 @@ def regression_metrics(actual: ArrayLike, predicted: ArrayLike) -> Metrics:
                 "mae": metrics.mean_absolute_error(actual, predicted),
                 "mse": rmse**2,
                 "mape": percentage_error(errors, actual),
-                "mbe": without_rounding(errors.mean(), noise),
+                "mbe": without_rounding(errors.mean(), max(noise, LEAST_BIAS * actual.std())),
                 "r": np.corrcoef(actual, predicted)[0, 1] if varies and np.ptp(predicted) else None,
                 "r2": without_rounding(r2, ROUNDING) if varies else None,
                 "rpd": actual.std(ddof=1) / rmse if varies else None,

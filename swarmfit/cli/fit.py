@@ -95,6 +95,7 @@ class EvaluationFlags:
         "P|SCORE",
     )
     level: float | None = option("What the intervals should hold; by default 90.", "PERCENT")
+    shap: bool | None = option("Add SHAP values and their plots.", name="--shap")
 
 
 def data_lines(data: "DataAccount", task: str, targets: list[str]) -> dict[str, str]:
@@ -244,7 +245,7 @@ def fit(
         printing.print_notes(notes)
 
     with printing.status("Reading the table") as progress:
-        from swarmfit.jobs import fit_table
+        from swarmfit.jobs import SHAP_FILE, fit_table
 
         options |= {"seed": seed, "out": out or True, "force": force, "progress": progress}
         done = fit_table(file, _command=command, _early_notes=print_early, **options)
@@ -253,4 +254,6 @@ def fit(
     else:
         print_summary(done.result)
     printing.print_notes(note for note in done.notes if note not in printed)
-    printing.print_saved(done.folder, done.FILES, as_json)
+    printing.print_saved(
+        done.folder, [*done.FILES, *[SHAP_FILE] * ("shap" in done.metrics)], as_json
+    )

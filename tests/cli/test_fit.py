@@ -1,5 +1,6 @@
 import json
 import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -221,3 +222,26 @@ def test_an_unwritable_folder_is_found_before_training(fit, monkeypatch):
     Path("locked/figures").touch()
     monkeypatch.setattr("swarmfit.workflow.evaluate", lambda *_: pytest.fail("It trained."))
     assert "Cannot write" in fit("mixes.csv --out locked").err
+
+
+def test_shap_values_add_up_to_the_predictions_and_go_with_their_fit(fit, tmp_path):
+    assert "shap.csv" in fit("mixes.csv --shap --out r").out
+    values, rows = (pd.read_csv(f"r/{name}.csv") for name in ("shap", "predictions"))
+    total = values[["base_value", "shap_a", "shap_fly_ash"]].sum(axis=1)
+    assert total.tolist() == pytest.approx(rows["predicted_y"][values["row"] - 2].tolist())
+    record = json.loads((tmp_path / "r/metrics.json").read_text())
+    assert record["shap"]["y"]["mean_absolute"]["a"] == pytest.approx(values["shap_a"].abs().mean())
+    assert " --shap " in record["command"]
+    assert (tmp_path / "r/figures/shap_summary.png").exists()
+
+    assert "shap.csv" not in fit("mixes.csv --out r --force").out
+    assert not list(tmp_path.glob("r/**/shap*"))
+
+
+def test_a_missing_shap_library_is_named_before_training(fit, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "shap", None)
+    monkeypatch.delattr("swarmfit.workflow.fit.scoring.run_trial")
+    done = fit("mixes.csv --shap --out r")
+    assert done.status == 2
+    assert "pip install 'swarmfit[shap]'" in done.err
+    assert not (tmp_path / "r").exists()

@@ -18,13 +18,13 @@ OF_CLASSES = "confusion_test confusion_train roc precision_recall calibration cl
 OF_BP = "convergence training_loss weights"
 CHARTS = {
     "regression": f"{OF_A_TARGET} {OF_BP} comparison comparison_by_sample comparison_convergence "
-    "comparison_loss intervals",
-    "classes": f"{OF_CLASSES} {OF_BP}",
+    "comparison_loss intervals partial_dependence taylor",
+    "classes": f"{OF_CLASSES} {OF_BP} partial_dependence",
     "targets": " ".join(f"{stem}_{n}" for stem in OF_A_TARGET.split() for n in (1, 2))
-    + " weights intervals_1 intervals_2",
-    "kernel": f"{OF_CLASSES} convergence",
-    "large": OF_A_TARGET,
-    "many_classes": "confusion_test confusion_train",
+    + " weights intervals_1 intervals_2 partial_dependence_1 partial_dependence_2 taylor",
+    "kernel": f"{OF_CLASSES} convergence partial_dependence",
+    "large": f"{OF_A_TARGET} partial_dependence taylor",
+    "many_classes": "confusion_test confusion_train partial_dependence",
 }
 
 
@@ -43,7 +43,7 @@ def charts_of(result):
 
 def test_each_fit_gets_the_charts_that_apply(report, kind):
     _, folder = report(kind)
-    names = ["importance", *CHARTS[kind].split()]
+    names = ["importance", "correlations", *CHARTS[kind].split()]
     files = {path for path in folder.rglob("*") if path.is_file()}
     wanted = {f"{name}.{extension}" for name in names for extension in ("png", "svg", "csv")}
     assert {path.name for path in files} == wanted | {"report.html"}
@@ -117,7 +117,7 @@ def test_names_stay_text_in_figures_and_their_numbers(report, awkward_names):
 
 def test_a_large_table_gives_a_small_report(report):
     result, folder = report("large")
-    assert (folder / "report.html").stat().st_size < 500_000
+    assert (folder / "report.html").stat().st_size < 600_000
     assert sum(path.stat().st_size for path in (folder / "figures").iterdir()) < 2_500_000
     assert numbers(folder, "error_histogram")["rows"].sum() == len(result.parts["test"].actual)
     page = (folder / "report.html").read_text(encoding="utf-8")

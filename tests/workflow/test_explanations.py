@@ -190,3 +190,11 @@ def test_only_shap_values_need_the_library(monkeypatch):
     assert explained(LinearRegression(), X, X["x0"].rename("y"))[1].shap is None
     with pytest.raises(InputError, match=r"pip install 'swarmfit\[shap\]'\.$"):
         explained(LinearRegression(), X, X["x0"].rename("y"), shap=True)
+
+
+def test_a_weighted_classifier_is_explained_by_the_probabilities_that_it_gives():
+    X = numbers(100, 2)
+    y = (X["x0"] + np.sin(99 * X["x1"]) > 1).rename("y")
+    model, found = explained(LogisticRegression(class_weight="balanced"), X, y, shap=True)
+    total = found.shap.values["True"].sum(axis=1) + found.shap.base["True"]
+    np.testing.assert_allclose(total, model.predict_proba(X)[:, 1])

@@ -18,6 +18,8 @@ def test_the_paragraph_has_the_networks_the_split_and_every_setting(table, tmp_p
     assert "grey wolf optimizer (GWO)" in text
     assert "30 agents and 90 evaluations" in text
     assert "Missing numbers in 1 input (Fly Ash)" in text
+    assert "partial dependence was averaged over 48 training rows" in text
+    assert fit.metrics["gbm"]["train"]["mbe"] == 0
     assert all(f" {name} = " in text for name in model.get_params())
     assert (tmp_path / "methods.txt").read_text("utf-8").strip() == fit.metrics["methods"] == text
 
@@ -33,7 +35,7 @@ def test_a_plain_network_is_not_called_an_average(table):
     text = sf.fit_table(table, hidden="4,2", optimizer="none", trainer="lm", folds=3).methods
     assert "4 and 2 hidden tanh units and 1 output" in text
     assert "3-fold cross-validation" in text
-    assert not re.search("average|merged|agents", text)
+    assert not re.search("average of|merged|agents", text)
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,15 @@
 import os
 from pathlib import Path
 
-from swarmfit.report.fit import classes, comparison, model, regression, scores
+from swarmfit.report.fit import classes, comparison, explanations, model, regression, scores
 from swarmfit.report.page import Page, Section, page_files, write_page
 from swarmfit.report.table import Table
 from swarmfit.tables import counted, listed
 from swarmfit.workflow import Column, FitResult
 
-CHART_NAMES = [name for part in (regression, classes, comparison, model) for name in part.NAMES]
+CHART_NAMES = [
+    name for part in (regression, classes, comparison, model, explanations) for name in part.NAMES
+]
 
 
 def page_of(result: FitResult) -> Page:
@@ -30,6 +32,7 @@ def page_of(result: FitResult) -> Page:
             *(regression.sections(result) if is_regression else [classes.section(result)]),
             model.learning_section(result),
             model.inputs_section(result),
+            *explanations.sections(result.explanations),
             _new_rows(result),
             _command(result),
         ],

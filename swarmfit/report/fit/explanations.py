@@ -35,7 +35,7 @@ FEW_VALUES = 12  # So few get a dot each, as nothing is known between them.
 FEW_VARIABLES, MOST_NUMBERED = 7, 11  # In a larger matrix, a cell has no room for its number.
 LONGEST_VARIABLE = 18
 SLANT: Look = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-MARKERS = "os^Dv<>Ph"
+MARKERS = "os^Dv<>PX"
 RAYS = 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 0.99
 FARTHEST = 2.5  # In actual deviations. One wild model would squeeze all the others into a corner.
 

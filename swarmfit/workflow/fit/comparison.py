@@ -181,11 +181,12 @@ def judge(
 def _overall_in_words(gaps: Sequence[Difference], metric: str) -> str:
     """`gaps` are those from the best contender to each other."""
     beaten = [each.second for each in gaps if each.is_clear]
-    extent = f"only over {series(beaten)}" if beaten else "over none"
-    extent = "over every other" if len(beaten) == len(gaps) else extent
     best = f"the best mean {metric_in_words(metric)}"
     if equals := [each.second for each in gaps if not each.mean]:
         return f"Of all, {series([gaps[0].first, *equals])} share {best}."
+    if not beaten:
+        return f"Of all, {gaps[0].first} has {best}, but no clear lead over any other."
+    extent = "over every other" if len(beaten) == len(gaps) else f"only over {series(beaten)}"
     return f"Of all, {gaps[0].first} has {best}, and its lead is clear {extent}."
 
 

@@ -16,6 +16,7 @@ from swarmfit.workflow.columns.leaks import formula_terms
 from swarmfit.workflow.decision import check_thresholded, read_threshold
 from swarmfit.workflow.fit import baselines, comparison, outliers, scoring
 from swarmfit.workflow.fit.description import curves_of, describe, full_name, model_record, series
+from swarmfit.workflow.fit.explanations import explain, import_shap
 from swarmfit.workflow.fit.inspection import DataAccount
 from swarmfit.workflow.fit.methods import methods_paragraph
 from swarmfit.workflow.fit.outliers import WildCell
@@ -43,6 +44,7 @@ def evaluate(
     runs: int = DEFAULT_RUNS,
     threshold: float | str | None = None,
     level: float | None = None,
+    shap: bool = False,
     command: str = "",
     progress: Callable[[str], object] = lambda message: None,
 ) -> FitResult:
@@ -52,6 +54,8 @@ def evaluate(
     wild = outliers.find_wild_cells(samples) if getattr(estimator, "drop_outliers", True) else []
     deciding = _deciding(estimator, samples, threshold)
     level = None if level is None else check_intervals(estimator, level)
+    if shap:
+        import_shap()
     entrants = None
     if compare is not None:
         entrants = comparison.make_entrants(estimator, family, compare, task, seed)
@@ -97,10 +101,29 @@ def evaluate(
         compared = comparison.compare(
             entrants, splitting, draw, trials, seed, runs, progress, deciding
         )
+    name, baseline_name = full_name(family, record["optimizer"]), baselines.BASELINE_NAMES[task]
+    predictions = {each.name: each.predicted for each in compared.contenders} if compared else {}
+    predictions |= {
+        name: test.predicted,
+        baseline_name: test.baseline_predicted,
+        baselines.BOOSTING_NAME: test.boosting_predicted,
+    }
+    progress("Explaining the model")
+    importance = scoring.input_importance(trials, seed)
+    explanations = explain(
+        final.model,
+        final.split.train,
+        list(importance.table.index),
+        test.actual,
+        predictions,
+        positive=classes.positive,
+        shap=shap,
+        seed=seed,
+    )
     result = FitResult(
         model=final.model,
-        name=full_name(family, record["optimizer"]),
-        baseline_name=baselines.BASELINE_NAMES[task],
+        name=name,
+        baseline_name=baseline_name,
         naive_name=baselines.NAIVE_NAMES[task],
         description=describe(record, final.model, len(final.split.train)),
         data=replace(data, notes=notes),
@@ -116,7 +139,8 @@ def evaluate(
         train_seconds=final.train_seconds,
         predict_seconds=answers[0].seconds,
         curves=curves_of(final.model),
-        importance=scoring.input_importance(trials, seed),
+        importance=importance,
+        explanations=explanations,
         folds=folds,
         fold_spread=spread_of([fold.metrics for fold in folds]) if folds else {},
         comparison=compared,

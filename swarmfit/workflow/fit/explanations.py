@@ -133,8 +133,8 @@ class Explanations:
     outputs, measure, output_count
         The targets or the classes that are explained, what is explained of them, and how many the
         model has. Of two classes there is only the positive one.
-    dependence
-        The most important input first.
+    dependence, dependence_rows
+        The most important input first, and the number of rows that its means are over.
     taylor
         By target, unless that is constant in the test rows. Classes have none.
     """
@@ -145,6 +145,7 @@ class Explanations:
     measure: Measure
     output_count: int
     dependence: list[Dependence]
+    dependence_rows: int
     correlations: Correlations
     taylor: dict[str, Taylor]
     shap: ShapValues | None
@@ -194,6 +195,7 @@ def explain(
         measure=outputs.measure,
         output_count=outputs.count,
         dependence=dependence,
+        dependence_rows=len(background),
         correlations=_correlations(outputs, varying, rows),
         taylor={} if is_classifier(model) else _taylor(actual, predictions),
         shap=values,
@@ -223,7 +225,7 @@ class _Outputs:
         return cls(model, "probability" if hasattr(model, "predict_proba") else "share", *fields)
 
     def __call__(self, codes: Matrix) -> Matrix:
-        features, estimator = self.model.encoding_.expand(codes), self.model.estimator_
+        features, estimator = self.model.encoding_.expand(codes), self.model.predictor
         if self.measure == "probability":
             return estimator.predict_proba(features)[:, self.places]
         predicted = np.reshape(estimator.predict(features), (len(codes), -1))

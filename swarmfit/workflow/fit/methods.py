@@ -16,6 +16,7 @@ from swarmfit.workflow.fit import baselines
 from swarmfit.workflow.fit.comparison import FALSE_VERDICTS, ModelComparison
 from swarmfit.workflow.fit.description import layout, series
 from swarmfit.workflow.fit.results import FitResult
+from swarmfit.workflow.fit.scoring import REPEATS
 from swarmfit.workflow.fit.split import Splitting
 from swarmfit.workflow.table_model import TableModel
 
@@ -61,6 +62,7 @@ def methods_paragraph(
         *_intervals(result),
         _baselines(result, boosting),
         *(_comparison(result, result.comparison) if result.comparison else ()),
+        *_explanations(result),
         f"The analysis used swarmfit {__version__} and scikit-learn {sklearn.__version__}, with "
         f"the random seed {result.seed}.",
         _settings(record["settings"]),
@@ -215,7 +217,7 @@ def _preparation(result: FitResult, splitting: Splitting) -> list[str]:
     numbers = pd.concat(part.inputs.drop(columns=categories) for part in parts)
     if gapped := numbers.columns[numbers.isna().any()].tolist():
         marked = [column.name for column in columns if column.has_indicator]
-        flags = f", and flagged by a further input for {series(marked)}" if marked else ""
+        flags = f", and were flagged by a further input for {series(marked)}" if marked else ""
         sentences.append(
             f"Missing numbers in {_named(gapped, 'input')} became the training median{flags}."
         )
@@ -252,6 +254,21 @@ def _intervals(result: FitResult) -> list[str]:
         f"Prediction intervals at {result.coverage.level:g}% came from "
         f"{how if is_ours else 'the model itself'}."
     ]
+
+
+def _explanations(result: FitResult) -> list[str]:
+    sentences = [
+        f"An input's importance was the {result.importance.measure.replace('Rise', 'rise')} when "
+        f"it was shuffled ({REPEATS} times), and partial dependence was averaged over "
+        f"{counted(result.explanations.dependence_rows, 'training row')}."
+    ]
+    if (shap := result.explanations.shap) is not None:
+        sentences.append(
+            f"SHAP values were {'computed' if shap.is_exact else 'estimated'} by Kernel SHAP for "
+            f"{counted(len(shap.inputs), 'training row')}, against "
+            f"{counted(shap.background_rows, 'background row')}."
+        )
+    return sentences
 
 
 def _baselines(result: FitResult, boosting: TableModel) -> str:

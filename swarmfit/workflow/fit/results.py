@@ -12,6 +12,7 @@ from swarmfit.metrics import METRIC_TITLES, Metrics, Spread
 from swarmfit.workflow.columns.roles import Task
 from swarmfit.workflow.fit.comparison import ModelComparison
 from swarmfit.workflow.fit.description import Curves, model_record
+from swarmfit.workflow.fit.explanations import Explanations
 from swarmfit.workflow.fit.inspection import DataAccount
 from swarmfit.workflow.fit.outliers import WildCell
 from swarmfit.workflow.fit.scoring import Coverage, Importance, Part
@@ -112,6 +113,7 @@ class FitResult:
     predict_seconds: float
     curves: Curves
     importance: Importance
+    explanations: Explanations
     folds: list[Fold]
     fold_spread: dict[str, Spread]
     comparison: ModelComparison | None
@@ -158,6 +160,14 @@ def metrics_record(result: FitResult, family: str) -> dict[str, Any]:
         record["fold_spread"] = _spread(result.fold_spread)
     if result.comparison is not None:
         record["comparison"] = _comparison(result.comparison)
+    if (shap := result.explanations.shap) is not None:
+        record["shap"] = {
+            output: {
+                "base_value": float(shap.base[output]),
+                "mean_absolute": values.abs().mean().to_dict(),
+            }
+            for output, values in shap.values.items()
+        }
     rows = {f"{name}_rows": len(part.actual) for name, part in parts.items()}
     importance = result.importance.table.to_dict(orient="index")
     return record | {
