@@ -13,7 +13,7 @@ from swarmfit.compiled.arrays import Vector
 from swarmfit.report import style
 from swarmfit.report.charts import Chart, stacked
 from swarmfit.report.fit.model import MOST_INPUTS
-from swarmfit.report.fit.regression import MOST_TARGETS
+from swarmfit.report.fit.regression import numbered
 from swarmfit.report.page import Section
 from swarmfit.report.style import BLUE, GREY, ORANGE, PALE, Lettering, Look
 from swarmfit.report.table import Table, shown
@@ -26,13 +26,6 @@ SHADES = LinearSegmentedColormap.from_list("low to high", [BLUE, "#9C6BB0", ORAN
 DOT: Look = {"s": 7, "lw": 0}
 SWARM_BINS, SWARM_REACH, SWARM_STEP = 60, 0.38, 0.1
 MOST_CATEGORIES = 12
-
-
-def numbered(outputs: list[str]) -> list[tuple[str, str]]:
-    """Each output that gets charts, with the ending of their names."""
-    if len(outputs) == 1:
-        return [(outputs[0], "")]
-    return [(name, f"_{n}") for n, name in enumerate(outputs[:MOST_TARGETS], start=1)]
 
 
 def first_of(found: Explanations, drawn: int) -> str:

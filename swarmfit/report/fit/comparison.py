@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from swarmfit.metrics import METRIC_TITLES
 from swarmfit.report.charts import Chart
 from swarmfit.report.fit.model import convergence, training_loss
-from swarmfit.report.fit.regression import drawn_targets, numbered_names
+from swarmfit.report.fit.regression import numbered, numbered_names
 from swarmfit.report.fit.scores import ACTUAL, by_sample, metric_table
 from swarmfit.report.page import Section
 from swarmfit.report.style import INK, Lettering, Look, line_style, name_rows, rows_height
@@ -58,7 +58,7 @@ def _charts(result: FitResult, comparison: ModelComparison) -> Iterator[Chart]:
     learners = [each for each in comparison.contenders if each.kind != "linear"]
     yield _runs(comparison, comparison.contenders)
     remark = " This is the first seed."
-    for target, suffix in drawn_targets(result) if result.task == "regression" else ():
+    for target, suffix in numbered(result.targets) if result.task == "regression" else ():
         series = {each.name: each.predicted[target] for each in learners}
         yield by_sample(
             f"comparison_by_sample{suffix}",

@@ -17,11 +17,10 @@ from swarmfit.report.fit.attributions import (
     colour_bar,
     first_of,
     input_label,
-    numbered,
     output_label,
 )
 from swarmfit.report.fit.model import MOST_INPUTS
-from swarmfit.report.fit.regression import MOST_TARGETS, numbered_names
+from swarmfit.report.fit.regression import MOST_TARGETS, numbered, numbered_names
 from swarmfit.report.page import Section
 from swarmfit.report.style import GREY, INK, PALE, Lettering, Look
 from swarmfit.report.table import Table

@@ -39,18 +39,18 @@ def numbered_names(stems: tuple[str, ...]) -> list[str]:
 NAMES = numbered_names(STEMS)
 
 
-def drawn_targets(result: FitResult) -> list[tuple[str, str]]:
-    """Each target that gets charts, with the ending of their names."""
-    if len(result.targets) == 1:
-        return [(result.targets[0], "")]
-    return [(name, f"_{n}") for n, name in enumerate(result.targets[:MOST_TARGETS], start=1)]
+def numbered(outputs: list[str]) -> list[tuple[str, str]]:
+    """Each target or class that gets charts, with the ending of their names."""
+    if len(outputs) == 1:
+        return [(outputs[0], "")]
+    return [(name, f"_{n}") for n, name in enumerate(outputs[:MOST_TARGETS], start=1)]
 
 
 def sections(result: FitResult) -> Iterator[Section]:
     notes = []
     if len(result.targets) > MOST_TARGETS:
         notes = [f"The first {MOST_TARGETS} of {len(result.targets):,} targets are drawn."]
-    for target, suffix in drawn_targets(result):
+    for target, suffix in numbered(result.targets):
         title = f"Predictions of {target}" if suffix else "Predictions"
         yield Section(title, notes=notes, charts=list(_charts(result, target, suffix)))
         notes = []
@@ -69,7 +69,7 @@ def _intervals_section(result: FitResult, coverage: Coverage) -> Section:
     )
     charts = [
         _intervals(result, coverage, place, suffix)
-        for place, (_, suffix) in enumerate(drawn_targets(result))
+        for place, (_, suffix) in enumerate(numbered(result.targets))
     ]
     return Section("Intervals", tables=[table], charts=charts)
 

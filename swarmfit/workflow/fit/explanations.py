@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.compiled.threads import one_blas_thread
 from swarmfit.errors import InputError
+from swarmfit.metrics import without_rounding
 from swarmfit.workflow.columns.encoding import EMPTY_NAME, Column
 from swarmfit.workflow.fit.samples import Rows
 from swarmfit.workflow.table_model import TableModel, joined
@@ -260,7 +261,7 @@ def _labels(column: Column) -> list[str]:
 
 
 def _without_rounding(values: Any, size: Any) -> Any:
-    return np.where(np.abs(values) <= ROUNDING * size, 0.0, values)
+    return without_rounding(values, ROUNDING * size)
 
 
 def _dependence(outputs: _Outputs, column: Column, cells: pd.Series, rows: Matrix) -> Dependence:
