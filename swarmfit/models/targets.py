@@ -28,13 +28,23 @@ from swarmfit.models.scaling import Scaling
 
 TRANSFORMS = {name: name for name in ("auto", "log", "none")}
 LEAST_ROWS = 20  # Fewer say little of a target's sign or of its skew.
-LEAST_SKEW = 2.0  # An exponential distribution's. Milder skews gained nothing on real tables.
 STRAIGHT = 1e4  # Over so many of its ranges, a target's logarithm is as good as a line.
 REACH = 1.5  # In ranges of the target. An exponential must not run away beyond the rows.
 CEILINGS = np.linspace(1, 0.5, 11)  # As shares of the highest.
 LITTLE_NOISE = 0.01  # As a share of the variance.
-WIDTH = 4.0  # In medians. A logarithm of the smallest values too would cost the large ones dear.
-CLEARLY_BETTER = 0.8  # For the product of the ratios of the RMSE and of the MAE.
+MOST, FAR_NEARER = 2 / 3, 3.0  # A quantile of the absolute errors, and a ratio between two.
+
+
+class LogRule(NamedTuple):
+    """When a log scale is tried, and when it is taken."""
+
+    least_skew: float
+    most_error: float  # The product of the ratios of the RMSE and of the MAE.
+    width: float  # In medians. A logarithm of the smallest values too costs the large ones dear.
+
+
+CLEARLY_BETTER = LogRule(2.0, 0.8, 4.0)  # An exponential distribution has this skewness.
+BETTER = LogRule(1.0, 0.99, 1.5)  # For a blend, whose validation can show a small gain.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +61,15 @@ class LogScale:
     gain: Vector
 
     @classmethod
-    def of(cls, y: Matrix, weights: Vector, logged: NDArray[np.bool_]) -> Self:
+    def of(cls, y: Matrix, weights: Vector, logged: NDArray[np.bool_], rule: LogRule) -> Self:
         """Nearly straight among the usual values and a logarithm beyond, whatever the units."""
-        is_mirrored = skewness(y, weights) < -LEAST_SKEW
+        is_mirrored = skewness(y, weights) < -rule.least_skew
         end = np.where(is_mirrored, y.max(axis=0), y.min(axis=0))
         span, typical = np.ptp(y, axis=0), np.ones(y.shape[1])
         for column in np.flatnonzero(span):
             gaps = abs(y[:, column] - end[column])
             middle = np.quantile(gaps, 0.5, weights=weights * (gaps > 0), method="inverted_cdf")
-            typical[column] = WIDTH * middle if logged[column] else STRAIGHT * span[column]
+            typical[column] = rule.width * middle if logged[column] else STRAIGHT * span[column]
         width = np.where(is_mirrored, -typical, typical)
         return cls(end - width, width, np.log1p(REACH * span / typical), np.ones_like(width))
 
@@ -99,15 +109,24 @@ def skewness(y: Matrix, weights: Vector) -> Vector:
     return np.average(Scaling.standard(y, weights).apply(y) ** 3, axis=0, weights=weights)
 
 
+def is_far_nearer(truth: Matrix, predicted: Matrix, other: Matrix) -> bool:
+    """Whether most rows are predicted far better than by `other`, as by an exact law.
+
+    Its mean error may yet be the larger: held-out rows in a long tail lie beyond all the rest.
+    """
+    ours, theirs = (np.quantile(abs(each - truth), MOST, axis=0) for each in (predicted, other))
+    return bool(np.all(FAR_NEARER * ours < theirs))
+
+
 def validated_log_scale(
-    y: Matrix, weights: Vector, validate: Callable[[Matrix], HeldOut]
+    y: Matrix, weights: Vector, validate: Callable[[Matrix], HeldOut], rule: LogRule
 ) -> LogScale | None:
-    """For skewed targets, if that clearly lowers the errors in their own units."""
+    """For skewed targets, if that lowers the errors in their own units."""
     has_sizes = np.array([len(np.unique(column)) > 2 for column in y.T])
-    is_skewed = has_sizes & (abs(skewness(y, weights)) > LEAST_SKEW)
+    is_skewed = has_sizes & (abs(skewness(y, weights)) > rule.least_skew)
     if not is_skewed.any():
         return None
-    scale, units = LogScale.of(y, weights, is_skewed), Scaling.standard(y, weights)
+    scale, units = LogScale.of(y, weights, is_skewed, rule), Scaling.standard(y, weights)
     truth, plain, shares = validate(y)
 
     def errors(predicted: Matrix, power: int = 2) -> Vector:
@@ -123,12 +142,14 @@ def validated_log_scale(
     scales = [replace(scale, ceiling=scale.ceiling * share).matched(*logs) for share in CEILINGS]
     scale = min(scales, key=lambda each: errors(each.undo(logs.predicted)).sum())
     logged = scale.undo(logs.predicted)
+    if is_far_nearer(truth, plain, logged):
+        return None
     # The squared error is what counts, but a few rows decide it, so the absolute error votes too.
     ratios = [
         (errors(logged, power).sum() / errors(plain, power).sum()) ** (1 / power)
         for power in (1, 2)
     ]
-    return scale if np.prod(ratios) < CLEARLY_BETTER else None
+    return scale if np.prod(ratios) < rule.most_error else None
 
 
 class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
@@ -145,6 +166,7 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         weights: Vector,
         is_free: bool,
         validate: Callable[[Matrix], HeldOut] | None,
+        rule: LogRule = CLEARLY_BETTER,
     ) -> Matrix:
         """The values to fit. "auto" leaves alone a model whose form is stated, and not `is_free`.
 
@@ -157,9 +179,9 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         self.never_negative_ = (y.min(axis=0) >= 0) & (is_open or asked == "log")
         self.log_scale_ = None
         if asked == "log":
-            self.log_scale_ = LogScale.of(y, weights, np.full(y.shape[1], True))
+            self.log_scale_ = LogScale.of(y, weights, np.full(y.shape[1], True), rule)
         elif is_open and validate:
-            self.log_scale_ = validated_log_scale(y, weights, validate)
+            self.log_scale_ = validated_log_scale(y, weights, validate, rule)
         return y if self.log_scale_ is None else self.log_scale_.apply(y)
 
     def _amounts(self, outputs: Matrix) -> Any:

@@ -152,7 +152,7 @@ def test_coefficients_give_the_probabilities(labels):
 
 def test_auto_records_what_it_tried_and_averages():
     X, y = make_friedman1(500, noise=1, random_state=0)
-    model = sf.BPRegressor(random_state=0).fit(X[:300], y[:300])
+    model = sf.BPRegressor(trainer="br", random_state=0).fit(X[:300], y[:300])
     assert len(model.tried_) > 1
     assert model.hidden_ == (sum(each["hidden"][0] * each["members"] for each in model.tried_),)
     assert model.n_members_ > 1

@@ -16,11 +16,12 @@ from swarmfit.compiled.threads import one_blas_thread
 from swarmfit.engine.search import generator
 from swarmfit.errors import InputError
 from swarmfit.models.base import Learner
+from swarmfit.models.bp.blend import can_blend, fit_blend, quick_blend
 from swarmfit.models.bp.fitting import Fitted, cross_validated, fit_network
 from swarmfit.models.intervals import MOST_REFITTED_ROWS, CalibrationRows
 from swarmfit.models.rows import design_effect, independent_repeats, inner_groups, is_truth_table
 from swarmfit.models.scaling import Scaling, target_scaling
-from swarmfit.models.targets import HeldOut, Regressor
+from swarmfit.models.targets import BETTER, CLEARLY_BETTER, HeldOut, Regressor
 from swarmfit.networks.contract import Network, make_network
 from swarmfit.networks.cpu_backend import predict
 from swarmfit.networks.fitness import row_weights
@@ -63,8 +64,12 @@ class BPModel(Learner):
 
     def _fit(self, samples: TrainingSet, output_activation: str) -> Fitted:
         """`samples` are scaled."""
-        fitted = fit_network(self, samples, output_activation, generator(self.random_state))
-        first = fitted.members[0]
+        rng = generator(self.random_state)
+        if can_blend(self, samples, output_activation):
+            fitted = fit_blend(self, samples, rng)
+        else:
+            fitted = fit_network(self, samples, output_activation, rng)
+        first, self.blend_ = fitted.members[0], fitted.blend
         self.hidden_, self.activations_ = fitted.network.hidden, fitted.network.activations
         self.n_outputs_, self.weights_ = fitted.network.outputs, fitted.weights
         self.trainer_, self.tried_ = fitted.trainer, fitted.tried
@@ -84,6 +89,10 @@ class BPModel(Learner):
     def _network_outputs(self, X: Matrix) -> Matrix:
         scaling = self.input_scaling_
         return predict(self._network, self.weights_, X, scaling.centre, scaling.spread)
+
+    def _migrate(self) -> None:
+        super()._migrate()
+        self.__dict__.setdefault("blend_", None)
 
     def _check_learned(self) -> None:
         outputs = whole("n_outputs_", self.n_outputs_)
@@ -213,8 +222,10 @@ class BPRegressor(Regressor, BPModel):
             samples = self._samples(X, y, sample_weight, groups, loss)
             self._scale_inputs(samples)
             is_free = self.scale and is_auto(self.hidden) and output == "linear"
-            validate = partial(self._validate_on, samples) if loss == "mse" else None
-            targets = self._transform_targets(samples.y, samples.weights, is_free, validate)
+            blends = can_blend(self, samples, output)
+            validate = partial(self._validate_on, samples, blends) if loss == "mse" else None
+            rule = BETTER if blends else CLEARLY_BETTER
+            targets = self._transform_targets(samples.y, samples.weights, is_free, validate, rule)
             samples = replace(samples, y=targets)
             scaling = target_scaling(samples, output) if self.scale else Scaling.none(y)
             samples = replace(samples, y=scaling.apply(targets))
@@ -229,9 +240,10 @@ class BPRegressor(Regressor, BPModel):
         self._calibrate_later(CalibrationRows(X, y, predicted, rows.weights, rows.groups))
         return self
 
-    def _validate_on(self, samples: TrainingSet, targets: Matrix) -> HeldOut:
+    def _validate_on(self, samples: TrainingSet, blends: bool, targets: Matrix) -> HeldOut:
         scaling = Scaling.standard(targets, samples.weights)
-        y, outputs, weights = cross_validated(self, replace(samples, y=scaling.apply(targets)))
+        samples = replace(samples, y=scaling.apply(targets))
+        y, outputs, weights = (quick_blend if blends else cross_validated)(self, samples)
         return HeldOut(scaling.undo(y), scaling.undo(outputs), weights)
 
     def _outputs(self, X: Matrix) -> Matrix:

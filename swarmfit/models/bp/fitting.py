@@ -109,6 +109,8 @@ class Fitted(NamedTuple):
     start: str
     out_of_fold: tuple[TrainingSet, Matrix] | None
     """The rows that were held out, and the ensemble's outputs for them."""
+    blend: dict[str, float] | None = None
+    """Each part's share."""
 
 
 def read_swarm(model: Any, network: Network, samples: TrainingSet) -> SwarmStage | None:
@@ -192,16 +194,33 @@ def cross_validated(model: Any, samples: TrainingSet) -> HeldOut:
     return HeldOut(selection.held_out.y, selection.outputs[candidate], selection.held_out.weights)
 
 
+def select(
+    recipe: Recipe, grids: list[list[Candidate]], samples: TrainingSet, rng: np.random.Generator
+) -> Selection:
+    selection = Selection(recipe, samples, rng)
+    for grid in grids:
+        selection.try_grid(grid)
+    return selection
+
+
 def fit_network(model: Any, samples: TrainingSet, output: str, rng: np.random.Generator) -> Fitted:
     recipe, grids = read_settings(model, samples, output)
+    if len(grids[0]) == 1 or samples.repeats.sum() < LEAST_VALIDATED_ROWS:
+        return train_ensemble(model, recipe, samples, [grids[0][FEW_ROWS_CANDIDATE:][0]], None, rng)
+    selection = select(recipe, grids, samples, rng)
     averages = is_auto(model.hidden) and recipe.network_for(samples, 1).can_average
-    ensemble: list[Candidate | None] = [grids[0][FEW_ROWS_CANDIDATE:][0]]
-    selection = None
-    if len(grids[0]) > 1 and samples.repeats.sum() >= LEAST_VALIDATED_ROWS:
-        selection = Selection(recipe, samples, rng)
-        for grid in grids:
-            selection.try_grid(grid)
-        ensemble = selection.ensemble(member_count(samples) if averages else 1)
+    ensemble = selection.ensemble(member_count(samples) if averages else 1)
+    return train_ensemble(model, recipe, samples, ensemble, selection, rng)
+
+
+def train_ensemble(
+    model: Any,
+    recipe: Recipe,
+    samples: TrainingSet,
+    ensemble: list[Candidate | None],
+    selection: Selection | None,
+    rng: np.random.Generator,
+) -> Fitted:
     jobs = [(samples, candidate) for candidate in ensemble if candidate is not None]
     members = recipe.train_all(jobs, rng)
     search, start = members[0].search, "swarm" if recipe.swarm else "random"
@@ -221,8 +240,5 @@ def fit_network(model: Any, samples: TrainingSet, output: str, rng: np.random.Ge
         members = without_stuck(members)
         network, weights = average(members, [constant_outputs(samples)] * ensemble.count(None))
     tried = selection.record(ensemble) if selection else []
-    out_of_fold = None
-    if selection:
-        outputs = np.mean([selection.outputs[each] for each in ensemble], axis=0)
-        out_of_fold = selection.held_out, outputs
+    out_of_fold = (selection.held_out, selection.mean(ensemble)) if selection else None
     return Fitted(network, weights, recipe.trainer, members, tried, search, start, out_of_fold)

@@ -1,6 +1,6 @@
 """Choosing sizes and penalties by cross-validation within the training rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -37,6 +37,28 @@ def constant_outputs(samples: TrainingSet) -> Vector:
     return np.diff(logits) if len(mean) == 1 else logits - logits.mean()
 
 
+def splits(samples: TrainingSet) -> Iterator[tuple[TrainingSet, TrainingSet]]:
+    """The rows to train on and to hold out, fold by fold. A few groups leave some folds empty."""
+    folds = (samples.first(MOST_ROWS).split(1 / FOLDS, fold) for fold in range(FOLDS))
+    return (split for split in folds if all(map(len, split)))
+
+
+def joined(parts: list[TrainingSet]) -> TrainingSet:
+    arrays = ((part.X, part.y, part.weights, part.repeats) for part in parts)
+    X, y, weights, repeats = map(np.concatenate, zip(*arrays, strict=True))
+    labels = [part.groups for part in parts if part.groups is not None]
+    groups = np.concatenate(labels) if labels else None
+    return TrainingSet(X, y, weights, repeats, parts[0].loss, groups)
+
+
+def mean_loss(samples: TrainingSet, outputs: Matrix, rows: Any = slice(None)) -> float:
+    """From the loss kernel, through a network that passes its inputs on."""
+    columns = outputs.shape[1]
+    identity = MLP(columns, (), columns, ("linear",))
+    loss = replace(samples, X=outputs).take(rows).loss_of(identity)
+    return loss.value(np.eye(columns + 1, columns).ravel())
+
+
 class Selection:
     """Candidates' outputs for rows that they were not trained on."""
 
@@ -50,30 +72,19 @@ class Selection:
         # The start has little say in which candidate is best, so the swarm is spared.
         swarm = None if recipe.trainer else recipe.swarm
         self.recipe = replace(recipe, swarm=swarm, epochs=round(EFFORT * recipe.epochs))
-        samples, self.rng = samples.first(MOST_ROWS), rng
+        self.rng = rng
         folds = min(FOLDS, -(-FOLDS * ENOUGH_HELD_OUT // len(samples)))
-        splits = (samples.split(1 / FOLDS, fold) for fold in range(FOLDS))
-        # A few groups leave some folds empty.
-        usable = (split for split in splits if all(map(len, split)))
-        self.folds = list(islice(usable, min(folds + folds % 2, most_folds)))
+        self.folds = list(islice(splits(samples), min(folds + folds % 2, most_folds)))
         self.outputs: dict[Candidate | None, Matrix] = {}
         self.outputs[None] = np.concatenate(
             [np.tile(constant_outputs(train), (len(held), 1)) for train, held in self.folds]
         )
-        parts = ((held.X, held.y, held.weights, held.repeats) for _, held in self.folds)
-        X, y, weights, repeats = map(np.concatenate, zip(*parts, strict=True))
-        labels = [held.groups for _, held in self.folds if held.groups is not None]
-        groups = np.concatenate(labels) if labels else None
-        self.held_out = TrainingSet(X, y, weights, repeats, samples.loss, groups)
+        self.held_out = joined([held for _, held in self.folds])
         self.constant_loss = self.loss(self.outputs[None])
         self.losses: dict[Candidate, float] = {}
 
     def loss(self, outputs: Matrix, rows: Any = slice(None)) -> float:
-        """From the loss kernel, through a network that passes its inputs on."""
-        columns = outputs.shape[1]
-        identity = MLP(columns, (), columns, ("linear",))
-        loss = replace(self.held_out, X=outputs).take(rows).loss_of(identity)
-        return loss.value(np.eye(columns + 1, columns).ravel())
+        return mean_loss(self.held_out, outputs, rows)
 
     def try_grid(self, grid: Iterable[Candidate]) -> None:
         """Try candidates, from the simplest, for as long as they do not get worse."""
@@ -119,6 +130,9 @@ class Selection:
                 del losses[None]
             ensemble.append(min(losses, key=losses.__getitem__))
         return ensemble
+
+    def mean(self, ensemble: list[Candidate | None]) -> Matrix:
+        return np.mean([self.outputs[each] for each in ensemble], axis=0)
 
     def needs_shrinking(self, outputs: Matrix, share: float) -> bool:
         """Whether the constant helps the rows at large.

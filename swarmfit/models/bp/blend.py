@@ -1,0 +1,241 @@
+"""The default network: parts of several forms, blended by their errors on held-out rows.
+
+No one form suits every table. All of them fit into one MLP, with a layer of tanh units and one of
+ReLUs, so that the blend is stored, exported and run as any other network is.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import logsumexp, softmax
+
+from swarmfit.checks import is_auto
+from swarmfit.compiled.arrays import Floats, Matrix, Vector
+from swarmfit.models.bp.embedding import STEP, STRAIGHT, Embedding
+from swarmfit.models.bp.fitting import (
+    MEMBERS,
+    Fitted,
+    cross_validated,
+    member_count,
+    read_settings,
+    select,
+    train_ensemble,
+)
+from swarmfit.models.bp.parts import Folds, Form, Layers, Part
+from swarmfit.models.bp.pruning import mixed_rows, pruned
+from swarmfit.models.bp.selection import MOST_ROWS, mean_loss
+from swarmfit.models.rows import LEAST_VALIDATED_ROWS
+from swarmfit.models.scaling import Scaling
+from swarmfit.models.targets import HeldOut, is_far_nearer
+from swarmfit.networks.contract import make_network
+from swarmfit.networks.mlp import MLP
+from swarmfit.networks.training.samples import TrainingSet
+
+LEAST_ROWS = 30
+MOST_INPUTS = 640  # The first layer has about twice their square in weights.
+PLAIN = "plain"
+
+DENSE = Form(units=64, steps=4000, rate=0.02)
+QUICK = DENSE._replace(steps=600)
+SPARSE = Form(units=128, steps=2000, rate=0.02, fan_in=4, is_guided=True, penalty=0.05)
+CLASS_FORMS = {
+    "sparse": Form(units=256, steps=1500, rate=0.01, fan_in=4, is_guided=True, penalty=0.3),
+    "random": Form(units=128, steps=1000, rate=0.01, fan_in=3),
+}
+CORNER = 2.0  # In root mean squares of the held-out errors.
+SMOOTH_SIZE = 3.0  # In the additive part, straight units and clips are cheaper than steps.
+
+# The costs, in log likelihood, of unequal shares, and of logits that are stretched.
+UNEVENNESS, STRETCH = 8.0, 5.0
+LEAST_SHARE, MOST_SHARE = 0.05, 2.0
+CLEAR_LEAD = 0.75  # The plain part then stands alone: it is validated with only some of its epochs.
+PRUNING = {"mse": 0.001, "cross_entropy": 0.005}  # The outputs' mean square change, over the loss.
+
+
+def can_blend(model: Any, samples: TrainingSet, output: str) -> bool:
+    """Only where the settings leave the network's form and its training open."""
+    usual = {"mse": "tanh", "cross_entropy": "relu"}.get(samples.loss)
+    if not all(map(is_auto, (model.hidden, model.trainer, model.penalty, model.epochs))):
+        return False
+    network = make_network(model.network, 1, 1, 1, model.activation, output)
+    return bool(
+        network == MLP(1, (1,), 1, (usual or "", "linear"))
+        and model.scale
+        and not model.goal
+        and len(samples) >= LEAST_ROWS
+        and samples.repeats.sum() >= LEAST_VALIDATED_ROWS
+        and samples.X.shape[1] <= MOST_INPUTS
+    )
+
+
+def likeliest(held: TrainingSet, outputs: Matrix, allowed: NDArray[np.bool_]) -> Vector:
+    """The shares of the parts' `outputs`, for one target or for classes, drawn towards equal ones.
+
+    For a target they add up to 1. For classes the sum is free, which calibrates the probabilities.
+    """
+    y, weights, even = held.y, held.weights / held.weights.sum(), allowed / allowed.sum()
+    if held.loss == "mse":
+        errors = (outputs - y)[..., 0]
+        products = (errors * weights) @ errors.T + 1e-30
+        sums = [{"type": "eq", "fun": lambda shares: shares.sum() - 1}]
+
+        def loss(shares: Vector) -> tuple[float, Vector]:
+            square = max(shares @ products @ shares, 1e-30)
+            return math.log(square) / 2, products @ shares / square
+    else:
+        sums = []
+        if y.shape[1] == 1:
+            y, outputs = np.hstack([1 - y, y]), np.dstack([0 * outputs, outputs])
+
+        def loss(shares: Vector) -> tuple[float, Vector]:
+            logits = np.tensordot(shares, outputs, 1)
+            value = weights @ (logsumexp(logits, axis=1) - (y * logits).sum(axis=1))
+            return value, ((softmax(logits, axis=1) - y) * outputs).sum(axis=2) @ weights
+
+    def cost(shares: Vector, rows: float = held.errors) -> tuple[float, Vector]:
+        (value, slopes), excess = loss(shares), shares.sum() - 1
+        gaps = shares - even * shares.sum()
+        prior = UNEVENNESS * gaps @ gaps + STRETCH * excess**2
+        return value + prior / rows, slopes + 2 * (UNEVENNESS * gaps + STRETCH * excess) / rows
+
+    bounds = [(LEAST_SHARE * (part == 0), MOST_SHARE * each) for part, each in enumerate(allowed)]
+    settings = {"bounds": bounds, "constraints": sums, "method": "SLSQP", "tol": 1e-8}
+    return minimize(cost, even, jac=True, **settings).x * allowed
+
+
+def shares_for(held: TrainingSet, outputs: Matrix) -> Vector:
+    """Parts that add little are left out, but never the first, which the swarm starts."""
+    is_first = np.arange(len(outputs)) == 0
+    shares = likeliest(held, outputs, np.full(len(outputs), True))
+    if held.loss == "mse":
+        is_law = all(is_far_nearer(held.y, outputs[0], other) for other in outputs[1:])
+        if is_law or shares[0] > CLEAR_LEAD:
+            return is_first.astype(float)
+    return likeliest(held, outputs, is_first | (shares >= LEAST_SHARE))
+
+
+def blend_shares(held: TrainingSet, outputs: Matrix) -> Matrix:
+    """A row for each part. Each target has its own column, and classes have one for all."""
+    if held.loss != "mse":
+        return shares_for(held, outputs)[:, np.newaxis]
+    targets = ([column] for column in range(held.y.shape[1]))
+    return np.column_stack(
+        [shares_for(replace(held, y=held.y[:, each]), outputs[..., each]) for each in targets]
+    )
+
+
+def blended(shares: Matrix, outputs: Matrix) -> Matrix:
+    return (shares[:, np.newaxis] * outputs).sum(axis=0)
+
+
+def regressions(folds: Folds) -> dict[str, Part]:
+    kinds = folds.embedding.kinds
+    return {
+        "additive": folds.ridge(np.where(kinds == STEP, 1, SMOOTH_SIZE)),
+        "linear": folds.ridge(SMOOTH_SIZE * (kinds == STRAIGHT)),
+    }
+
+
+def number_parts(folds: Folds, rng: np.random.Generator) -> dict[str, Part]:
+    dense, held = folds.networks(DENSE, rng), folds.held_out
+    error = np.sqrt(mean_loss(held, dense.out_of_fold))
+    sparse = folds.networks(SPARSE._replace(corner=CORNER * error), rng)
+    # A robust loss leans towards the median, and a prediction is to be the mean.
+    shift = np.average(held.y - sparse.out_of_fold, axis=0, weights=held.weights)
+    sparse.layers.direct[-1] += shift
+    sparse.out_of_fold[:] += shift
+    return {"dense": dense, "sparse": sparse} | regressions(folds)
+
+
+def class_parts(folds: Folds, rng: np.random.Generator) -> dict[str, Part]:
+    return {name: folds.networks(form, rng) for name, form in CLASS_FORMS.items()}
+
+
+def quick_blend(model: Any, samples: TrainingSet) -> HeldOut:
+    """A quick look at what a blend makes of the targets."""
+    samples = samples.first(MOST_ROWS)
+    plain, folds = cross_validated(model, samples), Folds(samples, Embedding.learn(samples))
+    parts = folds.networks(QUICK, np.random.default_rng(0)), *regressions(folds).values()
+    held = folds.held_out.first(len(plain.targets))
+    outputs = np.array([plain.predicted, *(part.out_of_fold[: len(held)] for part in parts)])
+    return plain._replace(predicted=blended(blend_shares(held, outputs), outputs))
+
+
+def on_clips(plain: Fitted, embedding: Embedding, scaling: Scaling) -> Layers:
+    """A ReLU network that was trained on the scaled clips, as a part of the second layer."""
+    first, second = plain.network.dense_layers(plain.weights)
+    units, direct = (np.zeros((len(embedding) + 1, each.shape[1])) for each in (first, second))
+    units[embedding.clips] = matrix = first[:-1] / scaling.spread[:, np.newaxis]
+    units[-1], direct[-1] = first[-1] - scaling.centre @ matrix, second[-1]
+    return Layers(units, second[:-1], direct)
+
+
+def summed(parts: list[tuple[Vector, Layers]], features: Floats, tolerance: float) -> Layers:
+    """With as few ReLUs as match the parts' weighted sum on `features`."""
+    units = np.hstack([part.units for _, part in parts])
+    outputs = np.vstack([share * part.outputs for share, part in parts])
+    direct = np.sum([share * part.direct for share, part in parts], axis=0)
+    activations = np.maximum(features @ units.astype(np.float32), 0, dtype=float)
+    kept, outputs, biases = pruned(activations, outputs, tolerance)
+    direct[-1] += biases
+    return Layers(units[:, kept], outputs, direct)
+
+
+def as_network(
+    embedding: Embedding, layers: Layers, tanh: Matrix, after: Matrix
+) -> tuple[MLP, Vector]:
+    """`layers` on `embedding`, plus a plain network of the layers `tanh` and `after`."""
+    inputs, outputs = len(tanh) - 1, after.shape[1]
+    used = abs(np.hstack([layers.units, layers.direct])).max(axis=1) > 0
+    used[[0, -1]] = True  # A layer cannot be empty, and the last row is the biases.
+    embedding = embedding.take(used[:-1])
+    units, direct = (embedding.on_units(each[used]) for each in (layers.units, layers.direct))
+    first = np.hstack([tanh, embedding.layer(inputs)])
+    direct = np.vstack([after[:-1], direct[:-1], after[-1] + direct[-1]])
+    # A pair of ReLUs passes a sum on unchanged.
+    second = np.hstack([np.pad(units, [(tanh.shape[1], 0), (0, 0)]), direct, -direct])
+    third = np.vstack([layers.outputs, np.eye(outputs), -np.eye(outputs + 1, outputs)])
+    network = MLP(inputs, (first.shape[1], second.shape[1]), outputs, ("tanh", "relu", "linear"))
+    return network, np.concatenate([first, second, third], axis=None)
+
+
+def fit_blend(model: Any, samples: TrainingSet, rng: np.random.Generator) -> Fitted:
+    (_, inputs), (_, outputs), has_classes = samples.X.shape, samples.y.shape, samples.loss != "mse"
+    embedding, rows = Embedding.learn(samples), samples
+    if has_classes:  # The plain part is of ReLUs, which no clip would stop on raw inputs.
+        clips = embedding.take(embedding.clips).apply(samples.X)
+        scaling = Scaling.standard(clips, samples.weights)
+        rows = replace(samples, X=scaling.apply(clips))
+    recipe, grids = read_settings(model, rows, "linear")
+    selection, most = select(recipe, grids, rows, rng), member_count(rows)
+    parts = (class_parts if has_classes else number_parts)(Folds(samples, embedding), rng)
+
+    held = selection.held_out
+    # Of a long table's folds, only some have been run for the plain part.
+    others = (part.out_of_fold[: len(held)] for part in parts.values())
+    out_of_fold = np.array([selection.mean(selection.ensemble(most)), *others])
+    shares = blend_shares(held, out_of_fold)
+    used = {name: each for name, each in zip([PLAIN, *parts], shares, strict=True) if each.any()}
+    predicted = blended(shares, out_of_fold)
+
+    # A small share gains little from the mean of many members.
+    members = most if has_classes else min(most, 2 * math.ceil(shares[0].max() * MEMBERS / 2))
+    plain = train_ensemble(model, recipe, rows, selection.ensemble(members), selection, rng)
+    blend = {name: float(each.mean()) for name, each in used.items()}
+    plain = plain._replace(out_of_fold=(held, predicted), blend=blend)
+    chosen = [(used[name], part.layers) for name, part in parts.items() if name in used]
+    if has_classes:
+        chosen.append((shares[0], on_clips(plain, embedding, scaling)))
+        tanh, after = np.zeros((inputs + 1, 0)), np.zeros((1, outputs))
+    elif chosen:
+        tanh, after = plain.network.dense_layers(plain.weights)
+    else:
+        return plain
+    tolerance = PRUNING[samples.loss] * mean_loss(held, predicted) * outputs
+    layers = summed(chosen, embedding.with_ones(mixed_rows(samples.X, rng)), tolerance)
+    network, weights = as_network(embedding, layers, tanh, shares[0] * after)
+    return plain._replace(network=network, weights=weights)

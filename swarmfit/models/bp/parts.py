@@ -1,0 +1,188 @@
+"""The parts of a blend that read an embedding: ReLU networks, and ridge regressions."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.compiled.threads import available_threads, share_out
+from swarmfit.models.bp.embedding import Embedding
+from swarmfit.models.bp.selection import MOST_ROWS, constant_outputs, joined, mean_loss, splits
+from swarmfit.networks.losses import CROSS_ENTROPY, MSE
+from swarmfit.networks.training import minibatch
+from swarmfit.networks.training.samples import TrainingSet
+
+MOST_FEATURES = 50_000_000  # Rows times features. Further rows are left to the plain part.
+USUAL_ROWS = 1500  # With more, the steps grow as the cube root of the rows.
+USUAL_FEATURES = 400  # With more, the steps are fewer, so that they take no longer.
+STAGES, FIRST_STAGE = (
+    14,
+    30,
+)  # The held-out loss is read after so many steps, and at geometric stages.
+PATIENCE, WORSE = 3, 1.01  # Training ends after so many stages with no gain, if clearly worse.
+BIAS_SIZE, OUTPUT_SIZE = 0.3, 2.0  # Of the first weights, beside hidden sums of about 1.
+RIDGES = np.logspace(-3, 4, 15)
+
+
+class Form(NamedTuple):
+    units: int
+    steps: int
+    rate: float
+    fan_in: int | None = None
+    """The inputs that a unit reads. Like a branch of a tree, it finds what a few do together."""
+    is_guided: bool = False
+    """Whether inputs that go with the target are drawn more often."""
+    penalty: float = 0.0
+    """The factor of the hidden weights' absolute values, beside the summed loss."""
+    corner: float = math.inf
+    """The error beyond which the loss is a straight line, as Huber's is."""
+
+
+class Layers(NamedTuple):
+    """``relu(features @ units) @ outputs + features @ direct``, where the last feature is 1."""
+
+    units: Matrix
+    outputs: Matrix
+    direct: Matrix
+
+    @classmethod
+    def linear(cls, direct: Matrix) -> Self:
+        return cls(direct[:, :0], direct[:0], direct)
+
+
+class Part(NamedTuple):
+    layers: Layers
+    out_of_fold: Matrix
+
+
+def numbers(rows: TrainingSet) -> Indices:
+    """The folds hold their rows' numbers in place of inputs, which spares copies of them."""
+    return rows.X[:, 0].astype(np.int64)
+
+
+def drawn_rows(rows: TrainingSet, count: int, rng: np.random.Generator) -> Indices:
+    """Shuffled epochs, each a systematic sample by weight."""
+    ends = np.cumsum(rows.weights)
+    places = np.arange(len(rows)) + rng.random((-(-count // len(rows)), 1))
+    epochs = np.searchsorted(ends[:-1], places * (ends[-1] / len(rows)), side="right")
+    return numbers(rows)[rng.permuted(epochs, axis=1).ravel()[:count]]
+
+
+def ridge_slopes(X: Matrix, y: Matrix, penalties: Vector) -> Matrix:
+    """For each penalty, from the smaller of the two Gram matrices."""
+    is_wide = len(X) < X.shape[1]
+    variances, axes = np.linalg.eigh(X @ X.T if is_wide else X.T @ X)
+    covariances = axes.T @ (y if is_wide else X.T @ y)
+    shrunk = covariances / (variances + penalties[:, np.newaxis])[..., np.newaxis]
+    return X.T @ (axes @ shrunk) if is_wide else axes @ shrunk
+
+
+class Folds:
+    """The embedded rows, and the same folds as those that choose the plain network."""
+
+    def __init__(self, samples: TrainingSet, embedding: Embedding) -> None:
+        most = max(MOST_ROWS, MOST_FEATURES // len(embedding))
+        samples = samples.first(most if samples.groups is None else MOST_ROWS)
+        self.embedding, self.y = embedding, np.ascontiguousarray(samples.y)
+        self.features = embedding.with_ones(samples.X)
+        self.squares = np.square(self.features[:MOST_ROWS]).mean(axis=0, dtype=float)
+        self.rows = replace(samples, X=np.arange(len(samples), dtype=float)[:, np.newaxis])
+        further = self.rows.take(slice(MOST_ROWS, None))
+        self.splits = [(joined([train, further]), held) for train, held in splits(self.rows)]
+        self.held_out = joined([held for _, held in self.splits])
+
+    def relevance(self, rows: TrainingSet) -> Vector:
+        """For each input, how much its features go with the targets."""
+        rows, sources = rows.first(MOST_ROWS), self.embedding.sources
+        shares = rows.weights / rows.weights.sum()
+        deviations = shares[:, np.newaxis] * (rows.y - shares @ rows.y)
+        covariances = deviations.T.astype(np.float32) @ self.features[numbers(rows)]
+        explained = np.bincount(sources, np.square(covariances[:, :-1]).sum(axis=0))
+        return np.sqrt(explained / np.maximum(np.bincount(sources, self.squares[:-1]), 1e-9) + 1e-6)
+
+    def connections(self, form: Form, rows: TrainingSet, rng: np.random.Generator) -> Matrix:
+        """For each unit and feature, 0 or the factor that makes up for the features left out."""
+        connected = np.ones((form.units, len(self.squares)))
+        if form.fan_in:
+            sources = self.embedding.sources
+            odds = self.relevance(rows) if form.is_guided else np.ones(sources[-1] + 1)
+            ranks = rng.exponential(1 / odds, (form.units, len(odds))).argsort().argsort()
+            connected[:, :-1] = ranks[:, sources] < form.fan_in
+            connected[:, :-1] *= np.sqrt(self.squares.sum() / (connected @ self.squares))[:, None]
+        return connected
+
+    def start(
+        self, form: Form, steps: int, rows: TrainingSet, rng: np.random.Generator
+    ) -> minibatch.Adam:
+        paces = self.connections(form, rows, rng)
+        hidden = paces * rng.normal(0, self.squares.sum() ** -0.5, paces.shape)
+        hidden[:, -1] = rng.normal(0, BIAS_SIZE, form.units)
+        output = rng.normal(0, OUTPUT_SIZE / form.units**0.5, (form.units, self.y.shape[1]))
+        return minibatch.new_adam(
+            minibatch.new_layer(hidden, paces, form.penalty / rows.repeats.sum()),
+            minibatch.new_layer(output),
+            constant_outputs(rows),
+            loss=MSE if rows.loss == "mse" else CROSS_ENTROPY,
+            rate=form.rate,
+            steps=steps,
+            steepest=2 * form.corner,
+        )
+
+    def networks(self, form: Form, rng: np.random.Generator) -> Part:
+        """The mean of one network for each fold, all stopped where their held-out loss is least."""
+        length, width = len(self.rows) / USUAL_ROWS, len(self.embedding) / USUAL_FEATURES
+        steps = round(form.steps * math.cbrt(max(1, length)) / max(1, width))
+        streams = rng.spawn(len(self.splits))
+        adams = [self.start(form, steps, train, rng) for train, _ in self.splits]
+        outputs = [np.empty(held.y.shape) for _, held in self.splits]
+
+        def advance(end: int, fold: int) -> None:
+            adam, (train, held) = adams[fold], self.splits[fold]
+            order = drawn_rows(train, (end - adam.done) * minibatch.BATCH, streams[fold])
+            minibatch.train(adam, self.features, self.y, order)
+            minibatch.fill_outputs(adam, self.features, numbers(held), outputs[fold])
+
+        stages: list[tuple[float, Part]] = []
+        for end in np.geomspace(FIRST_STAGE, steps, STAGES).round().astype(int):
+            share_out(partial(advance, end), len(adams), available_threads())
+            out_of_fold = np.vstack(outputs)
+            loss = mean_loss(self.held_out, out_of_fold)
+            stages.append((loss, Part(averaged(adams), out_of_fold)))
+            best = int(np.argmin([each for each, _ in stages]))
+            if best < len(stages) - PATIENCE and loss > WORSE * stages[best][0]:
+                break
+        return stages[best][1]
+
+    def ridge(self, sizes: Vector) -> Part:
+        """A regression on the features times `sizes`, with the penalty that validates best."""
+        used = np.flatnonzero(sizes)
+
+        def solutions(rows: TrainingSet, ridges: Vector) -> Matrix:
+            rows = rows.first(MOST_ROWS)
+            shares = rows.weights / rows.weights.sum()
+            X = self.features[numbers(rows)][:, used] * sizes[used]
+            X -= (centre := shares @ X)
+            X *= (roots := np.sqrt(shares)[:, np.newaxis])
+            mean, penalties = shares @ rows.y, ridges / rows.repeats.sum()
+            slopes = ridge_slopes(X, roots * (rows.y - mean), penalties)
+            layers = np.zeros((len(ridges), len(self.squares), len(mean)))
+            layers[:, used], layers[:, -1] = slopes * sizes[used, None], mean - centre @ slopes
+            return layers
+
+        tried = np.hstack(
+            [self.features[numbers(held)] @ solutions(train, RIDGES) for train, held in self.splits]
+        )
+        best = np.argmin(np.square(tried - self.held_out.y).sum(axis=2) @ self.held_out.weights)
+        (direct,) = solutions(self.rows, RIDGES[[best]])
+        return Part(Layers.linear(direct), tried[best])
+
+
+def averaged(adams: list[minibatch.Adam]) -> Layers:
+    units = np.vstack([minibatch.unpacked(adam.hidden) for adam in adams]).T
+    outputs = np.vstack([minibatch.unpacked(adam.output) for adam in adams]) / len(adams)
+    direct = np.zeros((len(units), outputs.shape[1]))
+    direct[-1] = np.mean([adam.biases for adam in adams], axis=0)
+    return Layers(units, outputs, direct)
