@@ -77,6 +77,7 @@ def target(kind, table):
     return {
         "one": 20_000 + 900 * np.sin(signal),
         "two": pd.DataFrame({NAMES[4]: 20_000 + 900 * signal, NAMES[1]: 3 + signal**2}),
+        "stepped": 10 + 5 * (signal > 0) + np.sin(1000 * signal),
         "skewed": np.exp(2 * signal),
         "mixed": pd.DataFrame({"signed": signal, "amount": signal.clip(0)}),
         "codes": 5 + 2 * (signal > 0),
@@ -92,6 +93,8 @@ RECIPES = {
     "squashed": (sf.BPRegressor(3, output_activation="tanh", **QUICK), numbers, "one"),
     "log_scale": (sf.BPRegressor(3, target_transform="log", **QUICK), numbers, "skewed"),
     "floored": (sf.BPRegressor(**QUICK), numbers, "mixed"),
+    "blend": (sf.BPRegressor(random_state=0), numbers, "stepped"),
+    "table_blend": (sf.BPClassifier(random_state=0), awkward, "labels"),
     "two_classes": (sf.BPClassifier(4, **QUICK), numbers, "codes"),
     "elm": (sf.ELMRegressor(30, random_state=0), numbers, "two"),
     "elm_truth": (sf.ELMClassifier(20, activation="tanh", random_state=0), numbers, "truth"),
@@ -116,7 +119,8 @@ def make_case(name):
         model.set_params(**DECISIONS.get(name, {}))
     rows, new_rows = make_rows(0, 90), make_rows(1, 16)
     model.fit(rows, target(kind, rows))
-    if name in ("table_bp", "table_classes", *DECISIONS):
+    assert bool(getattr(model, "blend_", None)) == name.endswith("blend")
+    if name in ("table_bp", "table_classes", "table_blend", *DECISIONS):
         model.expect(new_rows)
     return Case(model, new_rows)
 

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import swarmfit as sf
@@ -53,3 +55,17 @@ def test_a_plain_network_is_not_called_an_average(table):
 )
 def test_advice_goes_and_the_facts_and_the_user_s_words_stay(text, left):
     assert without_advice(text) == left
+
+
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_a_blend_is_described_part_by_part(has_classes):
+    table = pd.DataFrame(np.random.default_rng(0).uniform(size=(200, 3)), columns=list("abc"))
+    y = 3 * (table.a > 0.5) + table.b + np.random.default_rng(1).normal(0, 0.3, 200)
+    fit = sf.fit_table(table.assign(y=y > 3.4 if has_classes else y), seed=0)
+    text, (tanh, relu) = fit.methods, fit.model.hidden_
+    assert len(fit.model.blend_) > 1
+    for name, share in fit.model.blend_.items():
+        assert f"{share:.0%} {name}" in text
+        assert f"The {name} part was" in text
+    assert f"{tanh} tanh units, {relu} ReLU units and 1 output (3-{tanh}-{relu}-1)" in text
+    assert ("softly clipped" in text, "Huber" in text) == (has_classes, not has_classes)

@@ -225,8 +225,7 @@ def fit_blend(model: Any, samples: TrainingSet, rng: np.random.Generator) -> Fit
     # A small share gains little from the mean of many members.
     members = most if has_classes else min(most, 2 * math.ceil(shares[0].max() * MEMBERS / 2))
     plain = train_ensemble(model, recipe, rows, selection.ensemble(members), selection, rng)
-    blend = {name: float(each.mean()) for name, each in used.items()}
-    plain = plain._replace(out_of_fold=(held, predicted), blend=blend)
+    plain = plain._replace(out_of_fold=(held, predicted))
     chosen = [(used[name], part.layers) for name, part in parts.items() if name in used]
     if has_classes:
         chosen.append((shares[0], on_clips(plain, embedding, scaling)))
@@ -238,4 +237,5 @@ def fit_blend(model: Any, samples: TrainingSet, rng: np.random.Generator) -> Fit
     tolerance = PRUNING[samples.loss] * mean_loss(held, predicted) * outputs
     layers = summed(chosen, embedding.with_ones(mixed_rows(samples.X, rng)), tolerance)
     network, weights = as_network(embedding, layers, tanh, shares[0] * after)
-    return plain._replace(network=network, weights=weights)
+    blend = {name: float(each.mean()) for name, each in used.items()}
+    return plain._replace(network=network, weights=weights, blend=blend)

@@ -128,8 +128,8 @@ class BPRegressor(Regressor, BPModel):
     Parameters
     ----------
     hidden
-        The units of the hidden layer, or of each. ``"auto"`` cross-validates sizes or penalties
-        within the training rows, and averages several networks into one wider network.
+        The units of the hidden layer, or of each. ``"auto"`` blends networks of several forms
+        by cross-validation within the training rows, and merges them into one.
     optimizer
         A registered optimizer, or `None` for plain BP from Nguyen-Widrow weights.
     trainer
@@ -175,8 +175,10 @@ class BPRegressor(Regressor, BPModel):
         whether it is held at 0 or above.
     outliers_
         The numbers of the rows that were set aside.
-    hidden_, n_members_, trainer_, tried_
-        The hidden units in all, the networks averaged, their trainer, and the candidates tried.
+    hidden_, blend_
+        The units of each hidden layer, and each part's share if the network is a blend.
+    n_members_, trainer_, tried_
+        The plain networks averaged, their trainer, and the candidates tried.
     search_, loss_curve_, validation_curve_, n_iter_, stop_reason_
         The swarm's result and the training of the first member.
     start_

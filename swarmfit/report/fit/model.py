@@ -12,6 +12,7 @@ from swarmfit.report.charts import Chart, stacked, thinned
 from swarmfit.report.page import MOST_COLUMNS, Section
 from swarmfit.report.style import Lettering, Look
 from swarmfit.report.table import Table, shown
+from swarmfit.tables import counted
 from swarmfit.workflow import Curves, Encoding, FitResult, Importance
 
 NAMES = ["convergence", "training_loss", "importance", "weights"]
@@ -28,6 +29,8 @@ def learning_section(result: FitResult) -> Section:
     facts = [*result.description.items(), ("Seed", str(result.seed)), ("Time", times)]
     members = getattr(result.model, "n_members_", 1)
     which = f" This is the first of {members} averaged networks." if members > 1 else ""
+    if getattr(result.model, "blend_", None):
+        which = f" This is the first of the blend's {counted(members, 'plain network')}."
     losses = {"Training": curves.loss, "Validation": curves.validation_loss}
     charts = [
         *convergence("convergence", which, {result.name: curves}),
@@ -103,7 +106,8 @@ def inputs_section(result: FitResult) -> Section:
     matrices, biases = getattr(model, "coefs_", []), getattr(model, "intercepts_", [])
     if not (len(matrices) and len(biases) and len(matrices[0]) == len(encoding.feature_names)):
         return Section("Importance", tables=tables, charts=charts)
-    tables += _layer_tables(encoding, matrices, biases)
+    if not getattr(model, "blend_", None):  # Its tens of thousands of weights are for an export.
+        tables += _layer_tables(encoding, matrices, biases)
     charts.append(_weights(encoding, matrices[0]))
     return Section("Importance and weights", tables=tables, charts=charts)
 

@@ -34,6 +34,7 @@ ATTRIBUTES = {
     "start": "start_",
     "epochs": "n_iter_",
     "tried": "tried_",
+    "blend": "blend_",
 }
 
 
@@ -108,6 +109,8 @@ def model_record(family: str, model: TableModel) -> dict[str, Any]:
     if hasattr(fitted, "activations_") and not hasattr(fitted, "coefs_"):
         # Its units may have a function of their own, whatever the setting says.
         record["activation"] = "/".join(dict.fromkeys(fitted.activations_[:-1]))
+    if record.get("blend"):
+        record["activation"] = "/".join(fitted.activations_[:-1])
     if hasattr(fitted, "centres_"):
         record["centres"] = len(fitted.centres_)
     if tails := getattr(fitted, "tails_", None):
@@ -134,7 +137,9 @@ def describe(record: dict[str, Any], model: TableModel, train_rows: int) -> dict
         parts.append(layout(record))
     if "activation" in record:
         parts.append(str(record["activation"]))
-    if record.get("members", 1) > 1:
+    if record.get("blend"):
+        parts.append(f"a blend of {blend_shares(record)}")
+    elif record.get("members", 1) > 1:
         parts.append(f"the mean of {record['members']} networks merged into one")
     if "kernel" in record:
         parts.append(f"{record['kernel']} kernel")
@@ -165,6 +170,17 @@ def describe(record: dict[str, Any], model: TableModel, train_rows: int) -> dict
     return lines
 
 
+def blend_shares(record: dict[str, Any]) -> str:
+    return series([f"{share:.0%} {name}" for name, share in record["blend"].items()])
+
+
+def which_network(record: dict[str, Any]) -> str:
+    """The one whose search and training are recorded, if there are several."""
+    if record.get("blend"):
+        return "the first plain network"
+    return "the first network" * (record.get("members", 1) > 1)
+
+
 def layout(record: dict[str, Any]) -> str:
     """Such as 8-5-1."""
     return "-".join(map(str, np.hstack([record["inputs"], record["hidden"], record["outputs"]])))
@@ -180,7 +196,7 @@ def _training(record: dict[str, Any], evaluations: str) -> str:
             start = f"random weights, as training stalled from {start}"
     if record["trainer"] is None:
         return f"none; {start}"
-    first = ", for the first network" if record.get("members", 1) > 1 else ""
+    first = f", for {which}" if (which := which_network(record)) else ""
     return f"{record['trainer']}, {counted(record.get('epochs', 0), 'epoch')} from {start}{first}"
 
 

@@ -31,6 +31,7 @@ ROUNDING = 1e-10  # Of the values' own size.
 
 # Work is counted in numbers that the model reads, and not in time, so that a seed repeats.
 DEPENDENCE_WORK, SHAP_WORK = 2e7, 6e8
+WEIGHTS_A_FEATURE = 500  # So many cost a prediction as much as one feature does.
 BATCH_CELLS = 2**18
 
 DEPENDENCE_INPUTS, DEPENDENCE_ROWS = 4, (30, 200)
@@ -237,7 +238,10 @@ class _Outputs:
 
 def _cost(model: TableModel, train_rows: int) -> int:
     """The work of one prediction. Any model but a network may read every training row."""
-    return len(model.encoding_.feature_names) + (0 if hasattr(model, "coefs_") else train_rows)
+    features, layers = len(model.encoding_.feature_names), getattr(model, "coefs_", None)
+    if layers is None:
+        return features + train_rows
+    return features + sum(layer.size for layer in layers) // WEIGHTS_A_FEATURE
 
 
 def _batches(items: Any, cells_each: int) -> list[Any]:

@@ -9,12 +9,15 @@ import sklearn
 
 from swarmfit import __version__
 from swarmfit.metrics import metric_in_words
+from swarmfit.models.bp import blend
+from swarmfit.models.bp.parts import Form
 from swarmfit.models.targets import Regressor
+from swarmfit.networks.training.minibatch import BATCH
 from swarmfit.tables import counted
 from swarmfit.workflow.decision import FOLDS, is_weighted
 from swarmfit.workflow.fit import baselines
 from swarmfit.workflow.fit.comparison import FALSE_VERDICTS, ModelComparison
-from swarmfit.workflow.fit.description import layout, series
+from swarmfit.workflow.fit.description import blend_shares, layout, series, which_network
 from swarmfit.workflow.fit.results import FitResult
 from swarmfit.workflow.fit.scoring import REPEATS
 from swarmfit.workflow.fit.split import Splitting
@@ -75,9 +78,11 @@ def model_sentences(record: dict[str, Any]) -> list[str]:
     settings, members = record["settings"], record.get("members", 1)
     kind = MODELS.get(record["name"], f"{record['name']} model")
     sentences = [f"The model was {'an' if kind[0] in 'aeiouAEIOU' else 'a'} {kind}."]
-    if members > 1:
+    if record.get("blend"):
+        sentences = _blend(record, kind)
+    elif members > 1:
         sentences = [f"The model was the average of {members} {kind}s, each trained on its own."]
-    if "hidden" in record:
+    if "hidden" in record and not record.get("blend"):
         units = UNITS.get(str(record.get("activation")), record.get("activation", ""))
         sizes = series([f"{size:,}" for size in np.ravel(record["hidden"])] or ["no"])
         shape = (
@@ -87,7 +92,9 @@ def model_sentences(record: dict[str, Any]) -> list[str]:
         merged = "They were merged side by side into one equivalent network of"
         sentences.append(f"{merged if members > 1 else 'It had'} {shape}.")
     if used := [each for each in record.get("tried") or () if each.get("members")]:
-        whose = "each network" if members > 1 else "it"
+        whose = (
+            "each plain network" if record.get("blend") else "each network" if members > 1 else "it"
+        )
         sentences.append(f"Validation within the training rows gave {whose} {_forms(used)}.")
     if "kernel" in record:
         values = series([f"{each:.4g}" for each in record["kernel_params"]] or ["none"])
@@ -111,6 +118,49 @@ def model_sentences(record: dict[str, Any]) -> list[str]:
     return [*sentences, *_training(record)]
 
 
+def _blend(record: dict[str, Any], kind: str) -> list[str]:
+    has_classes = "loss" not in record["settings"]
+    forms = blend.CLASS_FORMS if has_classes else {"dense": blend.DENSE, "sparse": blend.SPARSE}
+    plain = counted(record["members"], "ReLU network" if has_classes else "tanh network")
+    parts = {
+        "plain": f"the average of {plain} on the {'softly clipped ' * has_classes}inputs",
+        "additive": "a ridge regression on the embedding",
+        "linear": "a ridge regression on the inputs",
+    } | {name: _embedded(form) for name, form in forms.items()}
+    used, (tanh, relu) = record["blend"], record["hidden"]
+    sentences = [
+        f"The model was a {kind} that blends several parts, with shares chosen by cross-validation "
+        f"within the training rows: {blend_shares(record)}.",
+        *(f"The {name} part was {parts[name]}." for name in used),
+    ]
+    if used.keys() - {"plain", "linear"}:
+        sentences.append(
+            "The embedding passed each input through fixed tanh units: soft clips, and steps at "
+            "its quantiles."
+        )
+    if used.keys() & forms:
+        robust = " The sparse part minimized a Huber loss." * ("sparse" in used and not has_classes)
+        sentences.append(
+            "The networks on it started from random weights, were trained by Adam in batches of "
+            f"{BATCH} rows, and were stopped where their held-out loss was least.{robust}"
+        )
+    return [
+        *sentences,
+        f"The parts were merged into one network of {counted(record['inputs'], 'input')}, {tanh:,} "
+        f"tanh units, {relu:,} ReLU units and {counted(record['outputs'], 'output')} "
+        f"({layout(record)}), whose ReLU units were pruned by orthogonal least squares.",
+    ]
+
+
+def _embedded(form: Form) -> str:
+    reads = f", each reading at most {form.fan_in} inputs" if form.fan_in else ""
+    penalty = f", L1 penalty {form.penalty:g}" if form.penalty else ""
+    return (
+        f"the average of one network a fold on the embedding ({form.units} ReLU units{reads}; "
+        f"learning rate {form.rate:g}{penalty})"
+    )
+
+
 def _forms(used: list[dict[str, Any]]) -> str:
     """What the candidates that became members have."""
 
@@ -128,7 +178,7 @@ def _forms(used: list[dict[str, Any]]) -> str:
 
 def _training(record: dict[str, Any]) -> list[str]:
     settings, sentences = record["settings"], []
-    first = " for the first network" * (record.get("members", 1) > 1)
+    first = f" for {which}" if (which := which_network(record)) else ""
     if name := record["optimizer"]:
         searched = "the kernel's parameters" if "kernel" in record else "the hidden layer's weights"
         if record.get("hybrid") == "initial_weights":
