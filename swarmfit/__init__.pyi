@@ -71,10 +71,11 @@ from .forecast import accumulate as accumulate
 from .forecast import backtest as backtest
 from .forecast import inverse_accumulate as inverse_accumulate
 from .forecast.choices import ForecasterChoice as ForecasterChoice
-from .jobs import TableFit as TableFit
-from .jobs import TableForecast as TableForecast
-from .jobs import fit_table as fit_table
-from .jobs import forecast_table as forecast_table
+from .jobs.design import design as design
+from .jobs.tables import TableFit as TableFit
+from .jobs.tables import TableForecast as TableForecast
+from .jobs.tables import fit_table as fit_table
+from .jobs.tables import forecast_table as forecast_table
 from .models.bp import BPClassifier as BPClassifier
 from .models.bp import BPRegressor as BPRegressor
 from .models.elm import ELMClassifier as ELMClassifier

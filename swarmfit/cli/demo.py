@@ -29,7 +29,7 @@ def demo(
     import numpy as np
     import pandas as pd
 
-    from swarmfit.jobs import TableFit
+    from swarmfit.jobs.tables import TableFit
     from swarmfit.tables import write_table
 
     x1, x2 = np.random.default_rng(0).uniform(-5, 5, (2, ROWS)).round(4)

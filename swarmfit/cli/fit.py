@@ -245,7 +245,7 @@ def fit(
         printing.print_notes(notes)
 
     with printing.status("Reading the table") as progress:
-        from swarmfit.jobs import SHAP_FILE, fit_table
+        from swarmfit.jobs.tables import SHAP_FILE, fit_table
 
         options |= {"seed": seed, "out": out or True, "force": force, "progress": progress}
         done = fit_table(file, _command=command, _early_notes=print_early, **options)

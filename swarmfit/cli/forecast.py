@@ -85,7 +85,7 @@ def forecast(
     command = shlex.join(["swarmfit", "forecast", str(file), *given, "--seed", str(seed)])
     options = stated(series_flags, model_flags, read_flags)
     with printing.status("Reading the table") as progress:
-        from swarmfit.jobs import forecast_table
+        from swarmfit.jobs.tables import forecast_table
 
         options |= {"seed": seed, "out": out or True, "force": force, "progress": progress}
         done = forecast_table(file, _command=command, **options)

@@ -1,6 +1,5 @@
 from .columns.encoding import Column as Column
 from .columns.encoding import Encoding as Encoding
-from .design import ModelObjective as ModelObjective
 from .fit.comparison import Contender as Contender
 from .fit.comparison import Difference as Difference
 from .fit.comparison import ModelComparison as ModelComparison

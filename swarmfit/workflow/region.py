@@ -1,6 +1,6 @@
 """Where the training rows are, as a few ellipsoids that do not give the rows away."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.compiled.threads import one_blas_thread
+from swarmfit.workflow.relations import Relation
 
 MOST_ROWS, MOST_AXES, MOST_CLUSTERS = 2000, 24, 64
 ROWS_PER_AXIS, ROWS_PER_CLUSTER, SMALLEST_CLUSTER = 3, 12, 6
@@ -141,6 +142,8 @@ class Region:
         An optimizer would find any void within the much wider `limit`.
     lows, highs
         A row for each cluster, with the range of each target. A classifier's have no columns.
+    relations
+        The equations between the input columns that all the rows obey.
     """
 
     mixture: Mixture
@@ -148,6 +151,7 @@ class Region:
     reaches: Vector
     lows: Matrix
     highs: Matrix
+    relations: list[Relation] = field(default_factory=list)
 
     @classmethod
     def learn(cls, features: Matrix, targets: Matrix, groups: Any = None) -> Self:
@@ -165,9 +169,10 @@ class Region:
         return cls(mixture, limit, reaches, lows, highs)
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
+    def from_state(cls, state: dict[str, Any], columns: int) -> Self:
         fields = dict(state)
-        return cls(Mixture(**fields.pop("mixture")), **fields)
+        relations = [Relation.from_state(each, columns) for each in fields.pop("relations", ())]
+        return cls(Mixture(**fields.pop("mixture")), **fields, relations=relations)
 
     def holds(self, features: Matrix) -> NDArray[np.bool_]:
         """Whether each row resembles some training rows."""

@@ -30,6 +30,7 @@ from swarmfit.workflow.decision import (
     learn_decision,
 )
 from swarmfit.workflow.region import Region, sampled_rows
+from swarmfit.workflow.relations import find_relations
 
 TAKES_UNKNOWN = {"error": False, "average": True}
 
@@ -108,7 +109,7 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
         encoding = Encoding.learn(inputs, self.categories)
         self.encoding_ = encoding.pruned(inputs, targets, has_classes)
 
-        features = self.encoding_.transform(inputs, self.takes_unknown)
+        features = self.encoding_.expand(codes := self.encoding_.codes(inputs, self.takes_unknown))
         self.estimator_ = fitted(self.estimator, features, y, groups)
         self.decision_ = learn_decision(
             self.estimator_,
@@ -122,7 +123,7 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
 
         rows = sampled_rows(len(features))
         amounts = np.empty((len(rows), 0)) if has_classes else targets.iloc[rows].to_numpy(float)
-        self._sample = features[rows], amounts, None if groups is None else np.asarray(groups)[rows]
+        self._sample = codes[rows], amounts, None if groups is None else np.asarray(groups)[rows]
         self.__dict__.pop("region_", None)
         return self
 
@@ -130,7 +131,9 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
     def region_(self) -> Region | None:
         """Learned on first use, as baselines and the models of folds never need it."""
         check_is_fitted(self)
-        return Region.learn(*self.__dict__.pop("_sample"))
+        codes, amounts, groups = self.__dict__.pop("_sample")
+        region = Region.learn(self.encoding_.expand(codes), amounts, groups)
+        return replace(region, relations=find_relations(codes, self.encoding_))
 
     def __getstate__(self) -> Any:
         if "_sample" in vars(self):
@@ -236,7 +239,8 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
         if state.get("decision"):
             model.decision_ = decision = Decision.from_state(state["decision"], estimator)
             model.set_params(**decision.settings(estimator))
-        model.region_ = Region.from_state(state["region"]) if state.get("region") else None
+        region = state.get("region")
+        model.region_ = Region.from_state(region, model.n_features_in_) if region else None
         # Columns that do not fit the estimator fail here, where the file gets the blame.
         columns = model.encoding_.columns
         rows = [[column.typical for column in columns], [None] * len(columns)]

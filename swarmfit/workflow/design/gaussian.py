@@ -1,0 +1,100 @@
+"""A Gaussian process on a table's rows, which knows how little they say about a new point."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+
+from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.workflow.columns.encoding import Encoding
+
+MOST_ROWS, MOST_TUNED_ROWS = 1000, 300
+MOST_STEPS = 40
+# The mean and the deviation of the logarithm of each setting, for a target of unit variance.
+# A length is in ranges of an input, and grows with their number (Hvarfner et al. 2024).
+LENGTH_PRIOR, SIGNAL_PRIOR, NOISE_PRIOR = (-0.7, 1.0), (0.0, 1.5), (-4.0, 2.5)
+LOG_LENGTHS, LOG_SIGNALS, LOG_NOISES = (-3.5, 5.0), (-4.0, 6.0), (-12.0, 1.0)
+
+
+def matern(distances: Matrix) -> Matrix:
+    """With the smoothness 5/2."""
+    scaled = np.sqrt(5) * distances
+    return (1 + scaled + scaled**2 / 3) * np.exp(-scaled)
+
+
+def tuned(points: Matrix, sources: Indices, y: Vector) -> tuple[Vector, float, float]:
+    """The most probable length for each feature, and the variances of the signal and the noise."""
+    inputs = sources[-1] + 1
+    means, spreads = np.transpose([LENGTH_PRIOR] * inputs + [SIGNAL_PRIOR, NOISE_PRIOR])
+    means[:inputs] += np.log(inputs) / 2
+
+    def cost(logs: Vector) -> tuple[float, Vector]:
+        scaled, (signal, noise) = points / np.exp(logs[sources]), np.exp(logs[-2:])
+        distances = cdist(scaled, scaled)
+        shared = signal * matern(distances)
+        factor = cho_factor(shared + noise * np.eye(len(y)), check_finite=False)
+        inverse = cho_solve(factor, np.eye(len(y)), check_finite=False)
+        weights = inverse @ y
+        surplus = inverse - np.outer(weights, weights)
+        pulls = (
+            surplus * (5 / 3 * signal) * (1 + 5**0.5 * distances) * np.exp(-(5**0.5) * distances)
+        )
+        by_feature = pulls.sum(axis=0) @ scaled**2 - (scaled * (pulls @ scaled)).sum(axis=0)
+        variances = np.vdot(surplus, shared) / 2, noise * surplus.trace() / 2
+        slopes = np.r_[np.bincount(sources, by_feature), variances]
+        gaps = (logs - means) / spreads
+        value = y @ weights / 2 + np.log(factor[0].diagonal()).sum() + gaps @ gaps / 2
+        return value, slopes + gaps / spreads
+
+    bounds = [LOG_LENGTHS] * inputs + [LOG_SIGNALS, LOG_NOISES]
+    options = {"maxfun": MOST_STEPS, "ftol": 1e-4}
+    logs = minimize(cost, means, jac=True, bounds=bounds, method="L-BFGS-B", options=options).x
+    return np.exp(logs[sources]), *np.exp(logs[-2:])
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianProcess:
+    """Of one target, on the codes of `encoding`. `signal` and `noise` are variances."""
+
+    encoding: Encoding
+    lengths: Vector
+    points: Matrix
+    mean: float
+    signal: float
+    noise: float
+    root: Matrix  # The inverse of the Cholesky factor of the rows' covariance.
+    weights: Vector
+
+    @classmethod
+    def learn(cls, encoding: Encoding, codes: Matrix, y: Vector) -> Self:
+        rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
+        features, y = encoding.expand(codes[rows]), y[rows]
+        counts = [len(column.feature_names) for column in encoding.columns]
+        spans = np.repeat([(each.high - each.low) or 2**0.5 for each in encoding.columns], counts)
+        mean, spread = float(y.mean()), float(y.std()) or 1.0
+        origin, sources = features.mean(axis=0), np.repeat(np.arange(len(counts)), counts)
+        few = slice(MOST_TUNED_ROWS)
+        lengths, signal, noise = tuned(
+            (features[few] - origin) / spans, sources, (y[few] - mean) / spread
+        )
+        points, signal, noise = features / (lengths * spans), signal * spread**2, noise * spread**2
+        covariance = signal * matern(cdist(points, points)) + noise * np.eye(len(y))
+        root = solve_triangular(np.linalg.cholesky(covariance), np.eye(len(y)), lower=True)
+        weights = root.T @ (root @ (y - mean))
+        return cls(encoding, lengths * spans, points, mean, signal, noise, root, weights)
+
+    def predict(self, codes: Matrix) -> tuple[Vector, Vector]:
+        """The mean, and the standard deviation of the true value, which leaves out the noise."""
+        shared = self.signal * matern(
+            cdist(self.encoding.expand(codes) / self.lengths, self.points)
+        )
+        explained = np.square(shared @ self.root.T).sum(axis=1)
+        return self.mean + shared @ self.weights, np.sqrt((self.signal - explained).clip(0))
+
+    @property
+    def error(self) -> float:
+        """The root mean square of its errors on rows that are left out in turn."""
+        return float(np.sqrt(np.mean((self.weights / np.square(self.root).sum(axis=0)) ** 2)))

@@ -1,0 +1,140 @@
+"""The best designs of a problem, or its trade-offs, and why there are none if there are none."""
+
+from collections.abc import Callable
+from typing import Any
+
+import moocore
+import numpy as np
+
+from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.engine.fronts.front import Front
+from swarmfit.engine.search import Search
+from swarmfit.errors import InputError
+from swarmfit.workflow.design.problem import DesignProblem, Judged
+from swarmfit.workflow.design.space import DesignSpace
+
+POPULATION = 100
+EVALS, EVALS_AN_INPUT, MOST_EVALS = 3000, 600, 40_000
+APART = 0.08  # The least distance between two designs that are offered for one objective.
+UNDEFINED = 1e3  # The violation of a design for which a formula has no value.
+
+
+class Violations:
+    """One number for all that a design breaks. Each condition counts in its spread over `starts`."""
+
+    def __init__(self, starts: Judged) -> None:
+        finite = np.where(np.isfinite(starts.excesses), starts.excesses, 0)
+        spreads = np.subtract(*np.quantile(finite, [0.9, 0.1], axis=0))
+        self.scales = np.where(spreads > 0, spreads, 1)
+
+    def __call__(self, judged: Judged) -> Vector:
+        broken = np.nan_to_num(judged.excesses / self.scales, nan=UNDEFINED).clip(0, UNDEFINED)
+        is_undefined = ~np.isfinite(judged.costs).all(axis=1)
+        return broken.sum(axis=1) + judged.strangeness + UNDEFINED * is_undefined
+
+
+def explored(
+    space: DesignSpace, judge: Callable[[Matrix], Judged], starts: Matrix, seed: int
+) -> tuple[Judged, Vector]:
+    """Every design that a search from the best of `starts` has judged, and their violations.
+
+    Differential evolution steps along the population's own shape, which is that of the rows.
+    """
+    seen = [first := judge(starts)]
+    violations, objectives = Violations(first), first.costs.shape[1]
+    if len(space.free):
+        costs = np.nan_to_num(first.costs)
+        ranks = moocore.pareto_rank(costs) if objectives > 1 else costs[:, 0]
+        best = np.lexsort([ranks, violations(first)])[:POPULATION]
+        several: dict[str, Any] = {"objectives": objectives} if objectives > 1 else {}
+        search = Search(
+            space.box,
+            "gde3" if several else "shade",
+            {"pop_size": POPULATION} | ({"CR": 0.9, "F": 0.4} if several else {}),
+            x0=starts[best][:, space.free],
+            constraints=1,
+            max_evals=min(EVALS + EVALS_AN_INPUT * len(space.free), MOST_EVALS),
+            seed=seed,
+            **several or {"noisy": False},
+        )
+        while not search.done:
+            seen.append(judged := judge(space.designs(search.ask())))
+            costs = np.nan_to_num(judged.costs, posinf=0, neginf=0)
+            search.tell(costs if several else costs[:, 0], violations(judged)[:, np.newaxis])
+    every = Judged(*map(np.concatenate, zip(*seen, strict=True)))
+    every = every.take(np.unique(every.designs, axis=0, return_index=True)[1])
+    return every, violations(every)
+
+
+def best_designs(problem: DesignProblem, count: int, weights: Any, seed: int) -> Judged:
+    """At most `count`. The first is the recommended one."""
+    every, violations = explored(problem.space, problem.judge, problem.starts, seed)
+    if violations.all():
+        raise InputError(why_none(problem, every, violations))
+    sound = every.take(violations == 0)
+    if sound.costs.shape[1] == 1:
+        return sound.take(alternatives(sound, problem.space, count))
+    front = sound.take(moocore.is_nondominated(sound.costs))
+    # The table shows the predictions, by which no row should look worse than another in all.
+    front = front.take(moocore.is_nondominated(front.plain_costs))
+    return front.take(trade_offs(front, count, weights))
+
+
+def alternatives(sound: Judged, space: DesignSpace, count: int) -> list[int]:
+    """The best design, and then each time the best that is unlike those before it."""
+    left, chosen = np.argsort(sound.costs[:, 0], kind="stable"), list[int]()
+    apart = APART * np.sqrt(len(space.free) / len(space.variables))
+    while len(left) and len(chosen) < count:
+        chosen.append(last := left[0])
+        is_unlike = space.distances(sound.designs[[last]], sound.designs[left])[0] > apart
+        left = left[is_unlike & (sound.plain_costs[left, 0] >= sound.plain_costs[last, 0])]
+    return chosen
+
+
+def trade_offs(front: Judged, count: int, weights: Any) -> Indices:
+    """The compromise, and then points spread over the front, from the best in the first objective."""
+    costs, senses = front.costs, (False,) * front.costs.shape[1]
+    first = Front(front.designs, costs, 0, 0, True, "", 0.0, senses).choose(weights).index
+    scaled = costs / np.ptp(costs, axis=0).clip(1e-300)
+    chosen = list(dict.fromkeys([first, *costs.argmin(axis=0).tolist()]))[:count]
+    gaps = np.min([np.linalg.norm(scaled - scaled[each], axis=1) for each in chosen], axis=0)
+    while len(chosen) < count and gaps.max() > 0:
+        chosen.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.linalg.norm(scaled - scaled[chosen[-1]], axis=1))
+    return np.array([first, *sorted(chosen[1:], key=lambda each: front.plain_costs[each, 0])])
+
+
+def why_none(problem: DesignProblem, every: Judged, violations: Vector) -> str:
+    for objective, costs in zip(problem.goals.objectives, every.costs.T, strict=True):
+        if not np.isfinite(costs).any():
+            return f"{objective.formula.text!r} has no value: it divides by 0, or the like."
+    is_met, is_near = every.excesses <= 0, every.strangeness == 0
+    beyond = "" if problem.extrapolates else " --extrapolate also searches beyond the rows."
+    inherent = np.arange(len(problem.demands)) >= len(problem.demands) - len(problem.relations)
+    for place in np.argsort(~inherent, kind="stable"):
+        if not is_met[:, place].any():
+            nearest = _nearest(problem, every.take(is_near | ~is_near.any()), place)
+            return f"No design within the inputs' limits meets {problem.demands[place]}.{nearest}"
+    if not is_near.any():
+        return f"No training rows are near the fixed inputs and the bounds.{beyond}"
+    for place in np.flatnonzero(~is_met[is_near].any(axis=0))[:1]:
+        nearest = _nearest(problem, every.take(is_near), place)
+        return f"No design near the training rows meets {problem.demands[place]}.{nearest}{beyond}"
+    needed = list(range(is_met.shape[1]))
+    for place in needed.copy():
+        if not is_met[is_near][:, [each for each in needed if each != place]].all(axis=1).any():
+            needed.remove(place)
+    together = "; ".join(problem.demands[place] for place in needed)
+    return f"No design was found that meets these together: {together}. Loosen one.{beyond}"
+
+
+def _nearest(problem: DesignProblem, judged: Judged, place: int) -> str:
+    """How near a comparison came to being true."""
+    if place >= len(problem.goals.conditions):
+        return ""
+    condition, excesses = problem.goals.conditions[place], judged.excesses[:, place]
+    if condition.sign[0] not in "<>" or not np.isfinite(excesses).any():
+        return ""
+    is_predicted = set(condition.names) - set(problem.space.encoding.names)
+    margin = ", with a margin for the model's error" * bool(is_predicted)
+    return f" The nearest misses it by {np.nanmin(excesses):.3g}{margin}."
