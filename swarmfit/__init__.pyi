@@ -72,6 +72,7 @@ from .forecast import backtest as backtest
 from .forecast import inverse_accumulate as inverse_accumulate
 from .forecast.choices import ForecasterChoice as ForecasterChoice
 from .jobs.design import design as design
+from .jobs.suggest import suggest as suggest
 from .jobs.tables import TableFit as TableFit
 from .jobs.tables import TableForecast as TableForecast
 from .jobs.tables import fit_table as fit_table

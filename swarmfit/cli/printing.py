@@ -1,6 +1,7 @@
 """What commands show. Users' text is printed as it is, never as Rich markup."""
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -32,6 +33,10 @@ def print_lines(lines: Mapping[str, str]) -> None:
         print(f"{title:<{width}} " + text.replace("\n", "\n" + " " * (width + 1)))
 
 
+def table_width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else PIPE_WIDTH
+
+
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], justify: Literal["left", "right"]
 ) -> None:
@@ -45,8 +50,7 @@ def print_table(
     for row in rows:
         table.add_row(*row)
     # Rich assumes 80 columns for a file or a pipe, and would break numbers across lines.
-    width = None if sys.stdout.isatty() else PIPE_WIDTH
-    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+    Console(markup=False, emoji=False, highlight=False, width=table_width()).print(table)
 
 
 @contextmanager
