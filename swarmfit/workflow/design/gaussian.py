@@ -1,6 +1,7 @@
 """A Gaussian process on a table's rows, which knows how little they say about a new point."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,13 @@ from swarmfit.workflow.columns.encoding import Encoding
 
 MOST_ROWS, MOST_TUNED_ROWS = 1000, 300
 MOST_STEPS = 40
+MOST_DOUBTED_ROWS = 80  # More rows leave little doubt about the settings.
+DRAWS, FLIGHTS, LEAPS = (
+    10,
+    3,
+    6,
+)  # Settings that are drawn, flights for each, and steps of a flight.
+JITTER = 1e-6  # Of the signal's variance: the noise of a value that is taken as exact.
 # The mean and the deviation of the logarithm of each setting, for a target of unit variance.
 # A length is in ranges of an input, and grows with their number (Hvarfner et al. 2024).
 LENGTH_PRIOR, SIGNAL_PRIOR, NOISE_PRIOR = (-0.7, 1.0), (0.0, 1.5), (-4.0, 2.5)
@@ -25,8 +33,11 @@ def matern(distances: Matrix) -> Matrix:
     return (1 + scaled + scaled**2 / 3) * np.exp(-scaled)
 
 
-def tuned(points: Matrix, sources: Indices, y: Vector) -> tuple[Vector, float, float]:
-    """The most probable length for each feature, and the variances of the signal and the noise."""
+def tuned(points: Matrix, sources: Indices, y: Vector, rng: np.random.Generator | None) -> Matrix:
+    """Rows of settings: a length for each input, and the variances of the signal and the noise.
+
+    They are the most probable ones or, with `rng`, several that are drawn by their probability.
+    """
     inputs = sources[-1] + 1
     means, spreads = np.transpose([LENGTH_PRIOR] * inputs + [SIGNAL_PRIOR, NOISE_PRIOR])
     means[:inputs] += np.log(inputs) / 2
@@ -52,7 +63,36 @@ def tuned(points: Matrix, sources: Indices, y: Vector) -> tuple[Vector, float, f
     bounds = [LOG_LENGTHS] * inputs + [LOG_SIGNALS, LOG_NOISES]
     options = {"maxfun": MOST_STEPS, "ftol": 1e-4}
     logs = minimize(cost, means, jac=True, bounds=bounds, method="L-BFGS-B", options=options).x
-    return np.exp(logs[sources]), *np.exp(logs[-2:])
+    if rng is None:
+        return np.exp([logs])
+    return np.exp(drawn(cost, logs, np.transpose(bounds), spreads / np.sqrt(5 + len(y) / 2), rng))
+
+
+def drawn(
+    cost: Callable[[Vector], tuple[float, Vector]],
+    point: Vector,
+    ends: Matrix,
+    steps: Vector,
+    rng: np.random.Generator,
+) -> Matrix:
+    """Hamiltonian Monte Carlo on the density ``exp(-cost)``, within `ends`."""
+    (value, slopes), points = cost(point), []
+    for _ in range(DRAWS * FLIGHTS):
+        step, speed = steps * rng.uniform(0.3, 1), rng.normal(size=len(point))
+        allowed = value + speed @ speed / 2 + rng.exponential()
+        new, new_value, new_slopes = point, value, slopes
+        for _ in range(LEAPS):
+            speed = speed - step * new_slopes / 2
+            new = new + step * speed
+            if (new != new.clip(*ends)).any():
+                new_value = np.inf
+                break
+            new_value, new_slopes = cost(new)
+            speed = speed - step * new_slopes / 2
+        if new_value + speed @ speed / 2 < allowed:
+            point, value, slopes = new, new_value, new_slopes
+        points.append(point)
+    return np.array(points[FLIGHTS - 1 :: FLIGHTS])
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +110,13 @@ class GaussianProcess:
 
     @classmethod
     def learn(cls, encoding: Encoding, codes: Matrix, y: Vector) -> Self:
+        return cls.plausible(encoding, codes, y, None)[0]
+
+    @classmethod
+    def plausible(
+        cls, encoding: Encoding, codes: Matrix, y: Vector, rng: np.random.Generator | None
+    ) -> list[Self]:
+        """Equally likely processes. Few rows fit many settings, and the best alone is too sure."""
         rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
         features, y = encoding.expand(codes[rows]), y[rows]
         counts = [len(column.feature_names) for column in encoding.columns]
@@ -77,22 +124,44 @@ class GaussianProcess:
         mean, spread = float(y.mean()), float(y.std()) or 1.0
         origin, sources = features.mean(axis=0), np.repeat(np.arange(len(counts)), counts)
         few = slice(MOST_TUNED_ROWS)
-        lengths, signal, noise = tuned(
-            (features[few] - origin) / spans, sources, (y[few] - mean) / spread
-        )
-        points, signal, noise = features / (lengths * spans), signal * spread**2, noise * spread**2
-        covariance = signal * matern(cdist(points, points)) + noise * np.eye(len(y))
-        root = solve_triangular(np.linalg.cholesky(covariance), np.eye(len(y)), lower=True)
-        weights = root.T @ (root @ (y - mean))
-        return cls(encoding, lengths * spans, points, mean, signal, noise, root, weights)
+        rng = rng if len(y) <= MOST_DOUBTED_ROWS else None
+        settings = tuned((features[few] - origin) / spans, sources, (y[few] - mean) / spread, rng)
+        processes = []
+        for each in settings:
+            lengths, (signal, noise) = each[sources] * spans, each[-2:] * spread**2
+            points = features / lengths
+            covariance = signal * matern(cdist(points, points)) + noise * np.eye(len(y))
+            root = solve_triangular(np.linalg.cholesky(covariance), np.eye(len(y)), lower=True)
+            weights = root.T @ (root @ (y - mean))
+            processes.append(cls(encoding, lengths, points, mean, signal, noise, root, weights))
+        return processes
+
+    def _shared(self, codes: Matrix, points: Matrix) -> Matrix:
+        return self.signal * matern(cdist(self.encoding.expand(codes) / self.lengths, points))
 
     def predict(self, codes: Matrix) -> tuple[Vector, Vector]:
         """The mean, and the standard deviation of the true value, which leaves out the noise."""
-        shared = self.signal * matern(
-            cdist(self.encoding.expand(codes) / self.lengths, self.points)
-        )
+        shared = self._shared(codes, self.points)
         explained = np.square(shared @ self.root.T).sum(axis=1)
         return self.mean + shared @ self.weights, np.sqrt((self.signal - explained).clip(0))
+
+    def covariances(self, codes: Matrix, others: Matrix) -> Matrix:
+        """Of the true values, given the rows."""
+        left, right = (self._shared(each, self.points) @ self.root.T for each in (codes, others))
+        return self._shared(codes, self.encoding.expand(others) / self.lengths) - left @ right.T
+
+    def expecting(self, codes: Matrix, is_exact: bool) -> Self:
+        """As if these had been measured, and had come out as predicted."""
+        noise = JITTER * self.signal + (0 if is_exact else self.noise)
+        own = np.linalg.cholesky(self.covariances(codes, codes) + noise * np.eye(len(codes)))
+        corner = solve_triangular(own, np.eye(len(codes)), lower=True)
+        side = -corner @ (self._shared(codes, self.points) @ self.root.T) @ self.root
+        return replace(
+            self,
+            points=np.vstack([self.points, self.encoding.expand(codes) / self.lengths]),
+            root=np.block([[self.root, np.zeros(side.T.shape)], [side, corner]]),
+            weights=np.r_[self.weights, np.zeros(len(codes))],
+        )
 
     @property
     def error(self) -> float:

@@ -1,0 +1,181 @@
+"""The experiments that may be suggested: the user's limits, and the habits of the rows."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from scipy.special import stdtr
+
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.errors import InputError
+from swarmfit.workflow.columns.encoding import Encoding
+from swarmfit.workflow.design.evidence import as_equation
+from swarmfit.workflow.design.formulas import Vocabulary
+from swarmfit.workflow.design.goals import Goals
+from swarmfit.workflow.design.problem import DesignProblem, Judged
+from swarmfit.workflow.design.search import explored, why_none
+from swarmfit.workflow.design.space import DesignSpace, Variable, restricted
+from swarmfit.workflow.relations import EXACT, SPARE_ROWS, Relation, find_relations, rounding
+
+MOST_INPUTS, MOST_PARTS = 50, 12
+STRONG, BY_CHANCE = 0.7, 0.01  # A correlation, and the chance that any pair has one by luck.
+ROOM = 0.25  # On each side of a band, as a share of the rows' own width across it.
+ENOUGH = 200  # With fewer sound designs among random ones, more are searched for.
+
+
+class Band(NamedTuple):
+    """Two inputs that move together: ``codes[:, places] @ weights`` is within 1 of `middle`."""
+
+    places: list[int]
+    weights: Vector
+    middle: float
+
+
+class Scope:
+    """`goals` has what can be told from the inputs alone, and `wishes` all that was asked for.
+
+    `rows` are the codes of the experiments so far, and `outputs` the names of what is predicted.
+    """
+
+    def __init__(
+        self,
+        variables: Sequence[Variable],
+        rows: Matrix,
+        outputs: Sequence[str],
+        *,
+        fix: Mapping[Any, Any],
+        bounds: Mapping[Any, Any],
+        step: Mapping[Any, Any],
+        extrapolate: bool,
+        **wishes: Any,
+    ) -> None:
+        if len(variables) > MOST_INPUTS:
+            raise InputError(
+                f"Suggestions take {MOST_INPUTS} inputs at most, not {len(variables):,}."
+            )
+        encoding = Encoding(tuple(each.column for each in variables))
+        names, places = encoding.names, range(len(variables))
+        found = (find_relations(rows, encoding) or _sums(rows, encoding)) if len(rows) else []
+        variables = _as_rounded(variables, found, rows)
+        space = DesignSpace(restricted(variables, fix, bounds, step, may_widen=True)[0])
+        self.wishes = Goals.read(space, outputs, **wishes)
+        known = (each for each in self.wishes.conditions if set(each.names) <= set(names))
+        self.goals = Goals((), tuple(known), self.wishes.equations)
+        self.relations = tuple(as_equation(each, places, names) for each in found)
+        self.space = replace(space, equations=self.goals.equations + self.relations)
+        stated = {names.index(Vocabulary(names).find(name)) for name in [*bounds, *fix]}
+        self.bands = [] if extrapolate else list(_bands(rows, space, stated))
+        self.extrapolates, self.rows = not self.bands, rows
+
+    demands = DesignProblem.demands
+
+    @property
+    def notes(self) -> list[str]:
+        names = self.space.encoding.names
+        notes = [f"Kept, as every row obeys it: {each.words}." for each in self.relations]
+        if pairs := [" with ".join(repr(names[at]) for at in each.places) for each in self.bands]:
+            more = f" and {len(pairs) - 3} more pairs" * (len(pairs) > 3)
+            notes.append(
+                f"Kept moving together, as in the rows: {', '.join(pairs[:3])}{more}. "
+                "Bounds on both of a pair free it, and --extrapolate frees all."
+            )
+        return notes
+
+    def judge(self, designs: Matrix, cost: Callable[[Matrix], Vector] | None = None) -> Judged:
+        excesses = [self.goals.excesses(self.space.values(designs), {}), self.space.misses(designs)]
+        strangeness = np.zeros(len(designs))
+        for places, weights, middle in self.bands:
+            strangeness += (abs(designs[:, places] @ weights - middle) - 1).clip(0)
+        costs = (cost(designs) if cost else np.zeros(len(designs)))[:, np.newaxis]
+        return Judged(designs, costs, costs, np.hstack(excesses), strangeness)
+
+    def sound(self, designs: Matrix) -> Matrix:
+        """Those that keep every limit."""
+        judged = self.judge(designs)
+        return designs[(judged.excesses <= 0).all(axis=1) & (judged.strangeness == 0)]
+
+    def placed(self, codes: Matrix) -> Matrix:
+        """The nearest designs to rows, which may have gaps."""
+        return self.space.snapped(np.where(np.isnan(codes), self.space.ends.mean(axis=0), codes))
+
+    def sample(self, count: int, rng: np.random.Generator) -> Matrix:
+        """Different sound designs from all over, in no order. If there are none, it says why."""
+        space = self.space
+        tried = space.designs(rng.uniform(*space.box.T, (count, len(space.free))))
+        if len(self.rows):
+            # Few random designs keep within several bands, but those along lines between rows do.
+            first, second = rng.choice(self.rows, (2, count // 4))
+            lines = first + rng.uniform(-0.25, 1.25, (len(first), 1)) * (second - first)
+            tried = np.vstack([tried, self.placed(lines)])
+        tried = np.unique(tried, axis=0)
+        if len(found := self.sound(tried)) < min(ENOUGH, len(tried)):
+            every, violations = explored(space, self.judge, tried, int(rng.integers(2**32)))
+            if violations.all():
+                raise InputError(why_none(cast(DesignProblem, self), every, violations))
+            found = every.designs[violations == 0]
+        return rng.permutation(found)[:count]
+
+    def keys(self, codes: Matrix) -> list[bytes]:
+        """Equal for experiments that are the same, to the digits that are suggested."""
+        grid = [
+            each.step * (1e-6 if each.is_stepped or each.is_fixed else 1)
+            for each in self.space.variables
+        ]
+        return [row.tobytes() for row in np.round(codes / grid) + 0.0]
+
+
+def _sums(rows: Matrix, encoding: Encoding) -> list[Relation]:
+    """Parts that add up to 100 or to 1. That is no chance, even in too few rows to fit slopes."""
+    numbers = [place for place, each in enumerate(encoding.columns) if 0 <= each.low < each.high]
+    if len(rows) >= len(encoding.columns) + SPARE_ROWS or len(numbers) < 2:
+        return []
+    sizes = range(2, len(numbers) + 1) if len(numbers) <= MOST_PARTS else [len(numbers)]
+    found: list[Relation] = []
+    for parts in (list(each) for size in sizes for each in combinations(numbers, size)):
+        totals = rows[:, parts].sum(axis=1)
+        if (total := totals[0].round()) in (1, 100) and np.allclose(totals, total, 1e-9):
+            slopes = -1.0 * np.isin(np.arange(rows.shape[1]), parts[:-1])
+            found.append(Relation(parts[-1], None, total, slopes))
+    return found
+
+
+def _as_rounded(
+    variables: Sequence[Variable], relations: list[Relation], rows: Matrix
+) -> list[Variable]:
+    """A relation that holds but for rounding is found again only if new rows are rounded alike."""
+    variables = list(variables)
+    for relation in relations:
+        if relation.tolerance <= EXACT * np.nanstd(rows[:, relation.column]):
+            continue
+        for place in relation.places:
+            values, variable = rows[:, place], variables[place]
+            if not variable.is_stepped and (half := rounding(values[~np.isnan(values)])):
+                variables[place] = replace(variable, step=2 * half, is_stepped=True)
+    return variables
+
+
+def _bands(rows: Matrix, space: DesignSpace, stated: set[int]) -> Iterator[Band]:
+    """Ranges say nothing of combinations: a process may be run hot or long, and never both.
+
+    A pair is free where the user has stated both of its ranges, or has taken one beyond the rows.
+    """
+    places = [
+        place
+        for place, each in enumerate(space.variables)
+        if each.column.low <= each.low <= each.high <= each.column.high > each.column.low
+    ]
+    pairs = [list(pair) for pair in combinations(places, 2)]
+    for pair in (each for each in pairs if not stated.issuperset(each)):
+        values = np.unique(rows[:, pair][~np.isnan(rows[:, pair]).any(axis=1)], axis=0)
+        if len(values) < 4 or not values.std(axis=0).all():
+            continue
+        r = np.corrcoef(values.T)[0, 1]
+        score = abs(r) * np.sqrt((len(values) - 2) / max(1 - r**2, 1e-12))
+        if abs(r) < STRONG or 2 * stdtr(len(values) - 2, -score) * len(pairs) > BY_CHANCE:
+            continue
+        across = values @ (weights := np.array([1, -np.sign(r)]) / values.std(axis=0))
+        # Without any width the pair is a relation, which is kept as one.
+        if (half := (0.5 + ROOM) * np.ptp(across)) > 1e-6:
+            yield Band(pair, weights / half, (across.min() + across.max()) / 2 / half)
