@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
@@ -97,3 +98,22 @@ def setting_in(text: str) -> tuple[str, Any]:
     with suppress(ValueError):
         return name, json.loads(value.lower())
     return name, value
+
+
+def words_in(text: str) -> list[str]:
+    """The items of a list that is typed with commas or spaces."""
+    return re.split(r"\s*,\s*|\s+", text.strip())
+
+
+def weights_in(text: str) -> list[float] | str:
+    """The argument of `Front.choose` that `text` stands for."""
+    if text.lower() == "entropy":
+        return "entropy"
+    with suppress(ValueError):
+        numbers = list(map(float, words_in(text)))
+        if any(numbers) and all(0 <= each < math.inf for each in numbers):
+            return numbers
+    raise InputError(
+        "--weights takes entropy, or a number of 0 or more for each objective, such as 2,1; "
+        f"not {text!r}."
+    )

@@ -24,6 +24,7 @@ HIDDEN = ".swarmfit-"
 LOCK_SECONDS = 1.0  # Another writer may be trying the lock, to see if its owner lives.
 
 MODEL_FILE, METRICS_FILE = "model.swarmfit", "metrics.json"
+PREDICTIONS_FILE = "predictions.csv"
 REPORT_BYTES = 300_000  # About the least that a report with its figures takes.
 CELL_BYTES = 2  # In CSV, a digit and a comma at the least.
 

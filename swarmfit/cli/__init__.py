@@ -14,7 +14,7 @@ from typing import Annotated
 import typer
 
 from swarmfit import __version__
-from swarmfit.cli import bench, demo, export, fit, forecast, minimize, predict
+from swarmfit.cli import bench, demo, design, export, fit, forecast, minimize, predict, suggest
 from swarmfit.cli.inspection import inspect
 from swarmfit.cli.options import with_groups
 from swarmfit.cli.plugins import list_registered, new_plugin
@@ -36,6 +36,8 @@ app.command()(demo.demo)
 app.command()(with_groups(inspect))
 app.command()(with_groups(fit.fit))
 app.command()(with_groups(predict.predict))
+app.command()(with_groups(design.design))
+app.command()(with_groups(suggest.suggest))
 app.command()(with_groups(forecast.forecast))
 app.command()(export.export)
 app.command()(with_groups(minimize.minimize))

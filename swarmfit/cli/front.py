@@ -1,13 +1,10 @@
 """What `swarmfit minimize` takes, prints and writes for several objectives."""
 
-import math
-import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from swarmfit.checks import choose
+from swarmfit.checks import choose, weights_in, words_in
 from swarmfit.cli import printing
 from swarmfit.cli.options import option
 from swarmfit.errors import InputError
@@ -57,16 +54,7 @@ class FrontFlags:
 
     def preference(self) -> list[float] | str | None:
         """The argument of `Front.choose`."""
-        if self.weights is None or self.weights.lower() == "entropy":
-            return self.weights and "entropy"
-        with suppress(ValueError):
-            numbers = list(map(float, _items(self.weights)))
-            if any(numbers) and all(0 <= each < math.inf for each in numbers):
-                return numbers
-        raise InputError(
-            "--weights takes entropy, or a number of 0 or more for each objective, such as 2,1; "
-            f"not {self.weights!r}."
-        )
+        return None if self.weights is None else weights_in(self.weights)
 
     def record(self, front: "Front") -> dict[str, Any]:
         """What --json has besides the fields of any result."""
@@ -106,11 +94,7 @@ class FrontFlags:
 
 
 def wishes_in(directions: str) -> list[bool]:
-    return [choose("direction", word, DIRECTIONS) for word in _items(directions)]
-
-
-def _items(text: str) -> list[str]:
-    return re.split(r"\s*,\s*|\s+", text.strip())
+    return [choose("direction", word, DIRECTIONS) for word in words_in(directions)]
 
 
 def print_front(front: "Front", record: dict[str, Any], in_full: bool) -> None:

@@ -1,15 +1,14 @@
 """`swarmfit minimize`."""
 
 import importlib.util
-import json
 import math
 import re
 import sys
 import traceback
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, Any
@@ -20,18 +19,16 @@ from typer import Option
 from swarmfit.checks import choose
 from swarmfit.cli import printing
 from swarmfit.cli.front import FrontFlags, point_text, print_front
-from swarmfit.cli.options import Json, arguments_of, option, parse_option
+from swarmfit.cli.model_search import ModelSearchFlags
+from swarmfit.cli.options import Json, parse_option
 from swarmfit.cli.searching import LimitFlags, SearchRequest, SimulatorFlags
 from swarmfit.errors import InputError
-from swarmfit.files import METRICS_FILE, json_text, model_file, plain
+from swarmfit.files import json_text, plain
 
 if TYPE_CHECKING:
     from swarmfit.engine.fronts.front import Front
-    from swarmfit.workflow import ModelObjective
 
 MODULE = "swarmfit_user_objective"
-
-MODEL_EVALS = 20_000  # The usual 10,000 an input would be minutes for a wide table.
 
 
 def load_objective(
@@ -112,51 +109,6 @@ def blaming_user_code(source: Path | None) -> Iterator[None]:
         raise InputError(f"{place}: {type(error).__name__}: {error}") from error
 
 
-@dataclass(frozen=True)
-class ModelSearchFlags:
-    model: Path | None = option(
-        "Search a fitted model's inputs, where its training rows are.", "PATH"
-    )
-    output: str | None = option("Which of the model's targets or classes.", "NAME")
-    fix: list[str] | None = option("Hold one of its inputs; repeatable.", "NAME=VALUE")
-    fractions: bool = option(
-        "Let its inputs of whole numbers take values between.", name="--fractions", default=False
-    )
-    extrapolate: bool = option(
-        "Search also combinations unlike any training row.", name="--extrapolate", default=False
-    )
-
-    def objective(self, rivals: dict[str, Any]) -> "ModelObjective | None":
-        """None without --model. `rivals` are the arguments that cannot go with it."""
-        if self.model is None:
-            if given := arguments_of(self):
-                raise InputError(f"{given[0]} needs --model.")
-            return None
-        from swarmfit.archive import load
-        from swarmfit.workflow import ModelObjective
-
-        if given := [name for name, value in rivals.items() if value is not None]:
-            raise InputError(f"--model is the problem and brings its ranges. Leave out {given[0]}.")
-        fixed = {}
-        for text in self.fix or []:
-            name, equals, value = text.rpartition("=")
-            if not equals:
-                raise InputError(f"--fix takes NAME=VALUE, such as age=28; not {text!r}.")
-            fixed[name] = value
-        model = load(model_file(self.model))
-        return ModelObjective(model, self.output, fixed, self.fractions, self.extrapolate)
-
-    def notes_on_scores(self) -> list[str]:
-        """The best point is worth no more than the model, whose scores a folder of fit holds."""
-        from swarmfit.metrics import METRIC_TITLES
-
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            test = json.loads(Path(str(self.model), METRICS_FILE).read_bytes())["test"]
-            metric = "r2" if "r2" in test else "balanced_accuracy"
-            return [f"The model's test score is {METRIC_TITLES[metric]} = {test[metric]:.3g}."]
-        return []
-
-
 def load_program(line: str, bounds: str | None, dim: int | None) -> dict[str, Any]:
     from swarmfit.engine.simulators import Program
 
@@ -213,15 +165,22 @@ def minimize(
     options = dict(map(parse_option, settings or []))
     if pop_size is not None:
         options["pop_size"] = pop_size
-    fitted = model_flags.objective(
+    model_flags.check(
         {"PROBLEM": problem, "--bounds": bounds, "--dim": dim, "--shift": shift}
         | {"--command": simulator.command, "--objectives": objectives}
     )
-    if fitted is not None:
-        problem = f"the {'greatest' if maximize else 'least'} {fitted.title}"
-        if (limits.max_evals, limits.max_iter, limits.max_time) == (None, None, None):
-            limits = replace(limits, max_evals=MODEL_EVALS)
-    elif simulator.command is not None:
+    request = SearchRequest(
+        {}, method, options, maximize, seed, workers, checkpoint, limits, simulator
+    )
+    settled = {"method": method.lower(), "seed": seed}
+    if model_flags.model is not None:
+        with _quietly(as_json):
+            record = model_flags.search(request, front_flags) | settled | {"optimum": None}
+        printing.print_notes(record["notes"])
+        _report_point(record, record["fun"], as_json)
+        _exit_unless_solved(record)
+        return
+    if simulator.command is not None:
         if problem is not None or shift is not None:
             raise InputError("--command is the problem. Leave out PROBLEM and --shift.")
         problem = simulator.command
@@ -229,43 +188,52 @@ def minimize(
         raise InputError(
             "Name a problem, such as rastrigin or file.py:function, or give --model or --command."
         )
-    with printing.output_diverted() if as_json else nullcontext(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", INTERRUPTED)
+    with _quietly(as_json):
         if simulator.command is not None:
             objective, source = load_program(simulator.command, bounds, dim), None
-        elif fitted is None:
-            objective, source = load_objective(problem, bounds, dim, shift, objectives)
         else:
-            objective, source = fitted.arguments(maximize), None
+            objective, source = load_objective(problem, bounds, dim, shift, objectives)
         front_flags.check(maximize, [path for path in (source, checkpoint) if path])
-        request = SearchRequest(
-            objective, method, options, maximize, seed, workers, checkpoint, limits, simulator
-        )
         with blaming_user_code(source):
-            result = request.run(objectives if fitted is None else 1, front_flags)
+            result = replace(request, objective=objective).run(objectives, front_flags)
     fields = "x", "fun", "violation", "success", "message", "nfev", "nit"
     record = {name: plain(getattr(result, name)) for name in fields}
-    record |= {"problem": problem, "method": method.lower(), "seed": seed}
-    is_interrupted = INTERRUPTED in result.message
+    record |= {"problem": problem} | settled
     is_changed = maximize or bounds or any(front_flags.wishes() or [])
     known = None if is_changed else objective["fun"]  # What it says of its optimum still holds.
     if isinstance(result, Front):
-        if is_interrupted and checkpoint and front_flags.out:
+        if INTERRUPTED in result.message and checkpoint and front_flags.out:
             # Files of the unfinished front would make the same command refuse to go on.
             printing.print_notes(["--out is written once the same command has finished the run."])
             front_flags = replace(front_flags, out=None)
         _report_front(result, record, front_flags, known, as_json)
     else:
-        record["optimum"] = getattr(known, "optimum", None)
-        if fitted is not None:
-            record["notes"] = fitted.notes(result.x) + model_flags.notes_on_scores()
-            printing.print_notes(record["notes"])
-        if as_json:
-            print(json_text(record))
-        else:
-            _print_summary(record | {"fun": result.fun})
-    if not result.success:
+        _report_point(record | {"optimum": getattr(known, "optimum", None)}, result.fun, as_json)
+    _exit_unless_solved(record)
+
+
+@contextmanager
+def _quietly(as_json: bool) -> Iterator[None]:
+    from swarmfit.engine.search import INTERRUPTED
+
+    with printing.output_diverted() if as_json else nullcontext(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", INTERRUPTED)
+        yield
+
+
+def _exit_unless_solved(record: dict[str, Any]) -> None:
+    from swarmfit.engine.search import INTERRUPTED
+
+    if not record["success"]:
+        is_interrupted = INTERRUPTED in record["message"]
         raise typer.Exit(printing.CTRL_C if is_interrupted else printing.NO_SOLUTION)
+
+
+def _report_point(record: dict[str, Any], value: float, as_json: bool) -> None:
+    if as_json:
+        print(json_text(record))
+    else:
+        _print_summary(record | {"fun": value})
 
 
 def _report_front(

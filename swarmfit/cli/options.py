@@ -42,7 +42,7 @@ def option(
 ) -> Any:
     """A field of a group. `name` is for a flag that the field's own name does not give."""
     info = Option(*[name] * bool(name), metavar=metavar, help=help, **limits)
-    return field(default=default, metadata={"option": info})
+    return field(default=default, metadata={"option": info, "name": name})
 
 
 def parameters_of(group: Any) -> list[Parameter]:
@@ -96,13 +96,14 @@ def arguments_of(*groups: Any) -> list[str]:
     for group in groups:
         for each in fields(group):
             value = getattr(group, each.name)
+            name = each.metadata.get("name") or flag(each.name)
             if value == each.default:
                 continue
             if isinstance(value, bool):
                 arguments.append(flag(each.name if value else f"no_{each.name}"))
                 continue
             for item in value if isinstance(value, list) else [value]:
-                arguments += [flag(each.name), str(item)]
+                arguments += [name, str(item)]
     return arguments
 
 

@@ -51,20 +51,34 @@ class SearchRequest:
     limits: LimitFlags
     simulator: SimulatorFlags
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether nothing says how to search, or for how long."""
+        ways = self.options or self.workers or self.checkpoint
+        is_auto = self.method.lower() == "auto"
+        return is_auto and not ways and not arguments_of(self.limits, self.simulator)
+
+    def check_one(self, flags: FrontFlags) -> None:
+        """Refuse what a search with one objective cannot use."""
+        if for_several := self._for_several(flags):
+            raise InputError(f"{for_several[0]} goes only with several objectives, not one.")
+
+    def _for_several(self, flags: FrontFlags) -> list[str]:
+        from swarmfit.engine.variants import as_optimizer
+
+        takes_one = 1 in as_optimizer(self.method).objectives
+        return arguments_of(flags)[:1] + [f"--method {self.method}"] * (not takes_one)
+
     def run(self, objectives: int | None, flags: FrontFlags) -> "Result | Front":
         from swarmfit.cli import counting
-        from swarmfit.engine.variants import as_optimizer
 
         fun, simulator = self.objective["fun"], self.simulator
         count = counting.evident_count(self.objective, objectives, self.checkpoint)
-        for_several = arguments_of(flags)[:1]
-        if 1 not in as_optimizer(self.method).objectives:
-            for_several.append(f"--method {self.method}")
+        for_several = self._for_several(flags)
         if count is None and for_several:
             count = counting.count_by_a_call(self.objective, simulator.on_error, simulator.timeout)
         if count == 1:
-            if for_several:
-                raise InputError(f"{for_several[0]} goes only with several objectives, not one.")
+            self.check_one(flags)
             return self.best_point(fun)
         if count is None:
             try:

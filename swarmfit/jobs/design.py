@@ -1,40 +1,30 @@
 """`design`: from fitted models to the best inputs."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from swarmfit import files
-from swarmfit.archive import load
-from swarmfit.checks import flag, whole
-from swarmfit.errors import InputError, spelled
-from swarmfit.jobs.tables import TableFit
-from swarmfit.tables import ReadOptions, read_file
-from swarmfit.workflow.design.evidence import Source
+from swarmfit.checks import check_level, flag, weights_in, whole
+from swarmfit.errors import InputError, InputTypeError, spelled
+from swarmfit.jobs.goals import Formulas, Settings, read_goals
+from swarmfit.jobs.sources import FitSource, source_of, sources_of
+from swarmfit.tables import write_table
+from swarmfit.workflow.design.evidence import shared_columns
 from swarmfit.workflow.design.problem import DesignProblem
-from swarmfit.workflow.design.results import find_designs
-from swarmfit.workflow.table_model import TableModel
+from swarmfit.workflow.design.results import DesignResult, find_designs
+from swarmfit.workflow.table_model import joined
 
-Formulas = str | Sequence[str] | None
+__all__ = ["design", "problem_of", "source_of"]
 
-
-def source_of(fit: Any) -> Source:
-    """From what `fit_table` returns, the folder that it writes, a model, or a model's file."""
-    model, rows = fit, None
-    if isinstance(fit, TableFit):
-        model, rows = fit.model, fit.predictions
-    elif isinstance(fit, str | os.PathLike):
-        model = load(files.model_file(Path(fit)))
-        if (path := Path(fit, "predictions.csv")).is_file():
-            rows = read_file(path, ReadOptions(), tolerant=True).table
-    if not isinstance(model, TableModel):
-        raise InputError("This model holds no range of its data. Use one from swarmfit fit.")
-    if rows is not None:
-        rows = rows[rows["set"].notna() & ~rows["set"].isin(["new", "set aside"])]
-    return Source(model, rows)
+TABLE_FILE, TABLES = "designs.csv", (".csv", ".tsv", ".xlsx")
+NO_FOLDERS = ".xls", ".ods", ".txt", ".json", ".html", ".pdf", ".png", ".svg", ".swarmfit"
+FIT_FILES = files.MODEL_FILE, files.PREDICTIONS_FILE, "shap.csv", "forecast.csv", "backtest.csv"
 
 
 def design(
@@ -42,31 +32,120 @@ def design(
     *,
     maximize: Formulas = None,
     minimize: Formulas = None,
-    hit: Mapping[str, float] | None = None,
+    hit: Settings = None,
     constraints: Formulas = None,
-    fix: Mapping[str, Any] | None = None,
-    bounds: Mapping[str, Any] | None = None,
-    step: Mapping[str, float] | None = None,
+    fix: Settings = None,
+    bounds: Settings = None,
+    step: Settings = None,
     fractions: bool = False,
     extrapolate: bool = False,
     n: int | None = None,
     weights: Any = None,
     level: float = 90,
     seed: int = 0,
+    out: str | os.PathLike[str] | Literal[True] | None = None,
+    force: bool = False,
+    _command: str = "",
 ) -> pd.DataFrame:
-    """The best inputs by one fit or several, or the trade-offs between several objectives."""
-    problem = DesignProblem(
-        [source_of(each) for each in (fit if isinstance(fit, list | tuple) else [fit])],
-        maximize=maximize,
-        minimize=minimize,
-        hit=hit,
-        constraints=constraints,
-        fix=fix,
-        bounds=bounds,
-        step=step,
-        fractions=flag("fractions", fractions),
-        extrapolate=flag("extrapolate", extrapolate),
-    )
-    result = find_designs(problem, n, weights, level, whole("seed", seed, 0, 2**32 - 1))
-    result.table.attrs["notes"] = list(map(spelled, result.notes))
-    return result.table
+    """The best inputs by one fit or several, or the trade-offs between several objectives.
+
+    >>> design(fit, maximize="strength", minimize="0.9*cement", fix={"age": 28})  # doctest: +SKIP
+
+    The keywords are the options of ``swarmfit design``, and also take its texts.
+
+    Parameters
+    ----------
+    fit
+        What `fit_table` returns, its folder or its model; or a list of those.
+    maximize, minimize, constraints
+        A formula over the inputs and the targets, or a list of them.
+    hit, fix, bounds, step
+        By name: the value to come near, to hold, a (low, high) or categories, and a step's size.
+    out
+        A folder for the table and a report, True for a new one, or a .csv or .xlsx file for the
+        table alone. Only with `force` is a file replaced.
+
+    Returns
+    -------
+    DataFrame
+        A row for each design, from the recommended one: the inputs, ``predicted_<target>``,
+        ``lower``, ``upper``, each objective that is a formula, ``nearest_rows`` and
+        ``outside_training_range``. ``attrs`` has the ``notes``, and ``out`` if it was written.
+    """
+    level, seed = check_level(level), whole("seed", seed, 0, 2**32 - 1)
+    sources = sources_of(fit)
+    goals = {"maximize": maximize, "minimize": minimize, "hit": hit, "constraints": constraints}
+    limits = {"fix": fix, "bounds": bounds, "step": step}
+    problem = problem_of(sources, **goals, **limits, fractions=fractions, extrapolate=extrapolate)
+    for source in sources:
+        source.check_skill(problem.goals.names)
+    weights = weights_in(weights) if isinstance(weights, str) else weights
+    with _writer(out, sources, flag("force", force), level, _command) as write:
+        result = find_designs(problem, n, weights, level, seed)
+        # An input may have the name of a column that is added, such as lower.
+        inputs = len(problem.space.variables)
+        table = joined(result.table.iloc[:, :inputs], result.table.iloc[:, inputs:])
+        notes = list(dict.fromkeys(map(spelled, result.notes)))
+        table.attrs = {"notes": notes}
+        table.attrs |= write(replace(result, table=table, notes=notes))
+    return table
+
+
+def problem_of(sources: Sequence[FitSource], **goals: Any) -> DesignProblem:
+    """`goals` are keywords of `design`."""
+    return DesignProblem(sources, **read_goals(goals, shared_columns(sources)))
+
+
+@contextmanager
+def _writer(
+    out: Any, sources: list[FitSource], force: bool, level: float, command: str
+) -> Iterator[Callable[[DesignResult], dict[str, Any]]]:
+    """Refuses a place before the search. What it yields writes there, and returns `attrs`."""
+    if out is None or out is False:
+        yield lambda result: {}
+        return
+    if out is not True and not isinstance(out, str | os.PathLike):
+        raise InputTypeError(f"out is a folder, a .csv or .xlsx file, or True; not {out!r}.")
+    path = None if out is True else Path(out)
+    if path and path.suffix.lower() in TABLES:
+        files.check_destinations([path], _kept_files(sources, path), force=force)
+        yield lambda result: _write_alone(result, path, force)
+        return
+    if path and path.suffix.lower() in NO_FOLDERS and not path.is_dir():
+        raise InputError(f"--out is a folder, or a file that ends in .csv or .xlsx; not {path}.")
+    if path and (path / files.MODEL_FILE).exists():
+        raise InputError(
+            f"{path} holds a fit, whose report would be lost. Give --out another folder, such "
+            f"as {path / 'design'}."
+        )
+    # Only a report needs Matplotlib, which is slow to import.
+    from swarmfit.report.design import design_report_files, write_design_report
+
+    with files.result_folder(path, f"{Path(sources[0].name).stem}-design") as folder:
+        paths = [folder / TABLE_FILE, *design_report_files(folder)]
+        kept = _kept_files(sources, paths[0])
+        files.check_destinations(paths, kept, force=force, size=files.REPORT_BYTES)
+
+        def write(result: DesignResult) -> dict[str, Any]:
+            with files.together():
+                write_table(result.table, folder / TABLE_FILE)
+                names = [each.name for each in sources]
+                notes = write_design_report(result, folder, level, names, command)
+            return {"out": str(folder), "notes": [*result.notes, *notes]}
+
+        yield write
+
+
+def _write_alone(result: DesignResult, path: Path, force: bool) -> dict[str, Any]:
+    with files.result_file(path, force=force):
+        write_table(result.table, path)
+    return {"out": str(path)}
+
+
+def _kept_files(sources: list[FitSource], out: Path) -> list[Path]:
+    """Never replaced: what the fits came from, and the tables of any fit at `out`."""
+    given = [path for each in sources for path in each.paths]
+    nearby = [each for each in out.resolve().parents[:2] if (each / files.MODEL_FILE).exists()]
+    for folder in [*filter(Path.is_dir, given), *nearby]:
+        given += [*(folder / name for name in FIT_FILES), *folder.glob("figures/*")]
+    return list(filter(Path.is_file, given))

@@ -22,6 +22,7 @@ from swarmfit.report.fit import report_files, write_report
 from swarmfit.report.forecast import forecast_report_files, write_forecast_report
 from swarmfit.report.ownership import PAGE
 from swarmfit.tables import Reading, ReadOptions, read_file, write_table
+from swarmfit.tables.options import items
 from swarmfit.tables.reading import Source, read_for_model
 from swarmfit.workflow.fit.description import make_estimator
 from swarmfit.workflow.forecast import evaluation
@@ -89,7 +90,7 @@ class TableFit(Job):
 
     result: workflow.FitResult = field(repr=False)
     cells: Callable[[], pd.DataFrame] = field(repr=False)
-    FILES, _report_files = (*Job.FILES, "predictions.csv", METHODS_FILE), report_files
+    FILES, _report_files = (*Job.FILES, files.PREDICTIONS_FILE, METHODS_FILE), report_files
 
     @classmethod
     def paths(cls, folder: Path) -> list[Path]:
@@ -111,7 +112,7 @@ class TableFit(Job):
         return self.cells()
 
     def _write_own(self, folder: Path) -> list[str]:
-        write_table(self.predictions, folder / "predictions.csv")
+        write_table(self.predictions, folder / files.PREDICTIONS_FILE)
         with files.replacing(folder / METHODS_FILE) as temporary:
             temporary.write_text(f"{self.methods}\n", encoding="utf-8", errors="replace")
         if (shap := self.shap) is not None:
@@ -233,6 +234,9 @@ def fit_table(
             )
 
         record = workflow.metrics_record(result, family)
+        if reader.missing is not None:
+            # The table of predictions keeps such codes as typed, and `design` reads it.
+            record["data"]["missing"] = ",".join(items(reader.missing))
         fit = TableFit(result.model, record, list(record["data"]["notes"]), sources, result, cells)
         progress("Writing the results")
         fit._write(folder)

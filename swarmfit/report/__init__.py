@@ -1,6 +1,6 @@
 """Figures and HTML from finished results. Nothing is computed here.
 
-`page`, `table` and `charts` serve any report; `fit`, `forecast` and `study` hold what each says.
+`page`, `table` and `charts` serve any report; the others hold what each says.
 """
 
 import lazy_loader

@@ -92,12 +92,12 @@ def draw_front(
         rows = rows[np.random.default_rng(0).permutation(len(rows))[:most]]
         is_named = REFERENCE in axes.get_legend_handles_labels()[1]
         look: Look = {"label": None if is_named else REFERENCE, "color": style.PALE, "zorder": 1.5}
-        _draw(axes, rows, names, look, dot={"s": 2.5}, line={"lw": 0.5})
+        draw_points(axes, rows, names, look, dot={"s": 2.5}, line={"lw": 0.5})
     rows = _finite_rows(values, len(names))
     look = {"label": label, "color": style.BLUE if color is None else color, "zorder": 2}
     thinness = float(np.clip(5 / np.sqrt(len(rows) + 1), 0.15, 0.9))
     dot = {"s": 16 if len(rows) < 40 else 7, "alpha": 0.85}
-    _draw(axes, rows, names, look, dot, line={"lw": 0.3 + thinness / 1.5, "alpha": thinness})
+    draw_points(axes, rows, names, look, dot, line={"lw": 0.3 + thinness / 1.5, "alpha": thinness})
 
 
 def _finite_rows(values: ArrayLike, objectives: int) -> Matrix:
@@ -105,7 +105,10 @@ def _finite_rows(values: ArrayLike, objectives: int) -> Matrix:
     return rows[np.isfinite(rows).all(axis=1)]
 
 
-def _draw(axes: Any, rows: Matrix, names: Sequence[str], look: Look, dot: Look, line: Look) -> None:
+def draw_points(
+    axes: Any, rows: Matrix, names: Sequence[str], look: Look, dot: Look, line: Look
+) -> None:
+    """With the `look` of both kinds of axes, and that of a `dot` or of a parallel `line`."""
     if isinstance(axes, ParallelAxes):
         axes.add_points(rows, names, **look, **line)
         return
@@ -202,7 +205,7 @@ def _chart_of(front: Front, names: list[str], weights: Any, reference: ArrayLike
         look: Look = {"color": style.ORANGE, "zorder": 3}
         look["label"] = "Knee" if weights is None else "TOPSIS choice"
         dot = {"s": 34, "marker": "D", "edgecolors": "white", "lw": 0.6}
-        _draw(axes, _finite_rows(chosen, count), titles, look, dot, line={"lw": 1.8})
+        draw_points(axes, _finite_rows(chosen, count), titles, look, dot, line={"lw": 1.8})
 
     return Chart(
         "front",

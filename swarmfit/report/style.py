@@ -199,8 +199,8 @@ def name_rows(axes: Axes, labels: Sequence[str]) -> None:
     axes.grid(False, axis="y")
 
 
-def name_columns(axes: Axes, labels: Sequence[str]) -> None:
-    is_crowded = len(labels) * (max(map(width, labels)) + 1) > AXIS_LETTERS
+def name_columns(axes: Axes, labels: Sequence[str], room: int = AXIS_LETTERS) -> None:
+    is_crowded = len(labels) * (max(map(width, labels)) + 1) > room
     slant: Look = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     if len(labels) > MOST_SLANTED:
         slant = {"rotation": 90}

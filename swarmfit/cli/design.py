@@ -1,0 +1,70 @@
+"""`swarmfit design`."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from swarmfit.cli import printing
+from swarmfit.cli.goals import GoalFlags, design_records, print_designs
+from swarmfit.cli.options import Force, Json, arguments_of, option, stated
+from swarmfit.files import json_text
+
+MOST_PRINTED = 20
+
+
+@dataclass(frozen=True)
+class SearchFlags:
+    extrapolate: bool = option(
+        "Search also beyond the rows, and mark such designs.", name="--extrapolate", default=False
+    )
+    n: int | None = option("The most designs; by default 5, or 20 trade-offs.", name="-n", min=1)
+    weights: str | None = option(
+        "Recommend by TOPSIS with these, or entropy; by default the front's knee.", "2,1,..."
+    )
+    level: float = option("Of the intervals.", "PERCENT", default=90)
+
+
+@printing.announcing_compilation()
+def design(
+    fits: Annotated[
+        list[Path], Argument(metavar="FIT...", help="A folder that fit wrote, or a saved model.")
+    ],
+    goals: GoalFlags,
+    search: SearchFlags,
+    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="One seed gives one result.")] = 0,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="PATH",
+            help="A folder, by default a new one; or a .csv or .xlsx file for the table alone.",
+        ),
+    ] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Find the best inputs, or the trade-off between objectives, by fitted models."""
+    given = [*map(str, fits), *arguments_of(goals, search), "--seed", str(seed)]
+    command = shlex.join(["swarmfit", "design", *given])
+    with printing.status("Searching"):
+        from swarmfit.jobs import design as job
+
+        options = stated(goals, search) | {"seed": seed, "out": out or True, "force": force}
+        table = job.design(fits, _command=command, **options)
+    saved = Path(table.attrs["out"])
+    if as_json:
+        record = {"designs": design_records(table), "level": search.level, "seed": seed}
+        print(json_text(record | table.attrs | {"command": command}))
+    else:
+        print_designs(table.head(MOST_PRINTED))
+        hidden = f" {len(table) - MOST_PRINTED:,} more are in the file." * (
+            len(table) > MOST_PRINTED
+        )
+        print(f"\nDesign 1 is the recommended one.{hidden}")
+    printing.print_notes(table.attrs["notes"])
+    if saved.is_dir():
+        printing.print_saved(saved, ["report.html", "figures/", job.TABLE_FILE], as_json)
+    else:
+        printing.print_saved(saved.parent, [saved.name], as_json)
