@@ -15,14 +15,14 @@ from swarmfit.errors import InputError
 from swarmfit.models.intervals import IntervalWarning
 from swarmfit.workflow.columns.cells import as_numbers
 from swarmfit.workflow.columns.encoding import Column
-from swarmfit.workflow.design.gaussian import MOST_ROWS, GaussianProcess
+from swarmfit.workflow.design.opinions import SecondOpinions
 from swarmfit.workflow.design.space import DesignSpace, Equation
 from swarmfit.workflow.relations import Relation
 from swarmfit.workflow.table_model import TableModel
 
 LEVEL = 90
 CAUTION = 0.25  # The least margin, as a share of that side of the model's interval.
-DOUBT = 1.0  # The margin, in the second model's standard deviations.
+SAMPLED_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ class Witness:
         self.source, self.model, self.encoding = source, source.model, source.model.encoding_
         self.inputs = space.encoding.columns
         self.places = [space.encoding.names.index(name) for name in self.encoding.names]
-        self.processes: dict[int, tuple[GaussianProcess, float]] = {}
+        self.opinions: dict[int, SecondOpinions] = {}
 
     def own_codes(self, designs: Matrix) -> Matrix:
         """Fits may differ in their inputs, and in their inputs' categories."""
@@ -138,40 +138,35 @@ class Witness:
             found = self.model.estimator_.predict_interval(self.encoding.expand(codes), LEVEL)
         return found.to_numpy().reshape(len(codes), -1, 3).transpose(2, 0, 1)
 
-    def second_opinion(self, output: int) -> tuple[GaussianProcess, float] | None:
-        """A model of another kind, and its say: less than 1 where it is the worse of the two."""
+    def second_opinions(self, output: int) -> SecondOpinions | None:
         if self.source.rows is None or self.source.has_classes:
             return None
-        if output not in self.processes:
+        if output not in self.opinions:
             y = as_numbers(self.source.rows[self.source.outputs[output]]).to_numpy()
-            process = GaussianProcess.learn(self.encoding, self.row_codes, y)
-            _, lower, upper = self.intervals(self.row_codes[:MOST_ROWS])
-            own = np.sqrt(np.mean((upper - lower)[:, output] ** 2)) / (2 * ndtri(0.5 + LEVEL / 200))
-            self.processes[output] = (
-                process,
-                own / process.error if 0 < own < process.error else 1.0,
-            )
-        return self.processes[output]
+            _, lower, upper = self.intervals(self.row_codes[:SAMPLED_ROWS])
+            width = np.sqrt(np.mean((upper - lower)[:, output] ** 2))
+            error = width / (2 * ndtri(0.5 + LEVEL / 200))
+            self.opinions[output] = SecondOpinions(self.encoding, self.row_codes, y, error)
+        return self.opinions[output]
+
+    def disagreement(self, designs: Matrix, output: int) -> Vector:
+        """How far the second opinions are from each prediction, by their say."""
+        if (opinions := self.second_opinions(output)) is None:
+            return np.zeros(len(designs))
+        codes = self.own_codes(designs)
+        return np.maximum(*opinions.margins(codes, self.predicted(codes)[:, output])[1:])
 
     def estimates(self, designs: Matrix, names: Sequence[str]) -> dict[str, Estimate]:
-        """Of its outputs among `names`.
-
-        A search goes where a model errs in its favour. Two models seldom err alike, so each end is
-        that of the one that promises less.
-        """
+        """Of its outputs among `names`."""
         codes, estimates = self.own_codes(designs), {}
         predicted, lower, upper = self.intervals(codes)
         for output, name in enumerate(self.source.outputs):
             if name not in names:
                 continue
             value = predicted[:, output]
-            below, above = (
-                CAUTION * (value - lower[:, output]),
-                CAUTION * (upper[:, output] - value),
-            )
-            if second := self.second_opinion(output):
-                (mean, deviation), say = second[0].predict(codes), second[1]
-                below = np.maximum(below, say * DOUBT * deviation) + say * (value - mean).clip(0)
-                above = np.maximum(above, say * DOUBT * deviation) + say * (mean - value).clip(0)
+            below, above = (CAUTION * abs(end[:, output] - value) for end in (lower, upper))
+            if opinions := self.second_opinions(output):
+                doubt, less, more = opinions.margins(codes, value)
+                below, above = np.maximum(below, doubt) + less, np.maximum(above, doubt) + more
             estimates[name] = Estimate(value, value - below, value + above)
         return estimates

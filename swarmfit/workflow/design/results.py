@@ -57,6 +57,21 @@ def nearest_rows(problem: DesignProblem, witness: Witness, designs: Matrix) -> M
     return np.array([each.argsort(kind="stable")[:NEAREST_ROWS] for each in distances])
 
 
+def widened(
+    columns: pd.DataFrame, witness: Witness, designs: Matrix, searched: list[str]
+) -> pd.DataFrame:
+    """An interval is calibrated for rows at large, and a search ends where a model is less sure."""
+    targets, columns = witness.source.outputs, columns.copy()
+    is_amount = getattr(witness.model, "never_negative_", [False] * len(targets))
+    for output, target in enumerate(targets):
+        if target in searched:
+            gaps, suffix = witness.disagreement(designs, output), f"_{target}" * (len(targets) > 1)
+            floor = 0 if is_amount[output] else None
+            columns[f"lower{suffix}"] = (columns[f"lower{suffix}"] - gaps).clip(lower=floor)
+            columns[f"upper{suffix}"] += gaps
+    return columns
+
+
 def design_table(
     problem: DesignProblem, designs: Matrix, level: float
 ) -> tuple[pd.DataFrame, list[str]]:
@@ -71,6 +86,8 @@ def design_table(
         added, _ = predict_rows(source.model, inputs, level if has_intervals else None)
         outside.append(added[OUTSIDE])
         added = added.loc[:, :OUTSIDE].iloc[:, :-1]
+        if has_intervals:
+            added = widened(added, witness, designs, problem.goals.names)
         ends = {end: f"{end}_{first}" for end in ("lower", "upper") if not has_one_target}
         parts.append(added.rename(columns=ends))
         values |= zip(source.outputs, witness.predicted(witness.own_codes(designs)).T, strict=True)

@@ -1,0 +1,54 @@
+"""Second opinions on a prediction, from models of other kinds on the same rows.
+
+A search goes where a model errs in its favour, and models of different kinds seldom err alike.
+"""
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingRegressor
+from threadpoolctl import ThreadpoolController
+
+from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.workflow.columns.encoding import Encoding
+from swarmfit.workflow.design.gaussian import GaussianProcess
+
+MOST_ROWS, HELD_OUT = 10_000, 0.25
+LEAST_TREE_ROWS = 50
+MOST_NOISE = 0.9  # Of the least squared error.
+TREES = {"max_iter": 120, "learning_rate": 0.15, "max_features": 0.5, "min_samples_leaf": 8}
+
+
+class SecondOpinions:
+    """A Gaussian process knows where rows are thin, and boosted trees follow no trend past them.
+
+    Each has the less say, the larger its error is beside `error`, which is the model's own.
+    """
+
+    def __init__(self, encoding: Encoding, codes: Matrix, y: Vector, error: float) -> None:
+        self.encoding, self.process = encoding, GaussianProcess.learn(encoding, codes, y)
+        self.process_say = error / self.process.error if 0 < error < self.process.error else 1.0
+        self.trees_say = 0.0
+        if len(y) < LEAST_TREE_ROWS:
+            return
+        rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
+        X, y, held = encoding.expand(codes[rows]), y[rows], int(HELD_OUT * len(rows))
+        self.trees = HistGradientBoostingRegressor(**TREES, early_stopping=False, random_state=0)
+        self.threads = ThreadpoolController()
+        with self.threads.limit(limits=1):  # Threads would only wait for each other at each tree.
+            errors = self.trees.fit(X[held:], y[held:]).predict(X[:held]) - y[:held]
+            self.trees.fit(X, y)
+        # Noise is common to both errors, and would hide that the trees are far from a smooth truth.
+        squares = max(error, self.process.error) ** 2, np.mean(errors**2)
+        noise = min(self.process.noise, MOST_NOISE * min(squares))
+        self.trees_say = min(1.0, (squares[0] - noise) / (squares[1] - noise or np.inf))
+
+    def margins(self, codes: Matrix, predicted: Vector) -> tuple[Vector, Vector, Vector]:
+        """The doubt on both sides, and how much lower and how much higher the others put it."""
+        mean, deviation = self.process.predict(codes)
+        gaps = [self.process_say * (predicted - mean)]
+        doubt = self.process_say * deviation
+        if self.trees_say:
+            with self.threads.limit(limits=1):
+                others = self.trees.predict(self.encoding.expand(codes))
+            gaps.append(self.trees_say * (predicted - others))
+            doubt += abs(gaps[-1])
+        return doubt, np.max(gaps, axis=0).clip(0), -np.min(gaps, axis=0).clip(max=0)
