@@ -127,7 +127,7 @@ def _rows(
             f"Cannot use {place}: {error.args[0]} Fit again, or give {alone} alone, with which "
             f"{WITHOUT_ROWS}."
         ) from error
-    way = f"as in {place}, whose names are in row 1" if is_file else f"by the index of {place}"
+    way = f"as in {place}, where the header is row 1" if is_file else f"by the index of {place}"
     notes = [f"{ROW_NAMES} {way}."]
     if len(edited):
         notes.append(f"Left out, having changed since the fit: {named_rows(edited)} of {place}.")

@@ -12,7 +12,7 @@ from swarmfit.tables import counted
 from swarmfit.workflow.design.display import SETTING_DIGITS, as_texts, number_text
 from swarmfit.workflow.design.evidence import Estimate, Witness
 from swarmfit.workflow.design.goals import Objective
-from swarmfit.workflow.design.results import DesignResult, nearest_rows
+from swarmfit.workflow.design.results import NEAREST, DesignResult, nearest_rows
 from swarmfit.workflow.design.space import Variable
 from swarmfit.workflow.design.surroundings import formula_range, measured, predictions
 
@@ -47,10 +47,10 @@ def page_of(result: DesignResult, level: float, fits: Sequence[str], command: st
             ),
             Section(
                 "The trade-off" if len(goals) > 1 else "The alternatives",
-                tables=[_designs(result)],
                 charts=[objectives.chart(problem, list(reached.values()), level)],
             ),
             effects.section(problem, designs[0], level),
+            Section("All the designs", tables=[_designs(result)]),
             _goals(result),
             Section("Repeating the run", code=command),
         ],
@@ -118,12 +118,12 @@ def _setting(cell: object) -> str:
 def _designs(result: DesignResult) -> Table:
     """With the outcomes first, which a wide table would hide."""
     texts, inputs = as_texts(result.table), result.problem.space.encoding.names
-    texts = texts[sorted(texts, key=inputs.__contains__)]
+    texts = texts[sorted(texts, key=lambda name: (name.startswith(NEAREST), name in inputs))]
     rows = [[number, *row] for number, row in enumerate(texts.to_numpy().tolist(), start=1)]
     caption = "The first is the compromise. None of them beats another in every objective."
     if len(result.problem.goals.objectives) == 1:
         caption = "Each is the best that is unlike those above it, by a cautious estimate."
-    return Table("All the designs", ["Design", *texts], rows, caption, marked=[0])
+    return Table("From the recommended one", ["Design", *texts], rows, caption, marked=[0])
 
 
 def _goals(result: DesignResult) -> Section:

@@ -46,9 +46,10 @@ def section(problem: DesignProblem, design: Vector, level: float) -> Section:
 def _chart(name: str, output: str, found: list[Sweep], level: float) -> Chart:
     strongest = sorted(found, key=lambda each: -np.ptp(each.predicted[output].value))
     panels = [each for each in found if each in strongest[:MOST_PANELS]]
+    panels.sort(key=lambda each: bool(each.variable.allowed))
     across = math.ceil(len(panels) / (lines := math.ceil(len(panels) / ACROSS)))
-    has_categories = any(each.variable.allowed for each in panels)
-    below = BELOW_SLANTED if has_categories else BELOW
+    labelled = [place // across for place, each in enumerate(panels) if each.variable.allowed]
+    below = BELOW_SLANTED if any(line < lines - 1 for line in labelled) else BELOW
     ends = np.hstack([np.ravel(each.predicted[output]) for each in panels])
     low, high = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
     margin = 0.06 * max(high - low, 1e-4 * abs(high)) or 1.0
@@ -86,7 +87,8 @@ def _chart(name: str, output: str, found: list[Sweep], level: float) -> Chart:
     if any(len(each.codes) > MOST_CATEGORIES and each.variable.allowed for each in panels):
         caption += " Of many categories, the commonest are drawn."
     numbers = stacked({each.variable.name: _numbers(each, output) for each in found}, "input")
-    size = lines * (PANEL_HEIGHT + below) + 0.25, max(style.WIDTH, 0.5 + PANEL_WIDTH * across)
+    height = lines * (PANEL_HEIGHT + below) + 0.25 + (BELOW_SLANTED - below) * bool(labelled)
+    size = height, max(style.WIDTH, 0.5 + PANEL_WIDTH * across)
     return Chart(name, f"{output} against each input", caption.strip(), numbers, draw, *size)
 
 

@@ -2,13 +2,14 @@
 
 from functools import partial
 
+import moocore
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from swarmfit.compiled.arrays import Matrix
+from swarmfit.compiled.arrays import Indices, Matrix
 from swarmfit.report import style
-from swarmfit.report.charts import MOST_POINTS, Chart, stacked
+from swarmfit.report.charts import Chart, stacked
 from swarmfit.report.front import TALL, draw_points, front_axes
 from swarmfit.report.style import Lettering, Look
 from swarmfit.tables import listed
@@ -19,18 +20,18 @@ from swarmfit.workflow.design.surroundings import measured
 
 NAME = "designs"
 ROWS, OTHER_ROWS, DESIGNS, FIRST = (
-    "Measured rows",
-    "Rows outside the limits",
+    "Rows",
+    "Outside the limits",
     "Designs",
     "Recommended",
 )
 LOOKS: dict[str, tuple[str, Look, Look]] = {
     OTHER_ROWS: ("#D5DAE0", {"s": 6}, {"lw": 0.3}),
-    ROWS: (style.GREY, {"s": 7, "alpha": 0.7}, {"lw": 0.3, "alpha": 0.35}),
+    ROWS: (style.GREY, {"s": 7, "alpha": 0.7}, {"lw": 0.4, "alpha": 0.5}),
     DESIGNS: (style.BLUE, {"s": 18}, {"lw": 0.9}),
     FIRST: (style.ORANGE, {"s": 40, "marker": "D", "edgecolors": "white", "lw": 0.6}, {"lw": 2}),
 }
-WIDTH, MOST_DRAWN, MOST_LINES = 5.6, 20, 150
+WIDTH, MOST_DRAWN, MOST_DOTS, MOST_LINES = 5.6, 20, 1000, 150
 
 
 def chart(problem: DesignProblem, reached: list[Estimate], level: float) -> Chart:
@@ -45,15 +46,12 @@ def chart(problem: DesignProblem, reached: list[Estimate], level: float) -> Char
     bars = np.array([values - lows, highs - values]).clip(0)
     if bars.any() and len(goals) <= 2:
         caption += f" The bars are {level:g}% intervals."
-    most = MOST_LINES if len(goals) > 2 else MOST_POINTS
-    drawn = {label: _sample(table.to_numpy(), most) for label, table in layers.items()}
-    if any(len(table) > most for table in layers.values()):
-        caption += " Of many rows, a sample is drawn, with the greatest and the least."
     numbered = {
         label: table.reset_index(names="row or design", allow_duplicates=True)
         for label, table in layers.items()
     }
     numbers = stacked(numbered, "points")
+    drawn = {label: table.to_numpy() for label, table in layers.items()}
 
     def draw(axes: Axes, lettering: Lettering) -> None:
         longest = 44 if len(goals) <= 2 else 24
@@ -68,7 +66,9 @@ def chart(problem: DesignProblem, reached: list[Estimate], level: float) -> Char
                 draw_points(axes, points, titles, look, dot, line)
         if len(goals) == 2:
             across, up = (each if each.any() else None for each in bars.transpose(2, 0, 1))
-            axes.errorbar(*values.T, up, across, "none", ecolor=style.BLUE, lw=0.7, alpha=0.5)
+            axes.errorbar(
+                *values.T, up, across, "none", ecolor=style.BLUE, lw=0.7, alpha=0.5, zorder=2.15
+            )
         for goal, rule in zip(goals, (axes.axvline, axes.axhline), strict=False):
             if goal.sense == "hit" and len(goals) <= 2:
                 rule(goal.aim, color=style.INK, lw=0.7, ls=style.DASHES[1])
@@ -82,42 +82,38 @@ def chart(problem: DesignProblem, reached: list[Estimate], level: float) -> Char
 
 def _rows(problem: DesignProblem) -> tuple[dict[str, pd.DataFrame], str]:
     """Those of the fit that has the most with a value for every objective, and a caption."""
-    goals, best = problem.goals.objectives, ({}, "")
-    most = 0, False
-    for witness in problem.witnesses:
-        is_read = bool(set(witness.source.outputs) & set(problem.goals.names))
-        if witness.source.rows is None:
-            continue
-        found = measured(problem, witness)
-        if not set(problem.goals.names) <= set(found.values):
-            continue
-        table = pd.DataFrame(
-            {each.name: each.formula(found.values) for each in goals}, found.labels
-        )
-        is_known = np.isfinite(table.to_numpy()).all(axis=1)
-        if (is_known.sum(), is_read) > most:
-            most = is_known.sum(), is_read
-            layers = {
-                OTHER_ROWS: table[is_known & ~found.is_within],
-                ROWS: table[is_known & found.is_within],
-            }
-            caption = "The designs' values are predicted."
-            if found.borrowed:
-                caption += f" So is {listed(found.borrowed)}, for the rows that its own fit lacks."
-            if len(layers[OTHER_ROWS]):
-                caption += " Pale rows break a fixed input, a bound or a constraint."
-            if any(each.source.has_classes for each in problem.witnesses):
-                caption += " A row has the probability 1 for its own class, and 0 for the others."
-            best = layers, caption
-    return best
+    goals, names = problem.goals.objectives, set(problem.goals.names)
+    fits = sorted(problem.witnesses, key=lambda each: not names & set(each.source.outputs))
+    every = [measured(problem, each) for each in fits if each.source.rows is not None]
+    if not (every := [each for each in every if names <= set(each.values)]):
+        return {}, ""
+    known = [np.isfinite(problem.goals.costs(each.values, {})).all(axis=1) for each in every]
+    found, is_known = max(zip(every, known, strict=True), key=lambda pair: pair[1].sum())
+    table = pd.DataFrame({each.name: each.formula(found.values) for each in goals}, found.labels)
+    costs, most = problem.goals.costs(found.values, {}), MOST_LINES if len(goals) > 2 else MOST_DOTS
+    layers = {}
+    for label, is_own in (OTHER_ROWS, ~found.is_within), (ROWS, found.is_within):
+        rows = np.flatnonzero(is_known & is_own)
+        layers[label] = table.iloc[rows[_sample(costs[rows], most)]]
+    caption = "The designs' values are predicted."
+    if found.borrowed:
+        caption += f" So is {listed(found.borrowed)}, for the rows that its own fit lacks."
+    if len(layers[OTHER_ROWS]):
+        caption += " Pale rows break a fixed input, a bound or a constraint."
+    if any(each.source.has_classes and names & set(each.source.outputs) for each in fits):
+        caption += " A row has the probability 1 for its own class, and 0 for the others."
+    if (count := sum(map(len, layers.values()))) < is_known.sum():
+        caption += f" {count:,} of the {is_known.sum():,} rows are drawn, with the best ones."
+    return layers, caption
 
 
-def _sample(points: Matrix, most: int) -> Matrix:
-    """With the rows at each objective's ends, which the designs are judged against."""
-    if len(points) <= most:
-        return points
-    some = np.random.default_rng(0).permutation(len(points))[:most]
-    return points[np.union1d(some, [points.argmin(axis=0), points.argmax(axis=0)])]
+def _sample(costs: Matrix, most: int) -> Indices:
+    """First the rows that no other beats, which the designs are judged against."""
+    if len(costs) <= most:
+        return np.arange(len(costs))
+    order = np.random.default_rng(0).permutation(len(costs))
+    is_best = costs[:, 0] == costs.min() if costs.shape[1] == 1 else moocore.is_nondominated(costs)
+    return np.sort(order[np.argsort(~is_best[order], kind="stable")[:most]])
 
 
 def _title(objective: Objective, place: int, lettering: Lettering, longest: int) -> str:
@@ -128,12 +124,12 @@ def _title(objective: Objective, place: int, lettering: Lettering, longest: int)
 def _draw_one(axes: Axes, layers: dict[str, Matrix], values: Matrix, bars: Matrix) -> None:
     """A line for each design, and under them a strip of the rows."""
     places, rng = np.arange(len(values)), np.random.default_rng(0)
-    axes.errorbar(values, places, xerr=bars, fmt="none", ecolor=style.BLUE, lw=0.9, zorder=1.5)
+    axes.errorbar(values, places, xerr=bars, fmt="none", ecolor=style.BLUE, lw=0.9, zorder=0.9)
     labels = [f"Design {place + 1}" for place in places]
     for label, points in layers.items():
         if label in (ROWS, OTHER_ROWS):
             x, y = points[:, 0], len(values) + rng.uniform(-0.35, 0.35, len(points))
-            labels[len(values) :] = ["Rows"]
+            labels[len(values) :] = [ROWS]
         else:
             own = slice(1) if label == FIRST else slice(1, None)
             x, y = values[own], places[own]

@@ -74,14 +74,19 @@ def measured(problem: DesignProblem, witness: Witness) -> Measured:
             borrowed += [name for name in outcomes if is_guessed and name in problem.goals.names]
     is_within = ~(problem.goals.excesses(values, {}) > 0).any(axis=1)
     for variable, codes in zip(space.variables, designs.T, strict=True):
-        usual = Variable.of(variable.column)
-        if variable.allowed != usual.allowed:
-            is_within &= np.isin(codes, variable.allowed)
-        # Ends that were only moved onto a step are no limit of the user's.
-        slack = 0 if variable.is_fixed else variable.step
-        is_within &= ~((codes < variable.low - slack) | (codes > variable.high + slack))
+        is_within &= _is_allowed(variable, codes)
     assert witness.source.rows is not None
     return Measured(witness.source.rows.index, values, is_within, borrowed)
+
+
+def _is_allowed(variable: Variable, codes: Vector) -> Flags:
+    """An end that is the training rows' own, on a step, is no limit of the user's."""
+    column = variable.column
+    if variable.allowed:
+        return np.isin(codes, variable.allowed) | (variable.allowed == Variable.of(column).allowed)
+    slack = 0 if variable.is_fixed else variable.step
+    is_below = (codes < variable.low) & (variable.low >= column.low + slack)
+    return ~(is_below | (codes > variable.high) & (variable.high <= column.high - slack))
 
 
 def _row_designs(problem: DesignProblem, witness: Witness) -> Matrix:
