@@ -51,8 +51,10 @@ def design(
     with printing.status("Searching"):
         from swarmfit.jobs import design as job
 
-        options = stated(goals, search) | {"seed": seed, "out": out or True, "force": force}
-        table = job.design(fits, _command=command, **options)
+        options = stated(goals, search)
+        table = job.design(
+            fits, seed=seed, out=out or True, force=force, _command=command, **options
+        )
     saved = Path(table.attrs["out"])
     if as_json:
         record = {"designs": design_records(table), "level": search.level, "seed": seed}

@@ -172,10 +172,11 @@ def minimize(
     request = SearchRequest(
         {}, method, options, maximize, seed, workers, checkpoint, limits, simulator
     )
-    settled = {"method": method.lower(), "seed": seed}
+    settled: dict[str, Any] = {"method": method.lower(), "seed": seed}
     if model_flags.model is not None:
         with _quietly(as_json):
-            record = model_flags.search(request, front_flags) | settled | {"optimum": None}
+            record = model_flags.search(request, front_flags) | settled
+        record["optimum"] = None
         printing.print_notes(record["notes"])
         _report_point(record, record["fun"], as_json)
         _exit_unless_solved(record)

@@ -1,6 +1,7 @@
 """`swarmfit minimize --model`: `design` for one output, in the terms of `minimize`."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +10,12 @@ from swarmfit.cli.goals import design_records
 from swarmfit.cli.options import arguments_of, option
 from swarmfit.cli.searching import SearchRequest
 from swarmfit.errors import InputError
+from swarmfit.files import plain
 
 if TYPE_CHECKING:
     from swarmfit.compiled.arrays import Matrix
     from swarmfit.workflow.design.evidence import Source
+    from swarmfit.workflow.design.objective import DesignObjective
     from swarmfit.workflow.design.problem import DesignProblem, Judged
 
 MODEL_EVALS = 20_000  # The usual 10,000 an input would be minutes for a wide table.
@@ -44,6 +47,7 @@ class ModelSearchFlags:
         """What --json prints of the result."""
         from swarmfit.jobs.design import problem_of
         from swarmfit.jobs.sources import ROW_NAMES, source_of
+        from swarmfit.workflow.design.objective import DesignObjective
         from swarmfit.workflow.design.results import design_table, remarks
         from swarmfit.workflow.table_model import COMBINATION, OUTSIDE
 
@@ -51,11 +55,12 @@ class ModelSearchFlags:
         source = source_of(self.model, tolerant=True)
         output, title = self._output(source)
         limits = {"fix": self.fix, "fractions": self.fractions, "extrapolate": self.extrapolate}
-        problem = problem_of(
-            [source], **{"maximize" if request.maximize else "minimize": output}, **limits
-        )
+        goal = {"maximize" if request.maximize else "minimize": output}
+        make = partial(problem_of, [source], **goal, **limits)
+        objective = DesignObjective(make, request.limits.target)
+        problem = objective.problem
         is_own = request.is_plain or not len(problem.space.free)
-        best, run = _by_design(problem, request.seed) if is_own else _by_method(problem, request)
+        best, run = _by_design(problem, request.seed) if is_own else _by_method(objective, request)
         [mark] = design_table(problem, best.designs, 90)[0][OUTSIDE]
         notes = remarks(problem, best)
         if mark == COMBINATION:
@@ -103,15 +108,13 @@ def _by_design(problem: "DesignProblem", seed: int) -> tuple["Judged", dict[str,
     return best, outcome | {"nfev": sum(batches), "nit": len(batches) - 1}
 
 
-def _by_method(problem: "DesignProblem", request: SearchRequest) -> tuple["Judged", dict[str, Any]]:
-    from swarmfit.files import plain
-    from swarmfit.workflow.design.objective import DesignObjective
-
+def _by_method(
+    objective: "DesignObjective", request: SearchRequest
+) -> tuple["Judged", dict[str, Any]]:
     limits = request.limits
     if (limits.max_evals, limits.max_iter, limits.max_time) == (None, None, None):
         limits = replace(limits, max_evals=MODEL_EVALS)
-    objective = DesignObjective(problem, limits.target)
     result = replace(request, objective=objective.arguments(), limits=limits).best_point(objective)
     fields = "violation", "success", "message", "nfev", "nit"
-    best = problem.judge(problem.space.designs(result.x.reshape(1, -1)))
+    best = objective.judged(result.x.reshape(1, -1))
     return best, {name: plain(getattr(result, name)) for name in fields}

@@ -3,7 +3,6 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import swarmfit as sf
-from swarmfit.workflow import ModelObjective
 
 
 @pytest.fixture
@@ -19,42 +18,41 @@ def model(inputs):
     )
 
 
-def best(objective):
-    return sf.maximize(objective, objective.bounds, "de", vectorized=True, max_evals=3000, seed=0)
+def best(model, **goals):
+    designs = sf.design(model, n=1, **goals)
+    return designs.iloc[0], " ".join(designs.attrs["notes"])
 
 
 def test_the_best_inputs_lie_within_the_data(model, inputs):
-    objective = ModelObjective(model, "UP")
-    result = best(objective)
-    top = pytest.approx(inputs.a.max(), abs=1e-4)
-    assert result.x == {"a": top, "kind": "coarse", "days": 1, "same": 2.5}
-    assert result.fun == pytest.approx(model.predict([list(result.x.values())])[0, 0])
-    assert "'days'" in objective.notes(result.x)[1]
+    point, notes = best(model, maximize="UP", extrapolate=True)
+    top = pytest.approx(inputs.a.max(), abs=0.01)
+    assert dict(point[list(inputs)]) == {"a": top, "kind": "coarse", "days": 1, "same": 2.5}
+    assert point.predicted_up == pytest.approx(model.predict([point[list(inputs)]])[0, 0])
+    assert "better may lie beyond: 'a', 'days'" in notes
 
 
 def test_inputs_can_be_held_or_freed(model):
-    objective = ModelObjective(model, "down", {"A": "99", "kind": "Coarse"}, fractions=True)
-    assert objective.bounds["days"] == sf.Real(1, 7)
-    point = best(objective).x
-    assert (point["a"], point["kind"]) == (99, "coarse")
-    assert "beyond the data's range: 'a'" in objective.notes(point)[-1]
+    point, _ = best(model, maximize="down", fix={"A": "99", "kind": "Coarse"})
+    assert (point.a, point.kind, point.outside_training_range) == (99, "coarse", "a")
+    assert best(model, hit={"days": 2.4})[0].days == 2
+    assert best(model, hit={"days": 2.4}, fractions=True)[0].days == pytest.approx(2.4)
 
 
 def test_a_classifier_is_searched_by_a_class_s_probability(inputs):
     model = sf.TableModel(LogisticRegression()).fit(inputs, np.where(inputs.a > 0, "yes", "no"))
-    assert best(ModelObjective(model)).x["a"] > 1 > -1 > best(ModelObjective(model, "no")).x["a"]
+    yes, no = (best(model, maximize=f"probability_{each}")[0] for each in ("yes", "no"))
+    assert yes.a > 1 > -1 > no.a
 
 
 @pytest.mark.parametrize(
-    ("arguments", "message"),
+    ("goals", "message"),
     [
-        ((), "Name one with --output"),
-        (("left",), "one of 'up', 'down'"),
-        (("up", {"b": "1"}), "has no 'b'"),
-        (("up", {"a": "much"}), "needs a number"),
-        (("up", {"kind": "wet"}), "one of 'coarse', 'fine'"),
+        ({"maximize": "left"}, "no column 'left'"),
+        ({"maximize": "up", "fix": {"b": "1"}}, "no input 'b'"),
+        ({"maximize": "up", "fix": {"a": "much"}}, "must be a number"),
+        ({"maximize": "up", "fix": {"kind": "wet"}}, "one of 'coarse', 'fine'"),
     ],
 )
-def test_a_mistake_is_named(model, arguments, message):
+def test_a_mistake_is_named(model, goals, message):
     with pytest.raises(ValueError, match=message):
-        ModelObjective(model, *arguments)
+        sf.design(model, **goals)

@@ -2,6 +2,7 @@
 
 import pickle
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import LinearRegression
 
 import swarmfit as sf
-from swarmfit.workflow import ModelObjective, predict_rows
+from swarmfit.workflow import predict_rows
 
 RELEASED = Path(__file__).parents[1] / "stored" / "format-1" / "table.swarmfit"
 
@@ -34,9 +35,12 @@ def linear(inputs, y):
     return sf.TableModel(LinearRegression()).fit(inputs, y)
 
 
-def best(objective, maximize=True):
-    search = sf.maximize if maximize else sf.minimize
-    return search(**objective.arguments(maximize), max_evals=3000, seed=0)
+def best(model, maximize=True, **limits):
+    goal = {"maximize" if maximize else "minimize": model.target_names_[0]}
+    design = sf.design(model, **goal, **limits, n=1).iloc[0]
+    inputs = model.n_features_in_
+    x, fun = dict(design.iloc[:inputs]), design.iloc[inputs]
+    return SimpleNamespace(x=x, fun=fun, mark=design.outside_training_range)
 
 
 def flags(model, rows):
@@ -47,31 +51,27 @@ def flags(model, rows):
 def test_the_search_proposes_what_the_best_and_worst_rows_show(count):
     inputs, y = mixes(count)
     model = linear(inputs, y)
-    assert best(ModelObjective(model, extrapolate=True)).fun > 2 * y.max()
-    assert best(ModelObjective(model, extrapolate=True), maximize=False).fun < 0
-    most, least = (best(ModelObjective(model), maximize) for maximize in (True, False))
+    assert best(model, extrapolate=True).fun > 2 * y.max()
+    assert best(model, maximize=False, extrapolate=True).fun < 0
+    most, least = (best(model, maximize) for maximize in (True, False))
     assert [most.fun, least.fun] == pytest.approx([y.max(), y.min()], abs=0.11 * np.ptp(y))
     assert flags(model, pd.DataFrame([most.x, least.x])).tolist() == ["", ""]
 
 
 def test_free_inputs_suit_the_fixed_ones():
-    objective = ModelObjective(linear(*mixes(300)), fixed={"kiln": "Cool", "cement": "450"})
-    point = best(objective).x
+    point = best(linear(*mixes(300)), fix={"kiln": "Cool", "cement": "450"}).x
     assert point["heat"] == pytest.approx(600, abs=80)
     assert point["water"] == pytest.approx(225, abs=25)
 
 
 def test_fixed_inputs_that_no_row_combines_are_named():
-    objective = ModelObjective(linear(*mixes(300)), fixed={"water": "110", "cement": "480"})
-    result = best(objective)
-    assert result.success
-    assert objective.notes(result.x)[-1].startswith("No training row combines")
+    assert best(linear(*mixes(300)), fix={"water": "110", "cement": "480"}).mark == "(combination)"
 
 
 def test_shares_still_add_up():
     shares = 100 * np.random.default_rng(0).dirichlet([2] * 4, 100)
     model = linear(shares, shares @ [1, 2, 3, 4] + np.sqrt(shares[:, 0]))
-    assert sum(best(ModelObjective(model)).x.values()) == pytest.approx(100, abs=1.5)
+    assert sum(best(model).x.values()) == pytest.approx(100, abs=1.5)
 
 
 def test_the_search_keeps_out_of_a_hole_between_the_rows():
@@ -79,7 +79,7 @@ def test_the_search_keeps_out_of_a_hole_between_the_rows():
     angles = rng.uniform(0, 2 * np.pi, 300)
     ring = np.c_[np.cos(angles), np.sin(angles)] * rng.uniform(0.9, 1.1, (300, 1))
     model = sf.TableModel(sf.ELMRegressor(30, random_state=0)).fit(ring, (ring**2).sum(axis=1))
-    point = best(ModelObjective(model), maximize=False).x
+    point = best(model, maximize=False).x
     assert cdist([list(point.values())], ring).min() < 0.2
     assert flags(model, pd.DataFrame({"column_1": [0], "column_2": [0]}))[0] == "(combination)"
 
@@ -88,7 +88,7 @@ def test_an_optimum_between_the_rows_is_found():
     inputs = np.random.default_rng(0).random((200, 3))
     y = 5 - ((inputs - 0.7) ** 2).sum(axis=1)
     model = sf.TableModel(sf.ELMRegressor(60, random_state=0)).fit(inputs, y)
-    assert list(best(ModelObjective(model)).x.values()) == pytest.approx([0.7] * 3, abs=0.03)
+    assert list(best(model).x.values()) == pytest.approx([0.7] * 3, abs=0.03)
 
 
 def test_a_row_unlike_all_is_flagged_and_an_ordinary_one_seldom():
@@ -105,15 +105,14 @@ def test_a_stored_model_has_the_summary_and_none_of_the_rows(tmp_path):
     assert sum(value.tobytes() in pickled for value in inputs.water.to_numpy()) <= 2  # The range.
     sf.save(model, tmp_path / "model")
     for copy in (pickle.loads(pickled), sf.load(tmp_path / "model")):
-        assert best(ModelObjective(copy)).x == best(ModelObjective(model)).x
+        assert best(copy).x == best(model).x
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 5])
 def test_a_handful_of_rows_is_enough(count):
     inputs, y = mixes(count)
     model = linear(inputs, y)
-    result = best(ModelObjective(model))
-    assert result.success
+    result = best(model)
     assert y.mean() - 1e-6 <= result.fun <= y.max() + 0.11 * np.ptp(y) + 1e-6
     assert not flags(model, inputs).any()
 
@@ -121,12 +120,12 @@ def test_a_handful_of_rows_is_enough(count):
 def test_a_model_without_the_summary_is_searched_only_on_request():
     model = sf.load(RELEASED)
     with pytest.raises(ValueError, match="Fit it again, or add --extrapolate"):
-        ModelObjective(model)
-    assert best(ModelObjective(model, extrapolate=True)).x["mix"] == "wet"
+        best(model)
+    assert best(model, extrapolate=True).x["mix"] == "wet"
 
 
 def test_an_input_fixed_beyond_its_range_leaves_the_others_among_the_rows():
-    point = best(ModelObjective(linear(*mixes(300)), fixed={"age": "9000"})).x
+    point = best(linear(*mixes(300)), fix={"age": "9000"}).x
     assert point["water"] == pytest.approx(point["cement"] / 2, abs=30)
 
 

@@ -1,5 +1,6 @@
 """The report of a search for designs: what it says, and in which order."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -95,7 +96,7 @@ def _beside_rows(
             if name in witness.encoding.names:
                 cells += map(_setting, rows[name].iloc[places])
             else:
-                values = known[name][places] if name in known else [None] * len(places)
+                values = known[name][places] if name in known else [math.nan] * len(places)
                 cells += ["" if pd.isna(each) else number_text(each) for each in values]
         header += [f"Row {label}" for label in rows.index[places]]
         title = f"Beside the nearest rows of the fit for {', '.join(witness.model.target_names_)}"

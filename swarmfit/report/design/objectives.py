@@ -67,7 +67,15 @@ def chart(problem: DesignProblem, reached: list[Estimate], level: float) -> Char
         if len(goals) == 2:
             across, up = (each if each.any() else None for each in bars.transpose(2, 0, 1))
             axes.errorbar(
-                *values.T, up, across, "none", ecolor=style.BLUE, lw=0.7, alpha=0.5, zorder=2.15
+                values[:, 0],
+                values[:, 1],
+                up,
+                across,
+                "none",
+                ecolor=style.BLUE,
+                lw=0.7,
+                alpha=0.5,
+                zorder=2.15,
             )
         for goal, rule in zip(goals, (axes.axvline, axes.axhline), strict=False):
             if goal.sense == "hit" and len(goals) <= 2:
@@ -132,7 +140,7 @@ def _draw_one(axes: Axes, layers: dict[str, Matrix], values: Matrix, bars: Matri
             labels[len(values) :] = [ROWS]
         else:
             own = slice(1) if label == FIRST else slice(1, None)
-            x, y = values[own], places[own]
+            x, y = values[own], places[own].astype(float)
         color, dot, _ = LOOKS[label]
-        axes.scatter(x, y, label=label, color=color, **{"lw": 0} | dot)
+        axes.scatter(x, y, label=label, color=color, **Look(lw=0) | dot)
     style.name_rows(axes, labels)

@@ -73,7 +73,11 @@ def _read(
     if isinstance(predictions, pd.DataFrame):
         predictions = predictions.reset_index(drop=True)
     else:
-        options = replace(options, header=1, transpose=False)
+        # A spreadsheet may have saved it with another separator, which is then worked out.
+        is_as_written = re.search(rb",set(_\d+)?,", predictions.read_bytes())
+        options = replace(
+            options, header=1, transpose=False, separator="," if is_as_written else None
+        )
     reading = read_file(predictions, options, tolerant=True)
     wanted, present = [*model.encoding_.names, *model.target_names_], list(reading.table)
     found = cells.match_columns(wanted, present[: _place_of_sets(present)])

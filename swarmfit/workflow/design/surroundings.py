@@ -13,6 +13,7 @@ from swarmfit.workflow.design.evidence import Estimate, Witness
 from swarmfit.workflow.design.formulas import Formula
 from swarmfit.workflow.design.goals import at_worst
 from swarmfit.workflow.design.problem import DesignProblem
+from swarmfit.workflow.design.results import widened
 from swarmfit.workflow.design.space import DesignSpace, Variable
 from swarmfit.workflow.table_model import interval_columns
 
@@ -23,12 +24,13 @@ Flags = NDArray[np.bool_]
 
 def predictions(problem: DesignProblem, designs: Matrix, level: float) -> dict[str, Estimate]:
     """Every output with its interval, which is the prediction itself if the model gives none."""
-    found = {}
+    found: dict[str, Estimate] = {}
     for witness in problem.witnesses:
         values = witness.predicted(witness.own_codes(designs)).T
         lows = highs = values
         if not witness.source.has_classes and getattr(witness.model, "intervals_", None):
             ends = interval_columns(witness.model, problem.space.frame(designs), level)[0]
+            ends = widened(ends, witness, designs, problem.goals.names)
             lows, highs = ends.to_numpy().T[::2], ends.to_numpy().T[1::2]
         found |= dict(zip(witness.source.outputs, map(Estimate, values, lows, highs), strict=True))
     return found
@@ -72,7 +74,7 @@ def measured(problem: DesignProblem, witness: Witness) -> Measured:
             outcomes, is_guessed = _outcomes_at(problem, other, designs)
             values |= outcomes
             borrowed += [name for name in outcomes if is_guessed and name in problem.goals.names]
-    is_within = ~(problem.goals.excesses(values, {}) > 0).any(axis=1)
+    is_within = (problem.goals.excesses(values, {}) > 0).sum(axis=1) == 0
     for variable, codes in zip(space.variables, designs.T, strict=True):
         is_within &= _is_allowed(variable, codes)
     assert witness.source.rows is not None
