@@ -7,9 +7,9 @@ over the seeds. The ranges are `stated` (those of the whole system) or `own` (th
 which `suggest` is then not told). Coverage is that of the 90% intervals, for the measurements.
 
 TPE sees a mixture as weights that are scaled to 100, and never a column that follows from others.
-It asks for five points at a time, as its constant liar allows. It is told which starting rows break a
-constraint, and a new point that does is asked again at no cost. It runs both univariate and multivariate, and in each system
-the better of the two counts.
+It asks for five points at a time, with its constant liar. A point that breaks a constraint costs it
+no experiment: it is told so, and asked again. It runs both univariate and multivariate, and in each
+system the better of the two counts.
 """
 
 import sys
@@ -24,7 +24,7 @@ import swarmfit as sf
 from summary import header, row
 from systems import HALVES
 
-ROUNDS, BATCH, RETRIES = 5, 5, 200
+ROUNDS, BATCH = 5, 5
 DERIVED = {
     "ratio": lambda t: (t.water / (t.cement + t.ash)).round(4),
     "area": lambda t: t.width * t.depth,
@@ -70,27 +70,29 @@ def tpe(system, table, ranges, rng, seed, multivariate):
         return point.assign(**{name: DERIVED[name] for name in inputs if name in DERIVED})
 
     def is_allowed(point):
-        within = all(point[name].between(*ranges[name]).item() for name in numbers)
+        ends = ((ranges[name][0] - 1e-9, ranges[name][1] + 1e-9, name) for name in numbers)
+        within = all(low <= point[name].item() <= high for low, high, name in ends)
         return within and np.all(system.meets(point))
 
     space = {name: distribution(name) for name in inputs if name not in DERIVED}
-    sampler = optuna.samplers.TPESampler(
-        seed=seed, multivariate=multivariate, constant_liar=True, constraints_func=lambda _: [0.0]
-    )
+    sampler = optuna.samplers.TPESampler(seed=seed, multivariate=multivariate, constant_liar=True)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     for params, y in zip(table[list(space)].to_dict("records"), table.y, strict=True):
-        breaks = {"constraints": [1.0 - np.all(system.meets(design(params)))]}
-        known = {"params": params, "distributions": space, "value": y, "system_attrs": breaks}
-        study.add_trial(optuna.trial.create_trial(**known))
+        study.enqueue_trial(params)
+        trial = study.ask(space)
+        trial.set_constraint("limits", float(not is_allowed(design(params))))
+        study.tell(trial, y)
     done = []
     for _ in range(ROUNDS):
         batch = []
-        for _ in range(BATCH):
-            for _ in range(RETRIES):
-                if is_allowed(point := design((trial := study.ask(space)).params)):
-                    batch.append((trial, point))
-                    break
-                study.tell(trial, state=optuna.trial.TrialState.FAIL)
+        while len(batch) < BATCH:
+            trial = study.ask(space)
+            is_sound = is_allowed(point := design(trial.params))
+            trial.set_constraint("limits", float(not is_sound))
+            if is_sound:
+                batch.append((trial, point))
+            else:
+                study.tell(trial, table.y.min())
         measured = system.measured(pd.concat([it for _, it in batch], ignore_index=True), rng)
         for (trial, _), y in zip(batch, measured.y, strict=True):
             study.tell(trial, y)

@@ -1,7 +1,7 @@
 """`swarmfit suggest`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -50,7 +50,12 @@ def suggest(
         from swarmfit.jobs.suggest import suggest as find
         from swarmfit.tables import counted
 
-        settings = {"target": target, "drop": drop, "extrapolate": extrapolate, "level": level}
+        settings: dict[str, Any] = {
+            "target": target,
+            "drop": drop,
+            "extrapolate": extrapolate,
+            "level": level,
+        }
         table = find(
             fit, n, seed=seed, out=out, force=force, **settings, **stated(goals, read_flags)
         )

@@ -13,14 +13,14 @@ import pandas as pd
 from swarmfit import files
 from swarmfit.checks import check_level, flag, whole
 from swarmfit.errors import InputError, InputTypeError, spelled
-from swarmfit.jobs.design import source_of
 from swarmfit.jobs.goals import Formulas, Settings, read_goals
+from swarmfit.jobs.sources import source_of
 from swarmfit.jobs.tables import READ_OPTIONS, Columns, TableFit, _listed
 from swarmfit.tables import Reading, ReadOptions, listed, read_file, write_table
 from swarmfit.workflow.columns import cells, roles
-from swarmfit.workflow.columns.encoding import Encoding
 from swarmfit.workflow.design.experiments import Experiments, predictions_among
 from swarmfit.workflow.design.formulas import Formula, Parser, Vocabulary
+from swarmfit.workflow.design.measured import ESCAPE, _place_of_sets, _read
 from swarmfit.workflow.design.suggestions import Suggestions, first_experiments, next_experiments
 from swarmfit.workflow.fit.samples import choose_samples, typed_inputs
 
@@ -68,8 +68,13 @@ def suggest(
     seed, level = whole("seed", seed, 0, 2**32 - 1), check_level(level)
     if unknown := [name for name in options if name not in READ_OPTIONS]:
         raise InputTypeError(f"suggest has no option {listed(unknown)}.")
-    given = {"maximize": maximize, "minimize": minimize, "hit": hit, "constraints": constraints}
-    given |= {"fix": fix, "bounds": bounds, "step": step, "extrapolate": extrapolate}
+    given: dict[str, Any] = {"maximize": maximize, "minimize": minimize, "hit": hit, "fix": fix}
+    given |= {
+        "constraints": constraints,
+        "bounds": bounds,
+        "step": step,
+        "extrapolate": extrapolate,
+    }
     fractions, force = flag("fractions", fractions), flag("force", force)
     path = Path(fit) if isinstance(fit, str | os.PathLike) else None
     if out is not None:
@@ -78,8 +83,10 @@ def suggest(
     if not is_table and (options or drop is not None or (fit is not None and target is not None)):
         name = next(iter(options), "target" if drop is None else "drop")
         raise InputError(f"--{name} is for reading a table. Give the table, or leave it out.")
+    if isinstance(fit, list | tuple):
+        raise InputTypeError("suggest takes one fit. For several targets, give their table.")
     if fit is None:
-        found, notes = _start(read_goals(given), _listed(target), n, seed), []
+        found, notes = _start(read_goals(given), _listed(target), n, seed), list[str]()
     else:
         experiments, notes = (
             _of_table(fit, ReadOptions(**options), _listed(target), _listed(drop), given)
@@ -132,7 +139,9 @@ def _of_table(
     table: Any, reader: ReadOptions, target: list[str], drop: list[str], given: Mapping[str, Any]
 ) -> tuple[Experiments, list[str]]:
     reading = read_file(table, reader, tolerant=True)
-    whole_table = reading.table
+    # A category such as +ve comes back from a CSV file with the apostrophe that kept it text.
+    whole_table = reading.table.replace(ESCAPE, "", regex=True)
+    reading = replace(reading, table=whole_table)
     goals, names = read_goals(given), list(whole_table)
     objectives = [*goals["maximize"], *goals["minimize"], *goals["hit"]]
     if added := predictions_among(names):
@@ -188,11 +197,13 @@ def _meant_target(
     dropped = roles.named_columns(table, drop, "--drop")
     guessed, last = roles.choose_targets(reading, [], dropped)[0], table.columns[-1]
     lone = [each.column for each in aims if each.column and each.column not in guessed]
+    doubted = lone
     if len(lone) == 1 and not named.intersection(guessed):
-        lone, guessed = [], lone
-    if lone:
+        # Results come first or last, so what follows one in the middle is likely another.
+        doubted, guessed = guessed * (lone[0] != table.columns[0]), lone
+    if doubted and table[guessed].notna().any(axis=None):
         raise InputError(
-            f"The table does not say whether {listed(lone)} is set or measured. Name all the "
+            f"The table does not say whether {listed(doubted)} is set or measured. Name all the "
             "measured columns with --target."
         )
     empty = [name for name in guessed if table[name].isna().all()]
@@ -212,28 +223,26 @@ def _of_fit(fit: Any) -> tuple[Experiments, list[str]]:
             "Suggestions need the measured rows, which a model does not hold. Give the table, "
             "or the whole folder that fit wrote."
         )
-    written = fit.predictions if isinstance(fit, TableFit) else Path(fit, "predictions.csv")
+    written = fit.predictions if isinstance(fit, TableFit) else Path(fit, files.PREDICTIONS_FILE)
     model, encoding = source.model, source.model.encoding_
     categories = [each.name for each in encoding.columns if each.categories]
     if leaked := set(predictions_among([*encoding.names, *model.target_names_])):
         raise InputError(f"The fit learned from {listed(sorted(leaked))}. Fit again with --drop.")
-    reading = read_file(written, ReadOptions(), tolerant=True)
-    # What fit added begins with each row's set.
-    marks = [name for name in reading.table if re.fullmatch(r"set(_\d+)?", name)][-1]
-    table = reading.table.loc[:, :marks].iloc[:, :-1]
-    as_target = roles.as_classes if source.has_classes else cells.as_numbers
-    rows = source.rows.rename(columns=str).reset_index(drop=True)
+    reading, names = _read(model, written, ReadOptions())
+    place = _place_of_sets(list(reading.table))
+    table = reading.table.iloc[:, :place].replace(ESCAPE, "", regex=True)
+    table = table.rename(columns={own: name for name, own in names.items()})
+    pending = table.loc[reading.table.iloc[:, place] == "new", encoding.names]
+    rows = source.rows.reset_index(drop=True)
     experiments = Experiments.of(
         table,
-        _inputs(encoding, rows),
-        rows[model.target_names_].apply(as_target),
-        _inputs(encoding, reading.cells[reading.table[marks] == "new"]),
+        rows[encoding.names],
+        rows[model.target_names_].apply(
+            roles.as_classes if source.has_classes else cells.as_numbers
+        ),
+        typed_inputs(pending, categories),
         categories,
         source.has_classes,
     )
-    return experiments, source.notes
-
-
-def _inputs(encoding: Encoding, rows: pd.DataFrame) -> pd.DataFrame:
-    inputs = encoding.select(rows).set_axis(encoding.names, axis="columns")
-    return typed_inputs(inputs, [each.name for each in encoding.columns if each.categories])
+    # The other notes are on the fit's own model, which has no say here.
+    return experiments, [each for each in source.notes if each.startswith("Left out")]

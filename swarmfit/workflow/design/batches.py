@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import log_expit, ndtri
 from scipy.stats import qmc
 
-from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.errors import InputError
 from swarmfit.workflow.columns.encoding import Encoding
 from swarmfit.workflow.design.beliefs import Belief
@@ -91,11 +92,11 @@ class Planner:
         predicted = {name: self.beliefs[name].predict(designs)[0] for name in self.expected}
         return self.space.values(designs) | predicted
 
-    def unmet(self, designs: Matrix) -> Matrix:
+    def unmet(self, designs: Matrix) -> NDArray[np.bool_]:
         """Whether each design is predicted to break each constraint on a target."""
         return ~(self.doubtful.excesses(self.values(designs), {}) <= 0)
 
-    def ranking(self, designs: Matrix) -> Matrix:
+    def ranking(self, designs: Matrix) -> Indices:
         """From the best prediction. Without just one objective, the order stays."""
         costs = self.goals.costs(self.values(designs), {})
         first = costs[:, 0] if costs.shape[1] == 1 else np.zeros(len(designs))
@@ -134,8 +135,8 @@ class Planner:
         if not is_defined.any():
             texts = " or ".join(repr(each.formula.text) for each in self.goals.objectives)
             raise InputError(f"{texts} has no value: it divides by 0, or the like.")
-        is_sound = is_defined & (excesses[:, 0] <= 0).all(axis=1)
-        sound = predicted[: len(self.known)][is_sound[: len(self.known)]]
+        rows = np.flatnonzero(is_defined & (excesses[:, 0] <= 0).all(axis=1))
+        sound = predicted[rows[rows < len(self.known)]]
         worst = predicted[is_defined].max(axis=0)
 
         def reach(scaled: Matrix) -> Matrix:
@@ -171,7 +172,7 @@ class Planner:
         cost = np.fmin(-worth, HOPELESS) + CROWDED * is_crowded
         return cost + UNMET * ((misses > 0) + misses)
 
-    def _are_new(self, designs: Matrix) -> Matrix:
+    def _are_new(self, designs: Matrix) -> NDArray[np.bool_]:
         return np.array([key not in self.taken for key in self.scope.keys(designs)], bool)
 
     def _search(self, cost: Callable[[Matrix], Vector]) -> None:

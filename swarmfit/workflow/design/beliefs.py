@@ -11,6 +11,9 @@ from swarmfit.workflow.columns.encoding import Encoding
 from swarmfit.workflow.design.gaussian import MOST_ROWS, GaussianProcess
 
 LATEST_ROWS = 250  # Of a table that is too long, these stay: they hold the last suggestions.
+# Suggestions lie where a process hopes for most and knows least. Its own 90% intervals held only
+# 77% of them in the development half of benchmarks/systems.py, so its deviation is widened.
+WIDER = 1.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,7 @@ class Belief:
         """The prediction, and the ends between which a measurement should fall."""
         mean, deviation = self.predict(codes)
         noise = np.mean([each.noise for each in self.processes])
-        half = stdtrit(self.rows - 1, 0.5 + level / 200) * np.sqrt(deviation**2 + noise)
+        half = stdtrit(self.rows - 1, 0.5 + level / 200) * np.sqrt((WIDER * deviation) ** 2 + noise)
         return mean, mean - half, mean + half
 
     def expecting(self, codes: Matrix, is_exact: bool) -> Self:

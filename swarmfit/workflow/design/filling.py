@@ -11,7 +11,8 @@ from scipy.stats import qmc
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.engine.space import Choice, Integer, Real
 from swarmfit.errors import InputError
-from swarmfit.workflow.columns.cells import as_labels
+from swarmfit.tables.numbers import PLAIN_NUMBER
+from swarmfit.workflow.columns.cells import as_labels, is_text
 from swarmfit.workflow.columns.encoding import Column
 from swarmfit.workflow.design.scope import Scope
 from swarmfit.workflow.design.space import Variable
@@ -25,8 +26,20 @@ def stated_variables(bounds: Mapping[str, Any], fix: Mapping[str, Any]) -> list[
     variables = [_variable(name, given) for name, given in bounds.items()]
     for name in (each for each in fix if each not in bounds):
         value = fix[name]
+        if isinstance(value, str) and PLAIN_NUMBER.fullmatch(value):
+            value = float(value)
         variables.append(_variable(name, (value, value) if _is_number(value) else [value]))
     return variables
+
+
+def as_stated(inputs: pd.DataFrame, bounds: Mapping[str, Any]) -> pd.DataFrame:
+    """Levels such as ``[7, 14, 28]`` are chosen like categories, but stay numbers."""
+    levels = [
+        name
+        for name, given in bounds.items()
+        if is_text(inputs[name]) and all(map(_is_number, getattr(given, "options", given)))
+    ]
+    return inputs.assign(**{name: pd.to_numeric(inputs[name]) for name in levels})
 
 
 def _is_number(value: Any) -> bool:

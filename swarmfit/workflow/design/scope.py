@@ -66,7 +66,7 @@ class Scope:
         self.relations = tuple(as_equation(each, places, names) for each in found)
         self.space = replace(space, equations=self.goals.equations + self.relations)
         stated = {names.index(Vocabulary(names).find(name)) for name in [*bounds, *fix]}
-        self.bands = [] if extrapolate else list(_bands(rows, space, stated))
+        self.bands = [] if extrapolate else list(_bands(rows, self.space, stated))
         self.extrapolates, self.rows = not self.bands, rows
 
     demands = DesignProblem.demands
@@ -103,7 +103,9 @@ class Scope:
     def sample(self, count: int, rng: np.random.Generator) -> Matrix:
         """Different sound designs from all over, in no order. If there are none, it says why."""
         space = self.space
-        tried = space.designs(rng.uniform(*space.box.T, (count, len(space.free))))
+        tried = space.designs(
+            rng.uniform(space.box[:, 0], space.box[:, 1], (count, len(space.free)))
+        )
         if len(self.rows):
             # Few random designs keep within several bands, but those along lines between rows do.
             first, second = rng.choice(self.rows, (2, count // 4))
@@ -113,6 +115,7 @@ class Scope:
         if len(found := self.sound(tried)) < min(ENOUGH, len(tried)):
             every, violations = explored(space, self.judge, tried, int(rng.integers(2**32)))
             if violations.all():
+                every = every._replace(costs=every.costs[:, :0])
                 raise InputError(why_none(cast(DesignProblem, self), every, violations))
             found = every.designs[violations == 0]
         return rng.permutation(found)[:count]
@@ -136,7 +139,7 @@ def _sums(rows: Matrix, encoding: Encoding) -> list[Relation]:
     for parts in (list(each) for size in sizes for each in combinations(numbers, size)):
         totals = rows[:, parts].sum(axis=1)
         if (total := totals[0].round()) in (1, 100) and np.allclose(totals, total, 1e-9):
-            slopes = -1.0 * np.isin(np.arange(rows.shape[1]), parts[:-1])
+            slopes = np.where(np.isin(np.arange(rows.shape[1]), parts[:-1]), -1.0, 0.0)
             found.append(Relation(parts[-1], None, total, slopes))
     return found
 
@@ -159,7 +162,8 @@ def _as_rounded(
 def _bands(rows: Matrix, space: DesignSpace, stated: set[int]) -> Iterator[Band]:
     """Ranges say nothing of combinations: a process may be run hot or long, and never both.
 
-    A pair is free where the user has stated both of its ranges, or has taken one beyond the rows.
+    A pair is free where the user has stated both of its ranges, or has taken one beyond the rows,
+    and where an equation is what ties the two.
     """
     places = [
         place
@@ -167,11 +171,12 @@ def _bands(rows: Matrix, space: DesignSpace, stated: set[int]) -> Iterator[Band]
         if each.column.low <= each.low <= each.high <= each.column.high > each.column.low
     ]
     pairs = [list(pair) for pair in combinations(places, 2)]
-    for pair in (each for each in pairs if not stated.issuperset(each)):
+    free = [stated, *(set(each.places) for each in space.equations)]
+    for pair in (each for each in pairs if not any(them.issuperset(each) for them in free)):
         values = np.unique(rows[:, pair][~np.isnan(rows[:, pair]).any(axis=1)], axis=0)
         if len(values) < 4 or not values.std(axis=0).all():
             continue
-        r = np.corrcoef(values.T)[0, 1]
+        r = np.take(np.corrcoef(values.T), 1)
         score = abs(r) * np.sqrt((len(values) - 2) / max(1 - r**2, 1e-12))
         if abs(r) < STRONG or 2 * stdtr(len(values) - 2, -score) * len(pairs) > BY_CHANCE:
             continue

@@ -13,9 +13,10 @@ from swarmfit.errors import InputError
 from swarmfit.tables import counted, listed
 from swarmfit.workflow.design.batches import Planner
 from swarmfit.workflow.design.experiments import Experiments
-from swarmfit.workflow.design.filling import filling, stated_variables
+from swarmfit.workflow.design.filling import as_stated, filling, stated_variables
 from swarmfit.workflow.design.scope import Scope
 from swarmfit.workflow.design.space import Variable
+from swarmfit.workflow.table_model import joined
 
 BATCH, MOST_BATCH, MOST_START = 5, 100, 1000
 FEWEST_START = 10
@@ -46,11 +47,14 @@ def first_experiments(
         raise InputError(f"{both[0]!r} is both fixed and bounded. Leave out one of the two.")
     # Steps count from a range's low end.
     ranges = {each.name: (each.low, each.high) for each in variables if not each.allowed}
-    scope = Scope(variables, np.empty((0, len(variables))), [], bounds=ranges, fix={}, **limits)
+    scope = Scope(
+        variables, np.empty((0, len(variables))), targets, bounds=ranges, fix={}, **limits
+    )
     usual = max(FEWEST_START, 2 * len(scope.space.free) + 2)
     count = whole("n", usual if n is None else n, most=MOST_START)
     with one_blas_thread():
         inputs = scope.space.frame(filling(scope, count, np.random.default_rng(seed)))
+    inputs = as_stated(inputs, bounds)
     blank = inputs.reindex(columns=[*inputs, *targets])
     return Suggestions(inputs, blank, _shortfall(len(inputs), count))
 
@@ -77,7 +81,7 @@ def next_experiments(
                 f"{breaks.sum()} that only come nearest."
             )
     inputs = scope.space.frame(designs)
-    table = pd.concat([inputs, added], axis="columns")
+    table = joined(inputs, added)
     return Suggestions(table, experiments.to_fill_in(inputs), list(dict.fromkeys(notes)))
 
 
