@@ -30,7 +30,7 @@ class SearchFlags:
 @printing.announcing_compilation()
 def design(
     fits: Annotated[
-        list[Path], Argument(metavar="FIT...", help="A folder that fit wrote, or a saved model.")
+        list[Path], Argument(metavar="FIT", help="A folder that fit wrote, or a saved model.")
     ],
     goals: GoalFlags,
     search: SearchFlags,

@@ -35,7 +35,7 @@ METADATA: dict[str, Look] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"Creat
 
 
 class WholeTicks(Formatter):
-    """In 3-D, a common factor would stand apart from its axis, or on top of another's."""
+    """In 3-D or a small panel, a common factor would stand apart from its axis, or on a label."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
         return told_apart([x])[0]

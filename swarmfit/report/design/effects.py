@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from swarmfit.compiled.arrays import Vector
 from swarmfit.report import style
 from swarmfit.report.charts import Chart, stacked
+from swarmfit.report.front import WholeTicks
 from swarmfit.report.page import Section
 from swarmfit.report.style import BLUE, GREY, ORANGE, Lettering, Look
 from swarmfit.tables import listed
@@ -69,6 +70,7 @@ def _chart(name: str, output: str, found: list[Sweep], level: float) -> Chart:
             _draw_panel(panel, sweep, output, lettering)
             panel.set_xlabel(lettering(sweep.variable.name, f"Input {found.index(sweep) + 1}", 24))
             panel.yaxis.set_major_locator(MaxNLocator(4, steps=style.ROUND_STEPS))
+            panel.yaxis.set_major_formatter(WholeTicks())
             if column:
                 panel.tick_params(axis="y", labelleft=False, length=0)
                 panel.spines["left"].set_visible(False)
@@ -117,6 +119,7 @@ def _draw_panel(axes: Axes, sweep: Sweep, output: str, lettering: Lettering) -> 
     bins = 4 if 0.1 <= np.abs(x).max() < 1000 else 3  # Long numbers need more room.
     is_whole = bool((x % 1 == 0).all())
     axes.xaxis.set_major_locator(MaxNLocator(bins, steps=style.ROUND_STEPS, integer=is_whole))
+    axes.xaxis.set_major_formatter(WholeTicks())
 
 
 def _draw_categories(axes: Axes, sweep: Sweep, output: str, lettering: Lettering) -> None:
