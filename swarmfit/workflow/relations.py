@@ -1,7 +1,7 @@
 """The equations that every row of a table obeys: parts that add up, and ratios or products."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +11,13 @@ from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.workflow.columns.encoding import Encoding
 
 MOST_COLUMNS, MOST_FACTORS = 100, 30  # Of more columns, ratios and products are not sought.
-MOST_ROWS = 300
+MOST_ROWS, MOST_TERMS = 300, 30
+MOST_FAILURES = 40  # In a spectrum every column is a suspect, and none has an equation.
 SPARE_ROWS = 4  # With fewer beyond its terms, an equation might hold by chance.
 CLOSE = 0.06  # The most that an equation may miss by, as a share of its column's deviation.
+FEW_TERMS = 3  # More need round slopes. The points of a spectrum, say, give each other with others.
+MOST_ADDED = 6  # Of more cells, the rounding errors never all go one way.
+WIDEST = 1e50  # The square of a product of two columns must not overflow.
 MOST_DECIMALS, EXACT = 6, 1e-7
 
 
@@ -60,6 +64,7 @@ class Relation:
         if self.factor is not None:
             slack += abs(self.sums(rows)) * roundings[self.factor]
         residuals, values = self.residuals(rows), rows[:, self.column]
+        slack *= min(1, (MOST_ADDED / len(self.places)) ** 0.5)
         is_small = np.sqrt(np.mean(residuals**2)) <= CLOSE * values.std()
         return bool(is_small and np.all(abs(residuals) <= slack + EXACT * np.ptp(values)))
 
@@ -110,13 +115,16 @@ def _simplified(
 ) -> Iterator[Relation]:
     """From the simplest: the fewest terms that leave only rounding, with the roundest numbers."""
     full = _fitted(rows, column, factor, others)
+    # A cheap test first, with room for slopes that the rounding itself has moved.
+    if not full.holds(rows, 3 * roundings):
+        return
     ranked = others[np.argsort(-abs(full.slopes[others]) * rows[:, others].std(axis=0))]
     bar = 2 * full.residuals(rows).std() + EXACT * rows[:, column].std()
-    for count in range(len(ranked) + 1):
+    for count in range(min(len(ranked), MOST_TERMS) + 1):
         found = _fitted(rows, column, factor, ranked[:count])
         if found.residuals(rows).std() > bar:
             continue
-        for digits in 1, 2, 3, 17:
+        for digits in (1, 2, 3, 17)[: 3 + (count <= FEW_TERMS)]:
             slopes = np.array([float(f"{each:.{digits}g}") for each in found.slopes])
             level = Relation(column, factor, 0.0, slopes)
             yield level
@@ -138,22 +146,30 @@ def _suspects(rows: Matrix, factor: int | None, free: Indices) -> Indices:
     return free[(residuals.std(axis=0) < CLOSE * values.std(axis=0)) & (free != factor)]
 
 
-def _next_relation(
-    rows: Matrix, roundings: Vector, free: Indices, factor: int | None
-) -> Relation | None:
-    for column in _suspects(rows, factor, free)[::-1].tolist():
-        others = free[free != column]
-        # A cheap test first, with room for slopes that the rounding itself has moved.
-        if _fitted(rows, column, factor, others).holds(rows, 2 * roundings):
+def _relations(rows: Matrix, roundings: Vector, free: Indices) -> Iterator[Relation]:
+    """Each has a column that follows from the rest, which later ones leave out."""
+    failures = 0
+    for factor in None, *(free[::-1].tolist() if len(free) <= MOST_FACTORS else ()):
+        suspects = _suspects(rows, factor, free).tolist()
+        while suspects and failures < MOST_FAILURES:
+            others = free[free != (column := suspects.pop())]
             simplest = _simplified(rows, roundings, column, factor, others)
-            if found := next((each for each in simplest if each.holds(rows, roundings)), None):
-                return found
-    return None
+            if not (
+                found := next((each for each in simplest if each.holds(rows, roundings)), None)
+            ):
+                failures += 1
+                continue
+            yield found
+            # Of a ratio and its numerator, the one that was added to the table comes later.
+            follows = max(column, factor) if factor is not None and factor in free else column
+            free = free[free != follows]
+            suspects = [] if follows == factor else _suspects(rows, factor, free).tolist()
 
 
 def find_relations(codes: Matrix, encoding: Encoding) -> list[Relation]:
-    """Among the numbers of the complete rows. Each has a column that later ones leave out."""
-    numbers = [place for place, each in enumerate(encoding.columns) if each.low < each.high]
+    """Among the numbers of the complete rows."""
+    spans = (each.high - each.low for each in encoding.columns)
+    numbers = [place for place, span in enumerate(spans) if 1 / WIDEST < span < WIDEST]
     if len(numbers) > MOST_COLUMNS:
         return []
     rows = np.unique(np.nan_to_num(codes[~np.isnan(codes[:, numbers]).any(axis=1)]), axis=0)
@@ -163,15 +179,9 @@ def find_relations(codes: Matrix, encoding: Encoding) -> list[Relation]:
     free = np.array([place for place in numbers if np.ptp(sample[:, place])], np.int64)
     if not 1 < len(free) <= len(sample) - SPARE_ROWS:
         return []
-    roundings, relations = np.array([rounding(column) for column in rows.T]), []
-    for factor in None, *free[::-1][: MOST_FACTORS * (len(free) <= MOST_FACTORS)].tolist():
-        while len(free) > 1 and (found := _next_relation(sample, roundings, free, factor)):
-            # A ratio is the column that follows from the rest, so they may be in other ratios too.
-            follows = max(found.column, factor if factor is not None and factor in free else -1)
-            free = free[free != follows]
-            if found.holds(rows, roundings):
-                tolerance = float(abs(found.residuals(rows)).max())
-                relations.append(Relation(**vars(found) | {"tolerance": tolerance}))
-            if follows == factor:
-                break
-    return relations
+    roundings = np.array([rounding(column) for column in rows.T])
+    return [
+        replace(each, tolerance=float(abs(each.residuals(rows)).max()))
+        for each in _relations(sample, roundings, free)
+        if each.holds(rows, roundings)
+    ]

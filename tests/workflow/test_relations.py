@@ -67,3 +67,17 @@ def test_one_row_that_breaks_a_relation_is_enough():
     table = amounts(1000).assign(e=lambda t: t.a + t.b)
     table.loc[7, "e"] += 30
     assert found(table) == []
+
+
+def test_the_points_of_a_spectrum_have_no_equation():
+    rng, places = np.random.default_rng(0), np.linspace(0, 1, 60)
+    bands = np.exp(-(((places - np.linspace(0, 1, 12)[:, np.newaxis]) / 0.1) ** 2))
+    assert (
+        found(pd.DataFrame(rng.uniform(size=(200, 12)) @ bands).round(5).rename(columns=str)) == []
+    )
+
+
+def test_extreme_units_do_not_overflow():
+    assert found((amounts(50) * [1e-200, 1e90, 1, 1]).assign(e=lambda t: t.c + t.d)) == [
+        "e = c + d"
+    ]

@@ -14,7 +14,7 @@ from swarmfit.workflow.design.problem import DesignProblem, Judged
 from swarmfit.workflow.design.space import DesignSpace
 
 POPULATION = 100
-EVALS, EVALS_AN_INPUT, MOST_EVALS = 3000, 600, 40_000
+EVALS, EVALS_AN_INPUT, MOST_EVALS = 4000, 800, 20_000
 APART = 0.08  # The least distance between two designs that are offered for one objective.
 UNDEFINED = 1e3  # The violation of a design for which a formula has no value.
 

@@ -13,6 +13,8 @@ from swarmfit.workflow.region import Mixture, Region
 
 MARGIN = 0.1  # Of the target's range: how far a prediction may pass the targets of the rows nearby.
 START_REACH = 0.9  # Of a cluster's reach, so that most starts are still within it when rounded.
+# Of so few rows, each has surroundings of its own. They reach a share of the usual way to the next.
+MOST_ROWS, NEAR, FARTHEST = 300, 0.5, 0.1
 
 
 class Confinement:
@@ -37,6 +39,13 @@ class Confinement:
         unflagged = np.minimum(limits, region.limit)
         self.radii = np.sqrt(unflagged if (own < unflagged).any() else limits)
 
+        # The clusters of a few scattered rows have hardly any reach, and may leave out the best.
+        self.widest, self.inputs = np.sqrt(region.limit), DesignSpace(tuple(unfixed))
+        self.rows = witness.row_codes[: MOST_ROWS * (len(witness.row_codes) <= MOST_ROWS)]
+        gaps = self.inputs.distances(self.rows, self.rows)
+        gaps = np.where(gaps > 0, gaps, np.inf).min(axis=1, initial=np.inf)
+        self.near = min(NEAR * np.median(gaps), FARTHEST) if len(gaps) else 0.0
+
         probes = mixture.probes(START_REACH * region.reaches)
         self.starts = np.vstack([centres, _likeliest(probes, encoding, allowed)])
         self.targets: tuple[Matrix, Matrix, Vector] | None = None
@@ -59,7 +68,11 @@ class Confinement:
 
     def excess(self, codes: Matrix) -> Vector:
         """Not above zero where a point is among the training rows."""
-        excesses = np.sqrt(self._distances(codes)) - self.radii
+        distances = np.sqrt(self._distances(codes))
+        excesses = distances - self.radii
+        if self.near:
+            gaps = self.inputs.distances(codes, self.rows).min(axis=1, keepdims=True) / self.near
+            excesses = np.minimum(excesses, np.maximum(gaps - 1, distances - self.widest))
         if self.targets is not None:
             (lows, highs, margins), values = self.targets, self.witness.predicted(codes)[:, None]
             beyond = np.maximum(lows - values, values - highs) / margins

@@ -217,3 +217,16 @@ def test_a_stored_model_keeps_the_relations(mixes, tmp_path):
     found = designs(Source(sf.load(tmp_path / "model.swarmfit")), maximize="strength")
     assert found[PARTS].sum(axis=1).to_numpy() == pytest.approx(100, abs=1e-9)
     assert "nearest_rows" not in found
+
+
+def test_the_best_row_of_a_few_batches_is_within_reach():
+    rng = np.random.default_rng(0)
+    batches = pd.DataFrame(rng.uniform(size=(10, 3)), columns=[*"abc"]).assign(
+        batch=[*"ABCDEFGHIJ"]
+    )
+    table = pd.concat([batches] * 3, ignore_index=True).assign(
+        heat=rng.uniform(200, 440, 30).round()
+    )
+    table = table.assign(y=table.heat / 6 + 20 * table.a)
+    best = designs(source(table, "y"), maximize="y").iloc[0]
+    assert best.heat / 6 + 20 * best.a >= table.y.max()
