@@ -18,7 +18,7 @@ from swarmfit.jobs.sources import source_of
 from swarmfit.jobs.tables import READ_OPTIONS, Columns, TableFit, _listed
 from swarmfit.tables import Reading, ReadOptions, listed, read_file, write_table
 from swarmfit.workflow.columns import cells, roles
-from swarmfit.workflow.design.experiments import Experiments, predictions_among
+from swarmfit.workflow.design.experiments import Experiments, check_length, predictions_among
 from swarmfit.workflow.design.formulas import Formula, Parser, Vocabulary
 from swarmfit.workflow.design.measured import ESCAPE, _place_of_sets, _read
 from swarmfit.workflow.design.suggestions import Suggestions, first_experiments, next_experiments
@@ -139,6 +139,7 @@ def _of_table(
     table: Any, reader: ReadOptions, target: list[str], drop: list[str], given: Mapping[str, Any]
 ) -> tuple[Experiments, list[str]]:
     reading = read_file(table, reader, tolerant=True)
+    check_length(len(reading.table))
     # A category such as +ve comes back from a CSV file with the apostrophe that kept it text.
     whole_table = reading.table.replace(ESCAPE, "", regex=True)
     reading = replace(reading, table=whole_table)
@@ -156,9 +157,10 @@ def _of_table(
     parser = Parser([name for name in reading.table if name not in labels], labels)
     aims, limits = _parsed(parser, objectives), _parsed(parser, goals["constraints"])
     named = {name for each in aims + limits for name in each.names}
-    target = target or _meant_target(reading, drop, aims, named, objectives)
+    dropped = roles.named_columns(reading.table, drop, "--drop")
+    target = target or _meant_target(reading, dropped, aims, named, objectives)
     targets = roles.choose_targets(
-        reading, roles.named_columns(reading.table, target, "--target"), []
+        reading, roles.named_columns(reading.table, target, "--target"), dropped
     )[0]
     kept, vocabulary = named.difference(targets), Vocabulary(list(reading.table))
     for name in [*goals["bounds"], *goals["fix"], *goals["step"]]:
@@ -190,12 +192,16 @@ def _is_formula(name: str, objectives: list[str]) -> bool:
 
 
 def _meant_target(
-    reading: Reading, drop: list[str], aims: list[Formula], named: set[str], objectives: list[str]
+    reading: Reading,
+    dropped: list[str],
+    aims: list[Formula],
+    named: set[str],
+    objectives: list[str],
 ) -> list[str]:
     """None where the workflow's own guess will do. A result is never taken for an input."""
     table = reading.table
-    dropped = roles.named_columns(table, drop, "--drop")
-    guessed, last = roles.choose_targets(reading, [], dropped)[0], table.columns[-1]
+    dates = [name for name, column in table.items() if column.dtype.kind in "mM"]
+    guessed, last = roles.choose_targets(reading, [], dropped + dates)[0], table.columns[-1]
     lone = [each.column for each in aims if each.column and each.column not in guessed]
     doubted = lone
     if len(lone) == 1 and not named.intersection(guessed):
@@ -223,6 +229,7 @@ def _of_fit(fit: Any) -> tuple[Experiments, list[str]]:
             "Suggestions need the measured rows, which a model does not hold. Give the table, "
             "or the whole folder that fit wrote."
         )
+    check_length(len(source.rows))
     written = fit.predictions if isinstance(fit, TableFit) else Path(fit, files.PREDICTIONS_FILE)
     model, encoding = source.model, source.model.encoding_
     categories = [each.name for each in encoding.columns if each.categories]

@@ -114,6 +114,14 @@ def test_inputs_that_move_together_stay_so_until_they_are_freed():
     assert gap(bounds={"a": (0.1, 0.9), "b": (0.1, 0.9)}) > 0.3
 
 
+def test_a_total_that_hardly_varies_stays_near_the_rows():
+    table = blends(40)
+    table["d"] += np.random.default_rng(1).uniform(-4, 4, 40).round(1)
+    totals = sf.suggest(table, maximize="y").eval("a + b + c + d")
+    assert totals.between(90, 110).all()
+    assert sf.suggest(table, maximize="y", extrapolate=True).eval("a + b + c + d").max() > 120
+
+
 @pytest.mark.parametrize("rows", [4, 20])
 def test_parts_add_up(rows):
     batch = sf.suggest(blends(rows), maximize="y")
@@ -156,6 +164,12 @@ def test_the_objective_names_the_target_and_a_doubt_is_refused():
         sf.suggest(runs().eval("slump = a * 3 - b"), maximize="y")
 
 
+def test_dates_and_remarks_are_left_empty(tmp_path):
+    table = runs().assign(day=pd.date_range("2024", periods=12), remark=list("abcdefghijkl"))
+    assert list(sf.suggest(table, 1, maximize="y", out=tmp_path / "next.csv"))[:2] == ["a", "b"]
+    assert (tmp_path / "next.csv").read_text().endswith(",,,\n")
+
+
 def test_a_score_is_an_amount_if_it_is_maximized():
     table = runs(15).assign(y=np.arange(15) % 3)
     assert list(sf.suggest(table, 1, maximize="y"))[2:] == ESTIMATES
@@ -172,6 +186,7 @@ def test_a_score_is_an_amount_if_it_is_maximized():
         (runs(), {"constraints": "a + b >= 5"}, "meets 'a \\+ b >= 5'"),
         (runs().assign(y=np.nan), {}, "'y' has no values yet"),
         (pd.DataFrame(np.eye(60) + 0.5).add_prefix("x"), {"target": "x0"}, "50 inputs at most"),
+        (runs(20_001), {}, "20,000 rows at most"),
         (None, {}, "each input's range"),
         (None, {"bounds": {"a": (0, None)}}, "need a low and then a high end"),
         (None, {"bounds": {"a": (0, 1)}, "n": 1001}, "1,?000"),

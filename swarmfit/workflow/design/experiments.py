@@ -16,7 +16,7 @@ from swarmfit.workflow.columns import cells, roles
 from swarmfit.workflow.columns.encoding import Encoding
 from swarmfit.workflow.table_model import FILLED, OUTSIDE
 
-FEWEST_ROWS, MOST_OUTPUTS = 3, 20
+FEWEST_ROWS, MOST_ROWS, MOST_OUTPUTS = 3, 20_000, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +82,14 @@ class Experiments:
             elif column.nunique() == 1:
                 rows[name] = column.iloc[0]
         return rows
+
+
+def check_length(rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise InputError(
+            f"Suggestions take {MOST_ROWS:,} rows at most, not {rows:,}. Give the latest, or "
+            "search a fit with design."
+        )
 
 
 def predictions_among(names: Sequence[str]) -> list[str]:

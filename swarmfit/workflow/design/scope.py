@@ -6,10 +6,11 @@ from itertools import combinations
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-from scipy.special import stdtr
+from scipy.special import stdtrit
 
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.errors import InputError
+from swarmfit.tables import listed
 from swarmfit.workflow.columns.encoding import Encoding
 from swarmfit.workflow.design.evidence import as_equation
 from swarmfit.workflow.design.formulas import Vocabulary
@@ -21,13 +22,16 @@ from swarmfit.workflow.relations import EXACT, SPARE_ROWS, Relation, find_relati
 
 MOST_INPUTS, MOST_PARTS = 50, 12
 STRONG, BY_CHANCE = 0.7, 0.01  # A correlation, and the chance that any pair has one by luck.
+NARROW = 0.15  # Of the least variance that independent inputs would have in any direction.
+MAIN = 0.25  # Of a band's greatest weight: the least for an input to be named.
 ROOM = 0.25  # On each side of a band, as a share of the rows' own width across it.
 ENOUGH = 200  # With fewer sound designs among random ones, more are searched for.
 
 
 class Band(NamedTuple):
-    """Two inputs that move together: ``codes[:, places] @ weights`` is within 1 of `middle`."""
+    """``codes[:, places] @ weights`` is within 1 of `middle`: the `main` inputs move together."""
 
+    main: list[int]
     places: list[int]
     weights: Vector
     middle: float
@@ -75,18 +79,18 @@ class Scope:
     def notes(self) -> list[str]:
         names = self.space.encoding.names
         notes = [f"Kept, as every row obeys it: {each.words}." for each in self.relations]
-        if pairs := [" with ".join(repr(names[at]) for at in each.places) for each in self.bands]:
-            more = f" and {len(pairs) - 3} more pairs" * (len(pairs) > 3)
+        if groups := [listed([names[at] for at in each.main]) for each in self.bands]:
+            more = f" and {len(groups) - 3} more groups" * (len(groups) > 3)
             notes.append(
-                f"Kept moving together, as in the rows: {', '.join(pairs[:3])}{more}. "
-                "Bounds on both of a pair free it, and --extrapolate frees all."
+                f"Kept moving together, as in the rows: {'; '.join(groups[:3])}{more}. "
+                "Bounds on all of a group free it, and --extrapolate frees all."
             )
         return notes
 
     def judge(self, designs: Matrix, cost: Callable[[Matrix], Vector] | None = None) -> Judged:
         excesses = [self.goals.excesses(self.space.values(designs), {}), self.space.misses(designs)]
         strangeness = np.zeros(len(designs))
-        for places, weights, middle in self.bands:
+        for _, places, weights, middle in self.bands:
             strangeness += (abs(designs[:, places] @ weights - middle) - 1).clip(0)
         costs = (cost(designs) if cost else np.zeros(len(designs)))[:, np.newaxis]
         return Judged(designs, costs, costs, np.hstack(excesses), strangeness)
@@ -162,25 +166,38 @@ def _as_rounded(
 def _bands(rows: Matrix, space: DesignSpace, stated: set[int]) -> Iterator[Band]:
     """Ranges say nothing of combinations: a process may be run hot or long, and never both.
 
-    A pair is free where the user has stated both of its ranges, or has taken one beyond the rows,
-    and where an equation is what ties the two.
+    Inputs are free where the user has stated all their ranges, or has taken one beyond the rows,
+    and where an equation is what ties them.
     """
     places = [
         place
         for place, each in enumerate(space.variables)
         if each.column.low <= each.low <= each.high <= each.column.high > each.column.low
     ]
-    pairs = [list(pair) for pair in combinations(places, 2)]
-    free = [stated, *(set(each.places) for each in space.equations)]
-    for pair in (each for each in pairs if not any(them.issuperset(each) for them in free)):
-        values = np.unique(rows[:, pair][~np.isnan(rows[:, pair]).any(axis=1)], axis=0)
-        if len(values) < 4 or not values.std(axis=0).all():
+    solved = [set(each.places) for each in space.equations]
+    groups = [list(pair) for pair in combinations(places, 2)]
+    luck = BY_CHANCE / max(len(groups), 1)
+    groups.append([each for each in places if not any(each in them for them in solved)])
+    for rank, group in enumerate(groups, start=1):
+        values = rows[:, group][~np.isnan(rows[:, group]).any(axis=1)]
+        if len(group) < 2 or len(values) < 2 * len(group) or not values.std(axis=0).all():
             continue
-        r = np.take(np.corrcoef(values.T), 1)
-        score = abs(r) * np.sqrt((len(values) - 2) / max(1 - r**2, 1e-12))
-        if abs(r) < STRONG or 2 * stdtr(len(values) - 2, -score) * len(pairs) > BY_CHANCE:
-            continue
-        across = values @ (weights := np.array([1, -np.sign(r)]) / values.std(axis=0))
-        # Without any width the pair is a relation, which is kept as one.
-        if (half := (0.5 + ROOM) * np.ptp(across)) > 1e-6:
-            yield Band(pair, weights / half, (across.min() + across.max()) / 2 / half)
+        variances, directions = np.linalg.eigh(np.corrcoef(values.T))
+        is_all = rank == len(groups)
+        # Of independent inputs, the least variance would be near this (Marchenko and Pastur).
+        usual = (1 - np.sqrt(len(group) / len(values))) ** 2
+        is_narrow = variances < (NARROW * usual if is_all else 1 - _telling(len(values), luck))
+        for direction in directions.T[is_narrow]:
+            main = np.compress(abs(direction) > MAIN * abs(direction).max(), group).tolist()
+            if len(main) < 2 + is_all or any(each.issuperset(main) for each in [stated, *solved]):
+                continue
+            across = values @ (weights := direction / values.std(axis=0))
+            # Without any width it is a relation, which is kept as one.
+            if (half := (0.5 + ROOM) * np.ptp(across)) > 1e-6:
+                yield Band(main, group, weights / half, (across.min() + across.max()) / 2 / half)
+
+
+def _telling(rows: int, luck: float) -> float:
+    """The least correlation that is both strong and unlikely to be luck."""
+    score = stdtrit(rows - 2, luck / 2)
+    return max(STRONG, float(abs(score) / np.sqrt(rows - 2 + score**2)))
