@@ -129,7 +129,8 @@ class Goals:
     def names(self) -> list[str]:
         """The columns that the objectives and the conditions read."""
         parts = [each.formula.names for each in self.objectives]
-        return list(dict.fromkeys(sum(parts + [each.names for each in self.conditions], [])))
+        parts += [each.names for each in self.conditions]
+        return list(dict.fromkeys(name for names in parts for name in names))
 
     def costs(self, values: Values, estimates: Mapping[str, Estimate]) -> Matrix:
         """A column for each objective, to be minimized. With `estimates` they are cautious."""

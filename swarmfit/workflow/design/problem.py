@@ -113,11 +113,7 @@ class DesignProblem:
         known = [(each.witness, each.starts) for each in self.confinements]
         for witness in self.witnesses:
             known.append((witness, rng.permutation(witness.row_codes)[:MOST_STARTING_ROWS]))
-        parts = [
-            rng.uniform(
-                *space.ends, (UNTRUSTED_STARTS if self.extrapolates else 0, len(space.variables))
-            )
-        ]
+        parts = [space.drawn(UNTRUSTED_STARTS * self.extrapolates, rng)]
         for witness, codes in known:
             designs = np.tile(space.ends.mean(axis=0), (len(codes), 1))
             # An input that only another fit has is taken from among that fit's rows.

@@ -53,7 +53,14 @@ def nearest_rows(problem: DesignProblem, witness: Witness, designs: Matrix) -> M
     """For each design, the places among a fit's rows of the nearest ones, from the nearest."""
     others = np.where(np.isin(np.arange(designs.shape[1]), witness.places), np.nan, designs[0])
     rows = witness.placed(witness.row_codes, np.tile(others, (len(witness.row_codes), 1)))
-    distances = (problem.space.distances(design[np.newaxis], rows)[0] for design in designs)
+    # Rows at a fixed value are the ones to compare with, however small its gaps are in its range.
+    off = np.zeros(len(rows))
+    for place, variable in enumerate(problem.space.variables):
+        if variable.is_fixed and place in witness.places:
+            gaps = np.nan_to_num(abs(rows[:, place] - variable.low), nan=np.inf)
+            gaps = gaps > 0 if variable.allowed else gaps
+            off += np.searchsorted(np.sort(gaps), gaps) / len(gaps)
+    distances = (problem.space.distances(each[np.newaxis], rows)[0] + off for each in designs)
     return np.array([each.argsort(kind="stable")[:NEAREST_ROWS] for each in distances])
 
 

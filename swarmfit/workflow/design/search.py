@@ -20,7 +20,7 @@ UNDEFINED = 1e3  # The violation of a design for which a formula has no value.
 
 
 class Violations:
-    """One number for all that a design breaks. Each condition counts in its spread over `starts`."""
+    """One number for all that a design breaks. Each demand counts in its spread over `starts`."""
 
     def __init__(self, starts: Judged) -> None:
         finite = np.where(np.isfinite(starts.excesses), starts.excesses, 0)
@@ -92,7 +92,7 @@ def alternatives(sound: Judged, space: DesignSpace, count: int) -> list[int]:
 
 
 def trade_offs(front: Judged, count: int, weights: Any) -> Indices:
-    """The compromise, and then points spread over the front, from the best in the first objective."""
+    """The compromise, and then points spread over the front, by the first objective."""
     costs, senses = front.costs, (False,) * front.costs.shape[1]
     first = Front(front.designs, costs, 0, 0, True, "", 0.0, senses).choose(weights).index
     scaled = costs / np.ptp(costs, axis=0).clip(1e-300)

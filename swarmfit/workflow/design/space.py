@@ -130,13 +130,17 @@ class DesignSpace:
     def box(self) -> Matrix:
         """The free variables' bounds for a search, in which each step has an equal share."""
         room = np.array([each.is_stepped * each.step * 0.499 for each in self.variables])
-        return (self.ends + [-room, room]).T[self.free]
+        return (self.ends + np.outer([-1, 1], room)).T[self.free]
 
     def designs(self, points: Matrix) -> Matrix:
         """The designs for points of `box`."""
         codes = np.tile(self.ends[0], (len(points), 1))
         codes[:, self.free] = points
         return self.snapped(codes)
+
+    def drawn(self, count: int, rng: np.random.Generator) -> Matrix:
+        """Anywhere within the ranges, and not yet `snapped`."""
+        return rng.uniform(self.ends[0], self.ends[1], (count, len(self.variables)))
 
     def snapped(self, codes: Matrix) -> Matrix:
         """The nearest designs that are in range, on their steps, and if may be on the equations."""
@@ -193,7 +197,7 @@ class DesignSpace:
 
     @cached_property
     def _usual_slopes(self) -> Matrix:
-        probes = np.random.default_rng(0).uniform(*self.ends, (9, len(self.variables)))
+        probes = self.drawn(9, np.random.default_rng(0))
         return np.median(self._slopes(probes, self._movable), axis=0)
 
     @cached_property
@@ -253,7 +257,7 @@ def restricted(
     step: Mapping[Any, Any],
     may_widen: bool,
 ) -> tuple[tuple[Variable, ...], list[str]]:
-    """The variables under the user's settings, and notes. Bounds narrow, unless they `may_widen`."""
+    """The variables under the user's settings, and notes. Bounds narrow unless they `may_widen`."""
     found, notes = {each.name: each for each in variables}, []
     names = Vocabulary(list(found))
     fixed, ranges, steps = (

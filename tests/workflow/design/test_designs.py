@@ -72,7 +72,7 @@ def test_limits_steps_and_constraints_are_kept(mixes):
     )
     assert set(found.mould) == {"wax"}
     assert found.heat[0] == 145
-    assert not np.any(found.resin % 5) and not np.any(found.heat % 10 - 5)
+    assert (set(found.resin % 5), set(found.heat % 10)) == ({0}, {5})
     assert (found.filler / found.resin).between(0.2, 0.5).all()
     assert (found.oil > 12).all()
     assert found[PARTS].sum(axis=1).to_numpy() == pytest.approx(100, abs=1e-9)
@@ -230,3 +230,10 @@ def test_the_best_row_of_a_few_batches_is_within_reach():
     table = table.assign(y=table.heat / 6 + 20 * table.a)
     best = designs(source(table, "y"), maximize="y").iloc[0]
     assert best.heat / 6 + 20 * best.a >= table.y.max()
+
+
+def test_the_nearest_rows_have_the_fixed_value_if_any_do():
+    table = pd.concat(rows(40).assign(days=days) for days in (3, 7, 28, 365)).reset_index(drop=True)
+    table["strength"] += np.log(table.days)
+    nearest = designs(source(table, "strength"), maximize="strength", fix={"days": 28}).nearest_rows
+    assert set(table.days[list(map(int, nearest[0].split(", ")))]) == {28}
