@@ -77,7 +77,7 @@ def target(kind, table):
     return {
         "one": 20_000 + 900 * np.sin(signal),
         "two": pd.DataFrame({NAMES[4]: 20_000 + 900 * signal, NAMES[1]: 3 + signal**2}),
-        "stepped": 10 + 5 * (signal > 0) + np.sin(1000 * signal),
+        "stepped": 10 + 5 * (signal > 0) + np.cos(signal) + 3 * np.sin(1000 * signal),
         "skewed": np.exp(2 * signal),
         "mixed": pd.DataFrame({"signed": signal, "amount": signal.clip(0)}),
         "codes": 5 + 2 * (signal > 0),
