@@ -104,10 +104,11 @@ def inputs_section(result: FitResult) -> Section:
     is_defined = importance.table["mean"].notna().any()
     charts = [_importance(importance, encoding.names)] if is_defined else []
     matrices, biases = getattr(model, "coefs_", []), getattr(model, "intercepts_", [])
-    if not (len(matrices) and len(biases) and len(matrices[0]) == len(encoding.feature_names)):
+    is_dense = len(matrices) and len(biases) and len(matrices[0]) == len(encoding.feature_names)
+    # Most of a blend's first layer is fixed, and says nothing of what it has learned.
+    if not is_dense or getattr(model, "blend_", None):
         return Section("Importance", tables=tables, charts=charts)
-    if not getattr(model, "blend_", None):  # Its tens of thousands of weights are for an export.
-        tables += _layer_tables(encoding, matrices, biases)
+    tables += _layer_tables(encoding, matrices, biases)
     charts.append(_weights(encoding, matrices[0]))
     return Section("Importance and weights", tables=tables, charts=charts)
 
