@@ -104,6 +104,14 @@ def test_ranges_are_the_rows_unless_bounds_reach_further():
     assert (batch.age == 28).all()
 
 
+def test_bounds_may_name_a_category_that_no_row_has_tried():
+    table = runs().assign(metal=["Pd", "Pt"] * 6)[["metal", "a", "b", "y"]]
+    table["y"] += table.metal == "Pt"
+    batch = sf.suggest(table, bounds={"metal": ["pt", "Ni"]})
+    assert "Ni" in set(batch.metal) <= {"Pt", "Ni"}
+    assert "no row has tried it: 'Ni'." in " ".join(batch.attrs["notes"])
+
+
 def test_inputs_that_move_together_stay_so_until_they_are_freed():
     table = runs(30)
     table["b"] = (table.a + 0.1 * table.b).round(3)

@@ -1,19 +1,20 @@
 """A table as a record of experiments: those that were measured, and those that are pending."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from swarmfit.compiled.arrays import Matrix
 from swarmfit.errors import InputError
-from swarmfit.tables import counted
+from swarmfit.tables import counted, listed
 from swarmfit.workflow.columns import cells, roles
 from swarmfit.workflow.columns.encoding import Encoding
+from swarmfit.workflow.design.formulas import Vocabulary
 from swarmfit.workflow.table_model import FILLED, OUTSIDE
 
 FEWEST_ROWS, MOST_ROWS, MOST_OUTPUTS = 3, 20_000, 20
@@ -66,6 +67,19 @@ class Experiments:
     @cached_property
     def every(self) -> Matrix:
         return np.vstack([self.codes, self.pending])
+
+    def reaching(self, bounds: Mapping[str, Any]) -> tuple[Self, list[str]]:
+        """With the categories that `bounds` name and no row has tried, and notes on those."""
+        columns, notes = {each.name: each for each in self.encoding.columns}, []
+        for name, labels in bounds.items():
+            column = columns[Vocabulary(list(columns)).find(name, "input")]
+            if not column.categories:
+                continue
+            if new := tuple(column.unknown(pd.Series(list(labels), dtype=object)).unique()):
+                categories, shares = column.categories + new, column.shares + (0.0,) * len(new)
+                columns[column.name] = replace(column, categories=categories, shares=shares)
+                notes.append(f"New in {column.name!r}, as no row has tried it: {listed(new)}.")
+        return replace(self, encoding=Encoding(tuple(columns.values()))), notes
 
     def to_fill_in(self, inputs: pd.DataFrame) -> pd.DataFrame:
         """Rows to append to the table.

@@ -64,6 +64,7 @@ def next_experiments(
 ) -> Suggestions:
     """`limits` are the keywords of `Scope`."""
     count = whole("n", BATCH if n is None else n, most=MOST_BATCH)
+    experiments, notes = experiments.reaching(limits["bounds"])
     variables = [Variable.of(column, fractions) for column in experiments.encoding.columns]
     with one_blas_thread():
         scope = Scope(variables, experiments.every, list(experiments.outcomes), **limits)
@@ -71,7 +72,7 @@ def next_experiments(
         designs = planner.batch(count)
         added = _predictions(experiments, planner, designs, level)
         unmet = planner.unmet(designs)
-    notes = [*scope.notes, *_shortfall(len(designs), count)]
+    notes += [*scope.notes, *_shortfall(len(designs), count)]
     if pending := len(experiments.pending):
         notes.append(f"Taken as pending, having no target: {counted(pending, 'row')}.")
     for condition, breaks in zip(planner.doubtful.conditions, unmet.T, strict=True):
