@@ -30,8 +30,7 @@ TRANSFORMS = {name: name for name in ("auto", "log", "none")}
 LEAST_ROWS = 20  # Fewer say little of a target's sign or of its skew.
 STRAIGHT = 1e4  # Over so many of its ranges, a target's logarithm is as good as a line.
 REACH = 1.5  # In ranges of the target. An exponential must not run away beyond the rows.
-CEILINGS = np.linspace(1, 0.5, 11)  # As shares of the highest.
-BELOW_CEILING = 0.97  # The least share of the rows. Beyond it, all predictions are one value.
+CEILINGS = 5
 LITTLE_NOISE = 0.01  # As a share of the variance.
 MOST, FAR_NEARER = 2 / 3, 3.0  # A quantile of the absolute errors, and a ratio between two.
 
@@ -140,8 +139,8 @@ def validated_log_scale(
         return None
     logs = validate(scale.apply(y))
     # An exponential turns noise among the largest values into overshoots, which a ceiling stops.
-    lowest = np.quantile(logs.targets, BELOW_CEILING, axis=0)
-    ceilings = np.maximum(np.outer(CEILINGS, scale.ceiling), lowest)
+    # One among the targets would flatten the top, which is where people look for their best.
+    ceilings = np.linspace(scale.ceiling, logs.targets.max(axis=0), CEILINGS)
     scales = [replace(scale, ceiling=ceiling).matched(*logs) for ceiling in ceilings]
     scale = min(scales, key=lambda each: errors(each.undo(logs.predicted)).sum())
     logged = scale.undo(logs.predicted)

@@ -21,7 +21,7 @@ DATE_NAME = re.compile(r"(?<![a-z])(date|datetime|month)(?![a-z])|日期|年月|
 def uniform_dates(column: pd.Series, dayfirst: Order) -> tuple[pd.Series, list[str]] | None:
     """The quick way, for a column of nothing but dates in digits; and notes."""
     kind = pd.api.types.infer_dtype(column)
-    if kind not in ("date", "datetime", "string"):
+    if kind not in ("date", "datetime", "string") or column.isna().all():
         return None
     first = column.iloc[column.notna().argmax()]
     try:

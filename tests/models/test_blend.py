@@ -1,6 +1,7 @@
 """The default network, which blends parts of several forms."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -11,8 +12,9 @@ from threadpoolctl import threadpool_limits
 import swarmfit as sf
 from swarmfit.models.bp import blend
 from swarmfit.models.bp.embedding import Embedding
-from swarmfit.models.bp.parts import drawn_rows, ridge_slopes
+from swarmfit.models.bp.parts import drawn_rows
 from swarmfit.models.bp.pruning import pruned
+from swarmfit.models.bp.ridges import as_tanh_layers, ridge_slopes
 from swarmfit.networks.training import minibatch
 from swarmfit.networks.training.samples import TrainingSet
 
@@ -74,6 +76,28 @@ def test_a_line_through_long_tails_gets_a_linear_part():
     assert model.blend_["linear"] > 0.4
     assert model.log_scale_ is None
     assert rmse(model, X[300:], y[300:]) < 0.4
+
+
+@pytest.mark.parametrize("corners", [True, False], ids=["factorial", "Box-Behnken"])
+def test_a_designed_experiment_gives_its_response_surface(corners):
+    def surface(X):
+        return 85 - np.square(X - [0.3, 0.4, -0.2]) @ [6, 4, 3] + 2 * X[:, 0] * X[:, 1]
+
+    rng, runs = np.random.default_rng(0), np.array(list(product([-1, 0, 1], repeat=3)))
+    X = np.vstack([runs[corners | (abs(runs).sum(axis=1) == 2)], np.zeros((4, 3))])
+    model = sf.BPRegressor(random_state=0).fit(X, surface(X) + rng.normal(0, 0.5, len(X)))
+    new = rng.uniform(-0.9, 0.9, (500, 3))
+    assert rmse(model, new, surface(new)) < 0.8
+
+
+def test_tanh_units_give_a_polynomial_of_the_second_order():
+    rng = np.random.default_rng(0)
+    halves, slopes, constants = rng.normal(size=(2, 3, 3)), rng.normal(size=(2, 3)), np.r_[1.0, 2]
+    curvatures, X = halves + halves.transpose(0, 2, 1), rng.uniform(-1.7, 1.7, (100, 3))
+    first, after = as_tanh_layers(curvatures, slopes, constants)
+    expected = np.einsum("ri,tij,rj->rt", X, curvatures, X) + X @ slopes.T + constants
+    outputs = np.tanh(X @ first[:-1] + first[-1]) @ after[:-1] + after[-1]
+    assert outputs == pytest.approx(expected, abs=0.02)
 
 
 def test_an_exact_smooth_table_is_left_to_the_plain_part():

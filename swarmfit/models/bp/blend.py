@@ -25,8 +25,9 @@ from swarmfit.models.bp.fitting import (
     select,
     train_ensemble,
 )
-from swarmfit.models.bp.parts import Folds, Form, Layers, Part
+from swarmfit.models.bp.parts import Folds, Form, Layers, Part, TanhLayers
 from swarmfit.models.bp.pruning import mixed_rows, pruned
+from swarmfit.models.bp.ridges import embedded_ridge, response_surface
 from swarmfit.models.bp.selection import MOST_ROWS, mean_loss
 from swarmfit.models.rows import LEAST_VALIDATED_ROWS
 from swarmfit.models.scaling import Scaling
@@ -35,7 +36,7 @@ from swarmfit.networks.contract import make_network
 from swarmfit.networks.mlp import MLP
 from swarmfit.networks.training.samples import TrainingSet
 
-LEAST_ROWS = 30
+LEAST_ROWS = {"mse": 10, "cross_entropy": 30}  # Distinct ones. No other loss is blended.
 MOST_INPUTS = 640  # The first layer has about twice their square in weights.
 PLAIN = "plain"
 
@@ -66,7 +67,7 @@ def can_blend(model: Any, samples: TrainingSet, output: str) -> bool:
         network == MLP(1, (1,), 1, (usual or "", "linear"))
         and model.scale
         and not model.goal
-        and len(samples) >= LEAST_ROWS
+        and len(samples) >= LEAST_ROWS[samples.loss]
         and samples.repeats.sum() >= LEAST_VALIDATED_ROWS
         and samples.X.shape[1] <= MOST_INPUTS
     )
@@ -132,34 +133,30 @@ def blended(shares: Matrix, outputs: Matrix) -> Matrix:
     return (shares[:, np.newaxis] * outputs).sum(axis=0)
 
 
-def regressions(folds: Folds) -> dict[str, Part]:
-    kinds = folds.embedding.kinds
+def regressions(folds: Folds, samples: TrainingSet) -> dict[str, Part]:
+    kinds, surface = folds.embedding.kinds, response_surface(folds, samples.X)
     return {
-        "additive": folds.ridge(np.where(kinds == STEP, 1, SMOOTH_SIZE)),
-        "linear": folds.ridge(SMOOTH_SIZE * (kinds == STRAIGHT)),
-    }
+        "additive": embedded_ridge(folds, np.where(kinds == STEP, 1, SMOOTH_SIZE)),
+        "linear": embedded_ridge(folds, SMOOTH_SIZE * (kinds == STRAIGHT)),
+    } | ({"quadratic": surface} if surface else {})
 
 
-def number_parts(folds: Folds, rng: np.random.Generator) -> dict[str, Part]:
+def number_networks(folds: Folds, rng: np.random.Generator) -> dict[str, Part]:
     dense, held = folds.networks(DENSE, rng), folds.held_out
     error = np.sqrt(mean_loss(held, dense.out_of_fold))
-    sparse = folds.networks(SPARSE._replace(corner=CORNER * error), rng)
+    layers, out_of_fold = folds.networks(SPARSE._replace(corner=CORNER * error), rng)
     # A robust loss leans towards the median, and a prediction is to be the mean.
-    shift = np.average(held.y - sparse.out_of_fold, axis=0, weights=held.weights)
-    sparse.layers.direct[-1] += shift
-    sparse.out_of_fold[:] += shift
-    return {"dense": dense, "sparse": sparse} | regressions(folds)
-
-
-def class_parts(folds: Folds, rng: np.random.Generator) -> dict[str, Part]:
-    return {name: folds.networks(form, rng) for name, form in CLASS_FORMS.items()}
+    shift = np.average(held.y - out_of_fold, axis=0, weights=held.weights)
+    assert isinstance(layers, Layers)
+    layers.direct[-1] += shift
+    return {"dense": dense, "sparse": Part(layers, out_of_fold + shift)}
 
 
 def quick_blend(model: Any, samples: TrainingSet) -> HeldOut:
     """A quick look at what a blend makes of the targets."""
     samples = samples.first(MOST_ROWS)
     plain, folds = cross_validated(model, samples), Folds(samples, Embedding.learn(samples))
-    parts = folds.networks(QUICK, np.random.default_rng(0)), *regressions(folds).values()
+    parts = folds.networks(QUICK, np.random.default_rng(0)), *regressions(folds, samples).values()
     held = folds.held_out.first(len(plain.targets))
     outputs = np.array([plain.predicted, *(part.out_of_fold[: len(held)] for part in parts)])
     return plain._replace(predicted=blended(blend_shares(held, outputs), outputs))
@@ -186,10 +183,21 @@ def summed(parts: list[tuple[Vector, Layers]], features: Floats, tolerance: floa
 
 
 def as_network(
-    embedding: Embedding, layers: Layers, tanh: Matrix, after: Matrix
+    embedding: Embedding,
+    parts: list[tuple[Vector, Layers | TanhLayers]],
+    X: Matrix,
+    tolerance: float,
 ) -> tuple[MLP, Vector]:
-    """`layers` on `embedding`, plus a plain network of the layers `tanh` and `after`."""
-    inputs, outputs = len(tanh) - 1, after.shape[1]
+    """The parts' weighted sum, with as few ReLUs as match it on the rows `X`."""
+    inputs, outputs = X.shape[1], parts[0][1][-1].shape[1]
+    nothing = Layers.linear(np.zeros((len(embedding) + 1, outputs)))
+    embedded = [(share, each) for share, each in parts if isinstance(each, Layers)]
+    layers = summed(embedded, embedding.with_ones(X), tolerance) if embedded else nothing
+    plain = [(share, each) for share, each in parts if isinstance(each, TanhLayers)]
+    tanh = np.hstack([np.zeros((inputs + 1, 0)), *(each.first for _, each in plain)])
+    biases = sum((share * each.after[-1] for share, each in plain), np.zeros(outputs))
+    after = np.vstack([*(share * each.after[:-1] for share, each in plain), biases])
+
     used = abs(np.hstack([layers.units, layers.direct])).max(axis=1) > 0
     used[[0, -1]] = True  # A layer cannot be empty, and the last row is the biases.
     embedding = embedding.take(used[:-1])
@@ -204,7 +212,7 @@ def as_network(
 
 
 def fit_blend(model: Any, samples: TrainingSet, rng: np.random.Generator) -> Fitted:
-    (_, inputs), (_, outputs), has_classes = samples.X.shape, samples.y.shape, samples.loss != "mse"
+    outputs, has_classes = samples.y.shape[1], samples.loss != "mse"
     embedding, rows = Embedding.learn(samples), samples
     if has_classes:  # The plain part is of ReLUs, which no clip would stop on raw inputs.
         clips = embedding.take(embedding.clips).apply(samples.X)
@@ -212,7 +220,11 @@ def fit_blend(model: Any, samples: TrainingSet, rng: np.random.Generator) -> Fit
         rows = replace(samples, X=scaling.apply(clips))
     recipe, grids = read_settings(model, rows, "linear")
     selection, most = select(recipe, grids, rows, rng), member_count(rows)
-    parts = (class_parts if has_classes else number_parts)(Folds(samples, embedding), rng)
+    folds = Folds(samples, embedding)
+    if has_classes:
+        parts = {name: folds.networks(form, rng) for name, form in CLASS_FORMS.items()}
+    else:
+        parts = number_networks(folds, rng) | regressions(folds, samples)
 
     held = selection.held_out
     # Of a long table's folds, only some have been run for the plain part.
@@ -229,13 +241,11 @@ def fit_blend(model: Any, samples: TrainingSet, rng: np.random.Generator) -> Fit
     chosen = [(used[name], part.layers) for name, part in parts.items() if name in used]
     if has_classes:
         chosen.append((shares[0], on_clips(plain, embedding, scaling)))
-        tanh, after = np.zeros((inputs + 1, 0)), np.zeros((1, outputs))
     elif chosen:
-        tanh, after = plain.network.dense_layers(plain.weights)
+        chosen.insert(0, (shares[0], TanhLayers(*plain.network.dense_layers(plain.weights))))
     else:
         return plain
     tolerance = PRUNING[samples.loss] * mean_loss(held, predicted) * outputs
-    layers = summed(chosen, embedding.with_ones(mixed_rows(samples.X, rng)), tolerance)
-    network, weights = as_network(embedding, layers, tanh, shares[0] * after)
+    network, weights = as_network(embedding, chosen, mixed_rows(samples.X, rng), tolerance)
     blend = {name: float(each.mean()) for name, each in used.items()}
     return plain._replace(network=network, weights=weights, blend=blend)

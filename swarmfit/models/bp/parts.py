@@ -1,4 +1,4 @@
-"""The parts of a blend that read an embedding: ReLU networks, and ridge regressions."""
+"""What a part of a blend is, and those parts that are ReLU networks on the embedding."""
 
 import math
 from dataclasses import replace
@@ -24,7 +24,6 @@ STAGES, FIRST_STAGE = (
 )  # The held-out loss is read after so many steps, and at geometric stages.
 PATIENCE, WORSE = 3, 1.01  # Training ends after so many stages with no gain, if clearly worse.
 BIAS_SIZE, OUTPUT_SIZE = 0.3, 2.0  # Of the first weights, beside hidden sums of about 1.
-RIDGES = np.logspace(-3, 4, 15)
 
 
 class Form(NamedTuple):
@@ -53,8 +52,15 @@ class Layers(NamedTuple):
         return cls(direct[:, :0], direct[:0], direct)
 
 
+class TanhLayers(NamedTuple):
+    """A plain network on the inputs. Each matrix has the biases as its last row."""
+
+    first: Matrix
+    after: Matrix
+
+
 class Part(NamedTuple):
-    layers: Layers
+    layers: Layers | TanhLayers
     out_of_fold: Matrix
 
 
@@ -69,15 +75,6 @@ def drawn_rows(rows: TrainingSet, count: int, rng: np.random.Generator) -> Indic
     places = np.arange(len(rows)) + rng.random((-(-count // len(rows)), 1))
     epochs = np.searchsorted(ends[:-1], places * (ends[-1] / len(rows)), side="right")
     return numbers(rows)[rng.permuted(epochs, axis=1).ravel()[:count]]
-
-
-def ridge_slopes(X: Matrix, y: Matrix, penalties: Vector) -> Matrix:
-    """For each penalty, from the smaller of the two Gram matrices."""
-    is_wide = len(X) < X.shape[1]
-    variances, axes = np.linalg.eigh(X @ X.T if is_wide else X.T @ X)
-    covariances = axes.T @ (y if is_wide else X.T @ y)
-    shrunk = covariances / (variances + penalties[:, np.newaxis])[..., np.newaxis]
-    return X.T @ (axes @ shrunk) if is_wide else axes @ shrunk
 
 
 class Folds:
@@ -155,29 +152,6 @@ class Folds:
             if best < len(stages) - PATIENCE and loss > WORSE * stages[best][0]:
                 break
         return stages[best][1]
-
-    def ridge(self, sizes: Vector) -> Part:
-        """A regression on the features times `sizes`, with the penalty that validates best."""
-        used = np.flatnonzero(sizes)
-
-        def solutions(rows: TrainingSet, ridges: Vector) -> Matrix:
-            rows = rows.first(MOST_ROWS)
-            shares = rows.weights / rows.weights.sum()
-            X = self.features[numbers(rows)][:, used] * sizes[used]
-            X -= (centre := shares @ X)
-            X *= (roots := np.sqrt(shares)[:, np.newaxis])
-            mean, penalties = shares @ rows.y, ridges / rows.repeats.sum()
-            slopes = ridge_slopes(X, roots * (rows.y - mean), penalties)
-            layers = np.zeros((len(ridges), len(self.squares), len(mean)))
-            layers[:, used], layers[:, -1] = slopes * sizes[used, None], mean - centre @ slopes
-            return layers
-
-        tried = np.hstack(
-            [self.features[numbers(held)] @ solutions(train, RIDGES) for train, held in self.splits]
-        )
-        best = np.argmin(np.square(tried - self.held_out.y).sum(axis=2) @ self.held_out.weights)
-        (direct,) = solutions(self.rows, RIDGES[[best]])
-        return Part(Layers.linear(direct), tried[best])
 
 
 def averaged(adams: list[minibatch.Adam]) -> Layers:

@@ -37,9 +37,9 @@ def constant_outputs(samples: TrainingSet) -> Vector:
     return np.diff(logits) if len(mean) == 1 else logits - logits.mean()
 
 
-def splits(samples: TrainingSet) -> Iterator[tuple[TrainingSet, TrainingSet]]:
+def splits(samples: TrainingSet, count: int = FOLDS) -> Iterator[tuple[TrainingSet, TrainingSet]]:
     """The rows to train on and to hold out, fold by fold. A few groups leave some folds empty."""
-    folds = (samples.first(MOST_ROWS).split(1 / FOLDS, fold) for fold in range(FOLDS))
+    folds = (samples.first(MOST_ROWS).split(1 / count, fold) for fold in range(count))
     return (split for split in folds if all(map(len, split)))
 
 

@@ -23,7 +23,8 @@ NUMBER = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?(?![\w.])")
 QUOTED = re.compile(r"""`([^`]*)`|'([^']*)'|"([^"]*)"|“([^”]*)”|‘([^’]*)’""")
 CALL = re.compile(r"(\w+)\s*(?=\()")
 IS_OR_NOT = re.compile(r"\s*(==|!=|=|≠)\s*")
-UNITS = re.compile(r"\s*[(\[【].*", re.DOTALL)
+# In brackets, or after a slash as in 时间/h.
+UNITS = re.compile(r"\s*[(\[【].*|(?<=[\u3040-\u9fff])\s*/[^\u3040-\u9fff]+$", re.DOTALL)
 
 ARITHMETIC: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,

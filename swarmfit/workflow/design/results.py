@@ -13,7 +13,7 @@ from swarmfit.errors import InputError
 from swarmfit.tables import listed
 from swarmfit.workflow.design.evidence import Witness
 from swarmfit.workflow.design.problem import DesignProblem, Judged
-from swarmfit.workflow.design.search import best_designs
+from swarmfit.workflow.design.search import best_designs, hits
 from swarmfit.workflow.table_model import COMBINATION, OUTSIDE, predict_rows
 
 ALTERNATIVES, TRADE_OFFS, MOST_DESIGNS = 5, 20, 1000
@@ -58,7 +58,7 @@ def nearest_rows(problem: DesignProblem, witness: Witness, designs: Matrix) -> M
     for place, variable in enumerate(problem.space.variables):
         if variable.is_fixed and place in witness.places:
             gaps = np.nan_to_num(abs(rows[:, place] - variable.low), nan=np.inf)
-            gaps = gaps > 0 if variable.allowed else gaps
+            gaps = np.sign(gaps) if variable.allowed else gaps
             off += np.searchsorted(np.sort(gaps), gaps) / len(gaps)
     distances = (problem.space.distances(each[np.newaxis], rows)[0] + off for each in designs)
     return np.array([each.argsort(kind="stable")[:NEAREST_ROWS] for each in distances])
@@ -129,6 +129,14 @@ def remarks(problem: DesignProblem, judged: Judged) -> list[str]:
         and variable.high - variable.low > variable.step
         and min(abs(value - variable.column.low), abs(value - variable.column.high)) < variable.step
     ]
+    for place, objective in enumerate(problem.goals.objectives):
+        if objective.sense == "hit" and not hits(judged, place, objective.aim)[0]:
+            notes.append(
+                f"No design that was found brings {objective.name!r} to {objective.aim:g}: the "
+                f"first is {judged.plain_costs[0, place]:.3g} away."
+            )
     if ends:
-        notes.append(f"At an end of the data's range, so better may lie beyond: {listed(ends)}.")
+        notes.append(
+            f"At an end of the training rows' range, so better may lie beyond: {listed(ends)}."
+        )
     return [*notes, "These are predictions. Confirm a design before you rely on it."]

@@ -5,6 +5,7 @@ from typing import Any
 
 import moocore
 import numpy as np
+from numpy.typing import NDArray
 
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.engine.fronts.front import Front
@@ -16,6 +17,7 @@ from swarmfit.workflow.design.space import DesignSpace
 POPULATION = 100
 EVALS, EVALS_AN_INPUT, MOST_EVALS = 4000, 800, 20_000
 APART = 0.08  # The least distance between two designs that are offered for one objective.
+AS_GOOD = 0.005  # Of a value to hit.
 UNDEFINED = 1e3  # The violation of a design for which a formula has no value.
 
 
@@ -77,7 +79,7 @@ def best_designs(problem: DesignProblem, count: int, weights: Any, seed: int) ->
     front = sound.take(moocore.is_nondominated(sound.costs))
     # The table shows the predictions, by which no row should look worse than another in all.
     front = front.take(moocore.is_nondominated(front.plain_costs))
-    return front.take(trade_offs(front, count, weights))
+    return front.take(trade_offs(front, count, compromise(front, problem, weights)))
 
 
 def alternatives(sound: Judged, space: DesignSpace, count: int) -> list[int]:
@@ -91,10 +93,27 @@ def alternatives(sound: Judged, space: DesignSpace, count: int) -> list[int]:
     return chosen
 
 
-def trade_offs(front: Judged, count: int, weights: Any) -> Indices:
-    """The compromise, and then points spread over the front, by the first objective."""
-    costs, senses = front.costs, (False,) * front.costs.shape[1]
-    first = Front(front.designs, costs, 0, 0, True, "", 0.0, senses).choose(weights).index
+def hits(judged: Judged, objective: int, aim: float) -> NDArray[np.bool_]:
+    """Whether the value to hit is within each design's cautious margin, or as good as hit."""
+    misses = judged.plain_costs[:, objective]
+    return misses <= np.maximum(judged.costs[:, objective] - misses, AS_GOOD * abs(aim))
+
+
+def compromise(front: Judged, problem: DesignProblem, weights: Any) -> int:
+    """Unless it is given a weight, a value to hit is not traded for the other objectives."""
+    rows, objectives = np.arange(len(front.costs)), problem.goals.objectives
+    for place, objective in enumerate(objectives):
+        if objective.sense == "hit" and weights is None:
+            is_hit = hits(front.take(rows), place, objective.aim)
+            rows = rows[is_hit] if is_hit.any() else rows[[front.costs[rows, place].argmin()]]
+    senses = (False,) * len(objectives)
+    left = Front(front.designs[rows], front.costs[rows], 0, 0, True, "", 0.0, senses)
+    return rows[left.choose(weights).index]
+
+
+def trade_offs(front: Judged, count: int, first: int) -> Indices:
+    """`first`, and then points spread over the front, by the first objective."""
+    costs = front.costs
     scaled = costs / np.ptp(costs, axis=0).clip(1e-300)
     chosen = list(dict.fromkeys([first, *costs.argmin(axis=0).tolist()]))[:count]
     gaps = np.min([np.linalg.norm(scaled - scaled[each], axis=1) for each in chosen], axis=0)
@@ -114,7 +133,10 @@ def why_none(problem: DesignProblem, every: Judged, violations: Vector) -> str:
     for place in np.argsort(~inherent, kind="stable"):
         if not is_met[:, place].any():
             nearest = _nearest(problem, every.take(is_near | ~is_near.any()), place)
-            return f"No design within the inputs' limits meets {problem.demands[place]}.{nearest}"
+            held = (each for each in problem.space.variables if each.is_fixed and not each.allowed)
+            fixed = ", ".join(f"{each.name!r} = {each.low:g}" for each in held)
+            limits = f"the inputs' limits{f' and with {fixed}' * bool(fixed)}"
+            return f"No design within {limits} meets {problem.demands[place]}.{nearest}"
     if not is_near.any():
         return f"No training rows are near the fixed inputs and the bounds.{beyond}"
     for place in np.flatnonzero(~is_met[is_near].any(axis=0))[:1]:

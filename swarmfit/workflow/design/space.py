@@ -16,7 +16,9 @@ from swarmfit.workflow.columns.cells import as_known
 from swarmfit.workflow.columns.encoding import EMPTY, Column, Encoding
 from swarmfit.workflow.design.formulas import Vocabulary
 
-FINE_STEPS = 300  # A range has at least so many steps, each a power of ten, unless one is stated.
+# Unless it is stated, a step is a power of ten. At least so many go into the range, into the lower
+# half of the rows, and into a low end above zero.
+FINE_STEPS, HALF_STEPS, LEAST_STEPS, MOST_STEPS = 300, 50, 5, 1e6
 NEWTON_STEPS = 6
 NUDGE = 1e-6  # Of a variable's range, for the slopes of equations.
 EXACT = 1e-9  # Of an equation's size.
@@ -70,7 +72,11 @@ class Variable:
         if not self.is_stepped:
             if low == high:
                 return replace(self, low=low, high=high)
-            step = 10.0 ** math.floor(math.log10((high - low) / FINE_STEPS))
+            # An input that spans decades has half its rows in a sliver of its range.
+            median, least = float(self.column.fill or 0), self.column.low
+            gaps = (high - low) / FINE_STEPS, (median - least) / HALF_STEPS, low / LEAST_STEPS
+            finest = max(min(gap for gap in gaps if gap > 0), (high - low) / MOST_STEPS)
+            step = 10.0 ** math.floor(math.log10(finest))
         first = math.ceil((low - self.origin) / step - EXACT)
         last = math.floor((high - self.origin) / step + EXACT)
         if first > last:
@@ -301,7 +307,7 @@ def _code(variable: Variable, label: Any) -> int:
     [known] = as_known(pd.Series([label], dtype=object), categories).fillna(EMPTY)
     if known not in categories:
         raise InputError(
-            f"{variable.name!r} has no category {label!r}. Give one of {listed(categories)}."
+            f"{variable.name!r} has no category {label!r}. Give one of {listed(filter(None, categories))}."
         )
     return categories.index(known)
 

@@ -125,6 +125,7 @@ def _blend(record: dict[str, Any], kind: str) -> list[str]:
     parts = {
         "plain": f"the average of {plain} on the {'softly clipped ' * has_classes}inputs",
         "additive": "a ridge regression on the embedding",
+        "quadratic": "a ridge regression of the second order in the inputs",
         "linear": "a ridge regression on the inputs",
     } | {name: _embedded(form) for name, form in forms.items()}
     used, (tanh, relu) = record["blend"], record["hidden"]
@@ -133,7 +134,7 @@ def _blend(record: dict[str, Any], kind: str) -> list[str]:
         f"within the training rows: {blend_shares(record)}.",
         *(f"The {name} part was {parts[name]}." for name in used),
     ]
-    if used.keys() - {"plain", "linear"}:
+    if used.keys() - {"plain", "linear", "quadratic"}:
         sentences.append(
             "The embedding passed each input through fixed tanh units: soft clips, and steps at "
             "its quantiles."

@@ -237,3 +237,15 @@ def test_the_nearest_rows_have_the_fixed_value_if_any_do():
     table["strength"] += np.log(table.days)
     nearest = designs(source(table, "strength"), maximize="strength", fix={"days": 28}).nearest_rows
     assert set(table.days[list(map(int, nearest[0].split(", ")))]) == {28}
+
+
+def test_a_value_to_hit_is_not_traded_away_and_a_miss_is_named(mixes):
+    assert strength(designs(mixes, hit={"strength": 50}, minimize="resin"))[0] > 48
+    result = find_designs(DesignProblem([mixes], hit={"strength": 120}))
+    assert any("brings 'strength' to 120" in note for note in result.notes)
+
+
+def test_an_input_that_spans_decades_keeps_its_low_end():
+    table = pd.DataFrame({"dose": np.geomspace(0.001, 10, 80).round(4)})
+    table = table.assign(y=100 * np.exp(-((np.log10(table.dose) + 2.4) ** 2) / 0.3))
+    assert 0.003 < designs(source(table, "y", sf.BPRegressor), maximize="y").dose[0] < 0.005

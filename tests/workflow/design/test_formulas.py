@@ -15,6 +15,7 @@ NAMES = [
     "T",
     "t",
     "min",
+    "时间/h",
 ]
 PARSE = Parser(NAMES, {"kiln type": ("", "very hot", "cool", "007")})
 VALUES = {name: np.array([1.0, 2.0]) * (place + 2) for place, name in enumerate(NAMES)}
@@ -31,6 +32,7 @@ VALUES["kiln type"] = np.array([1.0, 2.0])
         ("（水泥＋water）×2", [20, 40]),
         ("28d strength - 28", [-21, -14]),
         ("T - t", [-1, -2]),
+        ("时间 + 时间/h", [22, 44]),
         ("min(min, 15, water^2) + abs(-1e0)", [11, 16]),
         ("-water**2", [-16, -64]),
         ("log(exp(water)) ÷ sqrt(4)", [2, 4]),
