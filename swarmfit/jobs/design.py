@@ -13,14 +13,12 @@ from swarmfit import files
 from swarmfit.checks import check_level, flag, weights_in, whole
 from swarmfit.errors import InputError, InputTypeError, spelled
 from swarmfit.jobs.goals import Formulas, Settings, read_goals
-from swarmfit.jobs.sources import FitSource, source_of, sources_of
+from swarmfit.jobs.sources import FitSource, sources_of
 from swarmfit.tables import write_table
 from swarmfit.workflow.design.evidence import shared_columns
 from swarmfit.workflow.design.problem import DesignProblem
 from swarmfit.workflow.design.results import DesignResult, find_designs
 from swarmfit.workflow.table_model import joined
-
-__all__ = ["design", "problem_of", "source_of"]
 
 TABLE_FILE, TABLES = "designs.csv", (".csv", ".tsv", ".xlsx")
 NO_FOLDERS = ".xls", ".ods", ".txt", ".json", ".html", ".pdf", ".png", ".svg", ".swarmfit"

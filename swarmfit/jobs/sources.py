@@ -15,7 +15,7 @@ from swarmfit import files
 from swarmfit.archive import load
 from swarmfit.errors import InputError, InputTypeError
 from swarmfit.metrics import METRIC_TITLES
-from swarmfit.tables import named_rows
+from swarmfit.tables import counted, named_rows
 from swarmfit.workflow.design.evidence import Source
 from swarmfit.workflow.design.measured import measured_rows
 from swarmfit.workflow.table_model import TableModel
@@ -23,7 +23,9 @@ from swarmfit.workflow.table_model import TableModel
 # Of what the naive answer gets wrong, the share that a model puts right. A model that has shrunk
 # to the mean differs from it by chance, in either direction.
 NO_SKILL, LITTLE_SKILL = 0.02, 0.3
+FEW_TEST_ROWS = 8  # With fewer, a score is mostly luck.
 DAMAGE = ValueError, KeyError, TypeError, AttributeError, ZeroDivisionError
+TABLES = ".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".mat", ".arff", ".parquet"
 ROW_NAMES = "Rows are named"
 WITHOUT_ROWS = "no second model checks the predictions, and no nearest rows are named"
 
@@ -34,6 +36,7 @@ class Score(NamedTuple):
     words: str
     skill: float
     naive: str
+    rows: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +51,11 @@ class FitSource(Source):
         """Refuse to search any of these outputs, if the model has not learned it."""
         for target, score in self.scores.items():
             own = self.outputs if self.has_classes else [target]
-            if score.skill <= NO_SKILL and set(own) & set(outputs):
+            if score.skill <= NO_SKILL and score.rows >= FEW_TEST_ROWS and set(own) & set(outputs):
                 raise InputError(
                     f"The model of {target!r} is no better than always answering the {score.naive} "
                     f"({score.words} on the test rows), so its best design would be noise. Add "
-                    "rows, as suggest proposes them, or inputs. If the test rows were few, fit "
-                    "again with --folds 5 to score it on all the rows."
+                    "rows, as suggest proposes them, or inputs."
                 )
 
 
@@ -73,7 +75,10 @@ def source_of(fit: Any, *, tolerant: bool = False) -> FitSource:
     predictions: Path | pd.DataFrame | None = None
     notes = [f"The model came without its rows, so {WITHOUT_ROWS}."]
     if isinstance(fit, str | os.PathLike):
-        path = Path(fit)
+        if (path := Path(fit)).suffix.lower() in TABLES and not path.is_dir():
+            raise InputError(
+                f"{path} is a table. Run fit on it, and give the folder that it writes."
+            )
         model, name, paths = load(files.model_file(path)), path.resolve().name, [path]
         if path.is_dir():
             with suppress(ValueError):
@@ -159,12 +164,18 @@ def _scores(model: TableModel, metrics: Any) -> dict[str, Score]:
                 test, metric, answer = metrics["by_target"]["test"][target], "r2", "mean"
                 floor = naive.get(metric, 0) if len(targets) == 1 else 0
                 skill = (test[metric] - floor) / (1 - floor)
-            scores[target] = Score(f"{METRIC_TITLES[metric]} = {test[metric]:.3g}", skill, answer)
+            words = f"{METRIC_TITLES[metric]} = {test[metric]:.3g}"
+            scores[target] = Score(words, skill, answer, metrics["data"]["test_rows"])
     return scores
 
 
 def _in_words(target: str, score: Score) -> str:
     words = f"The model's test score for {target!r} is {score.words}."
+    if score.rows < FEW_TEST_ROWS:
+        return (
+            f"{words} Its {counted(score.rows, 'test row')} say little. With --folds 5, fit trains "
+            "and scores on all the rows."
+        )
     if score.skill > LITTLE_SKILL:
         return words
     how = "little" if score.skill > NO_SKILL else "no"

@@ -15,14 +15,15 @@ from swarmfit.checks import check_level, flag, whole
 from swarmfit.errors import InputError, InputTypeError, spelled
 from swarmfit.jobs.goals import Formulas, Settings, read_goals
 from swarmfit.jobs.sources import source_of
-from swarmfit.jobs.tables import READ_OPTIONS, Columns, TableFit, _listed
+from swarmfit.jobs.tables import READ_OPTIONS, Columns, TableFit, column_texts
 from swarmfit.tables import Reading, ReadOptions, listed, read_file, write_table
 from swarmfit.workflow.columns import cells, roles
-from swarmfit.workflow.design.experiments import Experiments, check_length, predictions_among
+from swarmfit.workflow.design.experiments import Experiments, check_length
 from swarmfit.workflow.design.formulas import Formula, Parser, Vocabulary
-from swarmfit.workflow.design.measured import ESCAPE, _place_of_sets, _read
+from swarmfit.workflow.design.measured import ESCAPE, place_of_sets, read_predictions
 from swarmfit.workflow.design.suggestions import Suggestions, first_experiments, next_experiments
 from swarmfit.workflow.fit.samples import choose_samples, typed_inputs
+from swarmfit.workflow.table_model import predictions_among
 
 RESULT = "result"  # The target of a start, if nothing names one.
 EXTENSIONS = (".csv", ".tsv", ".xlsx")
@@ -86,10 +87,10 @@ def suggest(
     if isinstance(fit, list | tuple):
         raise InputTypeError("suggest takes one fit. For several targets, give their table.")
     if fit is None:
-        found, notes = _start(read_goals(given), _listed(target), n, seed), list[str]()
+        found, notes = _start(read_goals(given), column_texts(target), n, seed), list[str]()
     else:
         experiments, notes = (
-            _of_table(fit, ReadOptions(**options), _listed(target), _listed(drop), given)
+            _of_table(fit, ReadOptions(**options), column_texts(target), column_texts(drop), given)
             if is_table
             else _of_fit(fit)
         )
@@ -235,8 +236,8 @@ def _of_fit(fit: Any) -> tuple[Experiments, list[str]]:
     categories = [each.name for each in encoding.columns if each.categories]
     if leaked := set(predictions_among([*encoding.names, *model.target_names_])):
         raise InputError(f"The fit learned from {listed(sorted(leaked))}. Fit again with --drop.")
-    reading, names = _read(model, written, ReadOptions())
-    place = _place_of_sets(list(reading.table))
+    reading, names = read_predictions(model, written, ReadOptions())
+    place = place_of_sets(list(reading.table))
     table = reading.table.iloc[:, :place].replace(ESCAPE, "", regex=True)
     table = table.rename(columns={own: name for name, own in names.items()})
     pending = table.loc[reading.table.iloc[:, place] == "new", encoding.names]

@@ -182,17 +182,17 @@ def fit_table(
         raise InputError("--runs repeats a comparison. Add --compare, such as --compare hho,gwo.")
     settings: dict[str, Any] = {} if runs is None else {"runs": whole("runs", runs, least=2)}
     if compare is not None:
-        settings["compare"] = re.findall(r"[^\s,，]+", ",".join(_listed(compare)))
+        settings["compare"] = re.findall(r"[^\s,，]+", ",".join(column_texts(compare)))
     reading, test_cells = read_file(table, reader, tolerant=True), None
     samples = workflow.choose_samples(
         reading,
-        target=_listed(target),
-        drop=_listed(drop),
-        keep=_listed(keep),
+        target=column_texts(target),
+        drop=column_texts(drop),
+        keep=column_texts(keep),
         task=task,
-        group=None if group is None else _listed(group) or ["none"],
+        group=None if group is None else column_texts(group) or ["none"],
         positive=None if positive is None else str(positive),
-        split_column=None if split_column is None else ",".join(_listed(split_column)),
+        split_column=None if split_column is None else ",".join(column_texts(split_column)),
     )
     if test_file is not None or test_sheet:
         tested = table if test_file is None else test_file
@@ -274,15 +274,15 @@ def forecast_table(
     choice = registry().pick("model", name, registry().entries["forecaster"]).load()
     typed = {option: parsed(option, value) for option, value in options.items()}
     forecaster = choice.make(name, whole("seed", seed, 0, 2**32 - 1), typed)
-    named = _listed(drivers)
+    named = column_texts(drivers)
     is_open = drivers is None and choice.takes_drivers and not reader.stack
     chosen = None if is_open else [] if [each.lower() for each in named] == ["none"] else named
     series = table_series(
         read_file(table, reader, tolerant=True),
-        ",".join(_listed(target)) or None,
-        time=",".join(_listed(time)) or None,
+        ",".join(column_texts(target)) or None,
+        time=",".join(column_texts(time)) or None,
         drivers=chosen,
-        drop=_listed(drop),
+        drop=column_texts(drop),
         repeats=repeats,
         season=season or "auto",
     )
@@ -313,7 +313,7 @@ def _read_test(table: Source, tested: Source, reader: ReadOptions, sheet: str | 
     return read_for_model(tested, replace(reader, sheet=sheet_read, rows=None))
 
 
-def _listed(columns: Columns) -> list[str]:
+def column_texts(columns: Columns) -> list[str]:
     if isinstance(columns, pd.Series | pd.DataFrame):
         raise InputTypeError("Give columns by name, not by their values; the table must hold them.")
     given = [columns] if isinstance(columns, str | int | None) else columns

@@ -30,7 +30,7 @@ TRANSFORMS = {name: name for name in ("auto", "log", "none")}
 LEAST_ROWS = 20  # Fewer say little of a target's sign or of its skew.
 STRAIGHT = 1e4  # Over so many of its ranges, a target's logarithm is as good as a line.
 REACH = 1.5  # In ranges of the target. An exponential must not run away beyond the rows.
-CEILINGS = 5
+CEILINGS = np.linspace(1, 0.5, 11)  # As shares of the highest.
 LITTLE_NOISE = 0.01  # As a share of the variance.
 MOST, FAR_NEARER = 2 / 3, 3.0  # A quantile of the absolute errors, and a ratio between two.
 
@@ -41,10 +41,11 @@ class LogRule(NamedTuple):
     least_skew: float
     most_error: float  # The product of the ratios of the RMSE and of the MAE.
     width: float  # In medians. A logarithm of the smallest values too costs the large ones dear.
+    keeps_top: bool  # A ceiling among the targets would flatten the best of them into one value.
 
 
-CLEARLY_BETTER = LogRule(2.0, 0.8, 4.0)  # An exponential distribution has this skewness.
-BETTER = LogRule(1.0, 0.99, 1.5)  # For a blend, whose validation can show a small gain.
+CLEARLY_BETTER = LogRule(2.0, 0.8, 4.0, False)  # An exponential distribution has this skewness.
+BETTER = LogRule(1.0, 0.99, 1.5, True)  # For a blend, whose validation can show a small gain.
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,8 +140,9 @@ def validated_log_scale(
         return None
     logs = validate(scale.apply(y))
     # An exponential turns noise among the largest values into overshoots, which a ceiling stops.
-    # One among the targets would flatten the top, which is where people look for their best.
-    ceilings = np.linspace(scale.ceiling, logs.targets.max(axis=0), CEILINGS)
+    ceilings = np.outer(CEILINGS, scale.ceiling)
+    if rule.keeps_top:
+        ceilings = np.maximum(ceilings, logs.targets.max(axis=0))
     scales = [replace(scale, ceiling=ceiling).matched(*logs) for ceiling in ceilings]
     scale = min(scales, key=lambda each: errors(each.undo(logs.predicted)).sum())
     logged = scale.undo(logs.predicted)

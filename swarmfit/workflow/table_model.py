@@ -1,7 +1,8 @@
 """The model that `swarmfit fit` saves: an estimator behind the encoding of a table's columns."""
 
+import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any, Self
@@ -469,3 +470,17 @@ def joined(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
             free = f"{name}_{number}"
         names.append(free)
     return pd.concat([table, added], axis="columns").set_axis(names, axis="columns")
+
+
+def predictions_among(names: Sequence[str]) -> list[str]:
+    """The columns that swarmfit has added to a table: they are neither inputs nor targets."""
+    targets = [re.escape(name) for name in names if f"predicted_{name}" in names]
+    if not targets:
+        return []
+    any_ = "|".join(targets)
+    added = re.compile(
+        rf"(predicted_({any_})|(lower|upper)(_({any_}))?|probability_.+|{OUTSIDE}|{FILLED})(_\d+)?"
+    )
+    first = next(place for place, name in enumerate(names) if re.match("predicted_", name))
+    found = [name for name in names[first:] if added.fullmatch(name)]
+    return found + ["set"] * (names[first - 1] == "set")

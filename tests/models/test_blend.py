@@ -173,6 +173,11 @@ def test_pruning_keeps_one_of_each_kind_of_unit():
     assert activations[:, kept] @ weights + biases == pytest.approx(activations @ outputs, abs=0.02)
 
 
+def test_pruning_ends_when_only_dead_units_are_left():
+    activations = np.random.default_rng(0).random((50, 6)) * [1, 0, 1, 0, 0, 0]
+    assert sorted(pruned(activations, np.ones((6, 1)), 0.0)[0]) == [0, 2]
+
+
 @pytest.mark.parametrize("shape", [(30, 5), (5, 30)])
 def test_ridge_slopes_solve_the_normal_equations(shape):
     rng = np.random.default_rng(0)

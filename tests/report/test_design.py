@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import swarmfit as sf
-from swarmfit.jobs.design import problem_of, source_of
+from swarmfit.jobs.design import problem_of
+from swarmfit.jobs.sources import source_of
 from swarmfit.workflow.design.surroundings import measured, sweeps
 
 PARTS = ["水泥", "sand", "stone"]

@@ -244,3 +244,24 @@ def test_drawn_settings_follow_their_density():
     cost = lambda x: (x @ x / 8, x / 4)  # noqa: E731
     points = [drawn(cost, np.zeros(1), ends, np.ones(1), rng) for _ in range(40)]
     assert np.std(points) == pytest.approx(2, rel=0.15)
+
+
+def test_a_dose_that_spans_decades_is_explored_on_a_log_scale():
+    def measured(rows):
+        return rows[["dose"]].assign(y=100 * np.exp(-((np.log10(rows.dose) + 2.3) ** 2) / 0.5))
+
+    table = measured(sf.suggest(bounds={"dose": (0.001, 10)}, n=5))
+    assert sorted(table.dose) == pytest.approx([0.001, 0.01, 0.1, 1, 10])
+    for _ in range(2):
+        table = pd.concat([table, measured(sf.suggest(table, n=2, maximize="y"))])
+    assert table.y.max() > 95
+
+
+def test_suggestions_that_are_appended_whole_leak_nothing_into_a_fit():
+    table = pd.DataFrame(np.random.default_rng(0).uniform(size=(30, 2)), columns=["a", "b"])
+    table["y"] = np.sin(3 * table.a) + table.b
+    more = sf.suggest(table, maximize="y").assign(y=lambda t: np.sin(3 * t.a) + t.b)
+    more.loc[0, "y"] = np.nan
+    fit = sf.fit_table(pd.concat([table, more], ignore_index=True), model="elm")
+    assert (fit.model.encoding_.names, fit.model.target_names_) == (["a", "b"], ["y"])
+    assert len(sf.design(fit, maximize="y"))

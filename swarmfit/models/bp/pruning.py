@@ -35,6 +35,8 @@ def pruned(
     kept: list[int] = []
     while left > tolerance and len(kept) < min(MOST_UNITS, len(means)):
         gains, rank = np.square(unexplained).sum(axis=1) / variances, len(kept)
+        if not gains.any():  # Only dead units are left.
+            break
         kept.append(unit := int(gains.argmax()))
         pivot = np.sqrt(variances[unit])
         factor[rank] = (covariances[unit] - factor[:rank, unit] @ factor[:rank]) / pivot

@@ -1,7 +1,6 @@
 """A table as a record of experiments: those that were measured, and those that are pending."""
 
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -15,7 +14,6 @@ from swarmfit.tables import counted, listed
 from swarmfit.workflow.columns import cells, roles
 from swarmfit.workflow.columns.encoding import Encoding
 from swarmfit.workflow.design.formulas import Vocabulary
-from swarmfit.workflow.table_model import FILLED, OUTSIDE
 
 FEWEST_ROWS, MOST_ROWS, MOST_OUTPUTS = 3, 20_000, 20
 
@@ -104,17 +102,3 @@ def check_length(rows: int) -> None:
             f"Suggestions take {MOST_ROWS:,} rows at most, not {rows:,}. Give the latest, or "
             "search a fit with design."
         )
-
-
-def predictions_among(names: Sequence[str]) -> list[str]:
-    """The columns that swarmfit has added to a table: they are neither inputs nor targets."""
-    targets = [re.escape(name) for name in names if f"predicted_{name}" in names]
-    if not targets:
-        return []
-    any_ = "|".join(targets)
-    added = re.compile(
-        rf"(predicted_({any_})|(lower|upper)(_({any_}))?|probability_.+|{OUTSIDE}|{FILLED})(_\d+)?"
-    )
-    first = next(place for place, name in enumerate(names) if re.match("predicted_", name))
-    found = [name for name in names[first:] if added.fullmatch(name)]
-    return found + ["set"] * (names[first - 1] == "set")

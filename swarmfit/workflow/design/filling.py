@@ -90,7 +90,8 @@ def _spread(scope: Scope, candidates: Matrix, count: int) -> Matrix:
     """A maximum projection design (Joseph, Gul and Ba 2015), by exchanges among the candidates."""
     free = scope.space.free
     is_category = np.array([bool(scope.space.variables[place].allowed) for place in free])
-    points = candidates[:, free] / np.ptp(candidates[:, free], axis=0).clip(1e-300)
+    points = scope.space.points(candidates)
+    points /= np.ptp(points, axis=0).clip(1e-300)
     floors = np.array([1 / min(len(np.unique(column)), count) for column in points.T])
 
     def crowding(place: int) -> Vector:

@@ -11,15 +11,12 @@ from scipy.spatial.distance import cdist
 
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.workflow.columns.encoding import Encoding
+from swarmfit.workflow.design.space import logarithms, spans_decades
 
 MOST_ROWS, MOST_TUNED_ROWS = 1000, 300
 MOST_STEPS = 40
 MOST_DOUBTED_ROWS = 80  # More rows leave little doubt about the settings.
-DRAWS, FLIGHTS, LEAPS = (
-    10,
-    3,
-    6,
-)  # Settings that are drawn, flights for each, and steps of a flight.
+DRAWS, FLIGHTS, LEAPS = 10, 3, 6  # Settings that are drawn, flights for each, steps of a flight.
 JITTER = 1e-6  # Of the signal's variance: the noise of a value that is taken as exact.
 # The mean and the deviation of the logarithm of each setting, for a target of unit variance.
 # A length is in ranges of an input, and grows with their number (Hvarfner et al. 2024).
@@ -31,6 +28,17 @@ def matern(distances: Matrix) -> Matrix:
     """With the smoothness 5/2."""
     scaled = np.sqrt(5) * distances
     return (1 + scaled + scaled**2 / 3) * np.exp(-scaled)
+
+
+def features_of(encoding: Encoding, codes: Matrix) -> Matrix:
+    features, place = encoding.expand(codes), 0
+    for column in encoding.columns:
+        if spans_decades(column):
+            # Over the column's own range, so that its lengths are counted as any other's are.
+            stretch = (column.high - column.low) / np.log(column.high / column.low)
+            features[:, place] = stretch * logarithms(features[:, place], column)
+        place += len(column.stand_ins)
+    return features
 
 
 def tuned(points: Matrix, sources: Indices, y: Vector, rng: np.random.Generator | None) -> Matrix:
@@ -118,7 +126,7 @@ class GaussianProcess:
     ) -> list[Self]:
         """Equally likely processes. Few rows fit many settings, and the best alone is too sure."""
         rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
-        features, y = encoding.expand(codes[rows]), y[rows]
+        features, y = features_of(encoding, codes[rows]), y[rows]
         counts = [len(column.feature_names) for column in encoding.columns]
         spans = np.repeat([(each.high - each.low) or 2**0.5 for each in encoding.columns], counts)
         mean, spread = float(y.mean()), float(y.std()) or 1.0
@@ -137,7 +145,7 @@ class GaussianProcess:
         return processes
 
     def _shared(self, codes: Matrix, points: Matrix) -> Matrix:
-        return self.signal * matern(cdist(self.encoding.expand(codes) / self.lengths, points))
+        return self.signal * matern(cdist(features_of(self.encoding, codes) / self.lengths, points))
 
     def predict(self, codes: Matrix) -> tuple[Vector, Vector]:
         """The mean, and the standard deviation of the true value, which leaves out the noise."""
@@ -148,7 +156,9 @@ class GaussianProcess:
     def covariances(self, codes: Matrix, others: Matrix) -> Matrix:
         """Of the true values, given the rows."""
         left, right = (self._shared(each, self.points) @ self.root.T for each in (codes, others))
-        return self._shared(codes, self.encoding.expand(others) / self.lengths) - left @ right.T
+        return (
+            self._shared(codes, features_of(self.encoding, others) / self.lengths) - left @ right.T
+        )
 
     def expecting(self, codes: Matrix, is_exact: bool) -> Self:
         """As if these had been measured, and had come out as predicted."""
@@ -158,7 +168,7 @@ class GaussianProcess:
         side = -corner @ (self._shared(codes, self.points) @ self.root.T) @ self.root
         return replace(
             self,
-            points=np.vstack([self.points, self.encoding.expand(codes) / self.lengths]),
+            points=np.vstack([self.points, features_of(self.encoding, codes) / self.lengths]),
             root=np.block([[self.root, np.zeros(side.T.shape)], [side, corner]]),
             weights=np.r_[self.weights, np.zeros(len(codes))],
         )

@@ -29,8 +29,8 @@ def measured_rows(
 
     Rows keep a DataFrame's index, or have a file's row numbers. `missing` is the fit's option.
     """
-    reading, names = _read(model, predictions, ReadOptions(missing=missing))
-    place = _place_of_sets(list(reading.table))
+    reading, names = read_predictions(model, predictions, ReadOptions(missing=missing))
+    place = place_of_sets(list(reading.table))
     sets = cells.as_labels(reading.table.iloc[:, place]).fillna("").astype(str)
     is_measured, is_trained = (sets.str.fullmatch(each) for each in (MEASURED, TRAINED))
     if not is_measured.any():
@@ -66,7 +66,7 @@ def _labels(model: TableModel) -> dict[str, tuple[str, ...]]:
     return labels
 
 
-def _read(
+def read_predictions(
     model: TableModel, predictions: Path | pd.DataFrame, options: ReadOptions
 ) -> tuple[Reading, dict[str, str]]:
     """The table, and its own name for each of the model's inputs and targets."""
@@ -80,7 +80,7 @@ def _read(
         )
     reading = read_file(predictions, options, tolerant=True)
     wanted, present = [*model.encoding_.names, *model.target_names_], list(reading.table)
-    found = cells.match_columns(wanted, present[: _place_of_sets(present)])
+    found = cells.match_columns(wanted, present[: place_of_sets(present)])
     names = dict(zip(wanted, found, strict=True))
     labels = {names[name]: known for name, known in _labels(model).items()}
     if not all(cells.is_text(reading.table[own]) for own in labels):
@@ -99,7 +99,7 @@ def _read(
     return replace(reading, load_cells=lambda: typed), names
 
 
-def _place_of_sets(names: list[str]) -> int:
+def place_of_sets(names: list[str]) -> int:
     """The fit's columns follow the user's, and one whose name was taken has a number."""
     for place in reversed(range(len(names) - 1)):
         if re.fullmatch(r"set(_\d+)?", names[place]) and names[place + 1].startswith("predicted_"):

@@ -42,7 +42,7 @@ class DesignObjective:
         space, starts = self.problem.space, self.starts
         # A search seldom leaves the cluster of rows in which it begins.
         best = starts.designs[np.lexsort([starts.costs[:, 0], self.violations(starts)])[0]]
-        search = {"bounds": space.box, "x0": best[space.free], "vectorized": True}
+        search = {"bounds": space.box, "x0": space.points(best[np.newaxis])[0], "vectorized": True}
         return {"fun": self, "constraints": self.violation, **search}
 
     def __call__(self, points: Matrix) -> Vector:

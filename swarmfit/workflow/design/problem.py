@@ -17,7 +17,7 @@ from swarmfit.workflow.design.evidence import (
     shared_columns,
 )
 from swarmfit.workflow.design.goals import Goals
-from swarmfit.workflow.design.space import DesignSpace, Variable, restricted
+from swarmfit.workflow.design.space import DesignSpace, Equation, Variable, restricted
 from swarmfit.workflow.design.trust import Confinement
 
 MOST_STARTING_ROWS = 1000
@@ -47,7 +47,24 @@ class Judged(NamedTuple):
         return Judged(*(each[rows] for each in self))
 
 
-class DesignProblem:
+class Demands:
+    """What every design must keep. `relations` are the equations that all the rows obey."""
+
+    space: DesignSpace
+    goals: Goals
+    relations: tuple[Equation, ...]
+    extrapolates: bool
+
+    @property
+    def demands(self) -> list[str]:
+        """In words, what each column of a judgement's `excesses` stands for."""
+        stated = [each.text for each in self.goals.conditions]
+        stated += [each.words for each in self.goals.equations]
+        inherent = [f"{each.words!r}, which all the rows obey" for each in self.relations]
+        return [*map(repr, stated), *inherent]
+
+
+class DesignProblem(Demands):
     """`wishes` are the arguments of `Goals.read`."""
 
     def __init__(
@@ -80,14 +97,6 @@ class DesignProblem:
         self.space = replace(space, equations=self.goals.equations + self.relations)
         self.extrapolates = extrapolate
         self.confinements = [Confinement(witness, region, space) for witness, region in regions]
-
-    @property
-    def demands(self) -> list[str]:
-        """In words, what each column of a judgement's `excesses` stands for."""
-        stated = [each.text for each in self.goals.conditions]
-        stated += [each.words for each in self.goals.equations]
-        inherent = [f"{each.words!r}, which all the rows obey" for each in self.relations]
-        return [*map(repr, stated), *inherent]
 
     def estimates(self, designs: Matrix) -> dict[str, Estimate]:
         """Of the predictions that the goals read."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -15,7 +15,7 @@ from swarmfit.workflow.columns.encoding import Encoding
 from swarmfit.workflow.design.evidence import as_equation
 from swarmfit.workflow.design.formulas import Vocabulary
 from swarmfit.workflow.design.goals import Goals
-from swarmfit.workflow.design.problem import DesignProblem, Judged
+from swarmfit.workflow.design.problem import Demands, Judged
 from swarmfit.workflow.design.search import explored, why_none
 from swarmfit.workflow.design.space import DesignSpace, Variable, restricted
 from swarmfit.workflow.relations import EXACT, SPARE_ROWS, Relation, find_relations, rounding
@@ -37,7 +37,7 @@ class Band(NamedTuple):
     middle: float
 
 
-class Scope:
+class Scope(Demands):
     """`goals` has what can be told from the inputs alone, and `wishes` all that was asked for.
 
     `rows` are the codes of the experiments so far, and `outputs` the names of what is predicted.
@@ -72,8 +72,6 @@ class Scope:
         stated = {names.index(Vocabulary(names).find(name)) for name in [*bounds, *fix]}
         self.bands = [] if extrapolate else list(_bands(rows, self.space, stated))
         self.extrapolates, self.rows = not self.bands, rows
-
-    demands = DesignProblem.demands
 
     @property
     def notes(self) -> list[str]:
@@ -120,7 +118,7 @@ class Scope:
             every, violations = explored(space, self.judge, tried, int(rng.integers(2**32)))
             if violations.all():
                 every = every._replace(costs=every.costs[:, :0])
-                raise InputError(why_none(cast(DesignProblem, self), every, violations))
+                raise InputError(why_none(self, every, violations))
             found = every.designs[violations == 0]
         return rng.permutation(found)[:count]
 

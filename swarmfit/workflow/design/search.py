@@ -11,7 +11,7 @@ from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.engine.fronts.front import Front
 from swarmfit.engine.search import Search
 from swarmfit.errors import InputError
-from swarmfit.workflow.design.problem import DesignProblem, Judged
+from swarmfit.workflow.design.problem import Demands, DesignProblem, Judged
 from swarmfit.workflow.design.space import DesignSpace
 
 POPULATION = 100
@@ -53,7 +53,7 @@ def explored(
             space.box,
             "gde3" if several else "shade",
             {"pop_size": POPULATION} | ({"CR": 0.9, "F": 0.4} if several else {}),
-            x0=starts[best][:, space.free],
+            x0=space.points(starts[best]),
             constraints=1,
             max_evals=min(EVALS + EVALS_AN_INPUT * len(space.free), MOST_EVALS),
             seed=seed,
@@ -123,7 +123,7 @@ def trade_offs(front: Judged, count: int, first: int) -> Indices:
     return np.array([first, *sorted(chosen[1:], key=lambda each: front.plain_costs[each, 0])])
 
 
-def why_none(problem: DesignProblem, every: Judged, violations: Vector) -> str:
+def why_none(problem: Demands, every: Judged, violations: Vector) -> str:
     for objective, costs in zip(problem.goals.objectives, every.costs.T, strict=True):
         if not np.isfinite(costs).any():
             return f"{objective.formula.text!r} has no value: it divides by 0, or the like."
@@ -150,7 +150,7 @@ def why_none(problem: DesignProblem, every: Judged, violations: Vector) -> str:
     return f"No design was found that meets these together: {together}. Loosen one.{beyond}"
 
 
-def _nearest(problem: DesignProblem, judged: Judged, place: int) -> str:
+def _nearest(problem: Demands, judged: Judged, place: int) -> str:
     """How near a comparison came to being true."""
     if place >= len(problem.goals.conditions):
         return ""

@@ -19,9 +19,20 @@ from swarmfit.workflow.design.formulas import Vocabulary
 # Unless it is stated, a step is a power of ten. At least so many go into the range, into the lower
 # half of the rows, and into a low end above zero.
 FINE_STEPS, HALF_STEPS, LEAST_STEPS, MOST_STEPS = 300, 50, 5, 1e6
+DECADES, LOW_MEDIAN = 300, 0.1  # The least ratio of the ends, and the median over the high one.
 NEWTON_STEPS = 6
 NUDGE = 1e-6  # Of a variable's range, for the slopes of equations.
 EXACT = 1e-9  # Of an equation's size.
+
+
+def spans_decades(column: Column) -> bool:
+    """As a dose or a concentration may. It is then searched and compared by its logarithm."""
+    is_wide = 0 < DECADES * column.low <= column.high
+    return is_wide and float(column.fill or 0) <= LOW_MEDIAN * column.high
+
+
+def logarithms(values: Matrix, column: Column) -> Matrix:
+    return np.log(np.maximum(values, column.low / DECADES))
 
 
 @dataclass(frozen=True)
@@ -136,12 +147,24 @@ class DesignSpace:
     def box(self) -> Matrix:
         """The free variables' bounds for a search, in which each step has an equal share."""
         room = np.array([each.is_stepped * each.step * 0.499 for each in self.variables])
-        return (self.ends + np.outer([-1, 1], room)).T[self.free]
+        return self.points(self.ends + np.outer([-1, 1], room)).T
+
+    @cached_property
+    def _logged(self) -> list[int]:
+        variables = ((place, self.variables[place]) for place in self.free.tolist())
+        return [place for place, it in variables if spans_decades(it.column) and it.low >= it.step]
+
+    def points(self, codes: Matrix) -> Matrix:
+        """Where designs are in `box`."""
+        codes = codes.copy()
+        codes[:, self._logged] = np.log(codes[:, self._logged])
+        return codes[:, self.free]
 
     def designs(self, points: Matrix) -> Matrix:
         """The designs for points of `box`."""
         codes = np.tile(self.ends[0], (len(points), 1))
         codes[:, self.free] = points
+        codes[:, self._logged] = np.exp(codes[:, self._logged])
         return self.snapped(codes)
 
     def drawn(self, count: int, rng: np.random.Generator) -> Matrix:
@@ -188,8 +211,11 @@ class DesignSpace:
         """Root mean squares over the inputs, each in its rows' range. Another category is 1."""
         squares = np.zeros((len(codes), len(others)))
         for place, variable in enumerate(self.variables):
-            gaps, column = codes[:, [place]] - others[:, place], variable.column
-            span = column.high - column.low or 1.0
+            column = variable.column
+            parts = [codes[:, [place]], others[:, place], np.array([column.low, column.high])]
+            if spans_decades(column):
+                parts = [logarithms(each, column) for each in parts]
+            gaps, span = parts[0] - parts[1], np.ptp(parts[2]) or 1.0
             squares += gaps != 0 if variable.allowed else np.nan_to_num(gaps / span, nan=0.5) ** 2
         return np.sqrt(squares / len(self.variables))
 
@@ -306,9 +332,8 @@ def _code(variable: Variable, label: Any) -> int:
     categories = variable.column.categories
     [known] = as_known(pd.Series([label], dtype=object), categories).fillna(EMPTY)
     if known not in categories:
-        raise InputError(
-            f"{variable.name!r} has no category {label!r}. Give one of {listed(filter(None, categories))}."
-        )
+        choices = listed(filter(None, categories))
+        raise InputError(f"{variable.name!r} has no category {label!r}. Give one of {choices}.")
     return categories.index(known)
 
 

@@ -20,6 +20,7 @@ from swarmfit.workflow.columns.split_marks import (
     read_split_marks,
 )
 from swarmfit.workflow.columns.time import find_clock, find_time_order
+from swarmfit.workflow.table_model import predictions_among
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,10 @@ def choose_samples(
             marking, reading, named | {"--group": groups.asked_subject(table, group or [], [])}
         )
         dropped.append(marking)
+    added = [
+        name for name in predictions_among(list(table)) if name not in asked + wanted + dropped
+    ]
+    dropped += added
     targets, target_reason = roles.choose_targets(reading, asked, dropped)
     is_guess = not (asked or reading.targets)
     known = table[targets].notna().all(axis="columns")
@@ -126,6 +131,7 @@ def choose_samples(
     # Without the marked rows, serial numbers would have gaps and pass for a quantity.
     numbered = table if marks else table[~set_aside]
     left_out = roles.leave_out(numbered.drop(repeated), learning, targets, dropped, kept)
+    left_out |= dict.fromkeys(added, "it came with an earlier prediction; --keep uses it")
     inputs = [name for name in table if name not in targets and name not in left_out]
     subject = [] if group is None else groups.asked_subject(table, group, targets)
     refuse_strays(reading, [*inputs, *targets, *subject])
