@@ -31,7 +31,7 @@ def test_a_rough_prediction_is_known_by_its_name_too(choose):
     assert choose(TABLE.assign(later=rough)).notes == []
     with pytest.raises(ValueError, match="'wear' all but equals"):
         choose(TABLE.assign(wear_estimate=rough))
-    assert list(choose(TABLE.assign(predicted_wear=rough)).targets) == ["wear"]
+    assert "predicted_wear" in choose(TABLE.assign(predicted_wear=rough)).left_out
 
 
 def test_classes_under_other_names_or_cut_from_a_number(choose):
