@@ -18,6 +18,7 @@ POPULATION = 100
 EVALS, EVALS_AN_INPUT, MOST_EVALS = 4000, 800, 20_000
 APART = 0.08  # The least distance between two designs that are offered for one objective.
 AS_GOOD = 0.005  # Of a value to hit.
+TRACE, NO_ODDS = 0.025, 0.1  # Of an input's range, and of the deviation of an objective.
 UNDEFINED = 1e3  # The violation of a design for which a formula has no value.
 
 
@@ -73,13 +74,28 @@ def best_designs(problem: DesignProblem, count: int, weights: Any, seed: int) ->
     every, violations = explored(problem.space, problem.judge, problem.starts, seed)
     if violations.all():
         raise InputError(why_none(problem, every, violations))
-    sound = every.take(violations == 0)
+    sound = without_traces(every.take(violations == 0), problem)
     if sound.costs.shape[1] == 1:
         return sound.take(alternatives(sound, problem.space, count))
     front = sound.take(moocore.is_nondominated(sound.costs))
     # The table shows the predictions, by which no row should look worse than another in all.
     front = front.take(moocore.is_nondominated(front.plain_costs))
     return front.take(trade_offs(front, count, compromise(front, problem, weights)))
+
+
+def without_traces(sound: Judged, problem: DesignProblem) -> Judged:
+    """A search leaves a pinch of what it does not need. That goes, wherever it makes no odds."""
+    low, high = problem.space.ends
+    is_number = np.array([not each.allowed for each in problem.space.variables])
+    is_trace = is_number & (low == 0) & (sound.designs > 0) & (sound.designs < TRACE * high)
+    if not len(rows := np.flatnonzero(is_trace.any(axis=1))):
+        return sound
+    clean = problem.judge(problem.space.snapped((sound.designs * ~is_trace)[rows]))
+    is_kept = (clean.costs <= sound.costs[rows] + NO_ODDS * sound.costs.std(axis=0)).all(axis=1)
+    is_kept &= (clean.excesses <= 0).all(axis=1) & (clean.strangeness == 0)
+    for old, new in zip(sound, clean, strict=True):
+        old[rows[is_kept]] = new[is_kept]
+    return sound
 
 
 def alternatives(sound: Judged, space: DesignSpace, count: int) -> list[int]:

@@ -249,3 +249,13 @@ def test_an_input_that_spans_decades_keeps_its_low_end():
     table = pd.DataFrame({"dose": np.geomspace(0.001, 10, 80).round(4)})
     table = table.assign(y=100 * np.exp(-((np.log10(table.dose) + 2.4) ** 2) / 0.3))
     assert 0.003 < designs(source(table, "y", sf.BPRegressor), maximize="y").dose[0] < 0.005
+
+
+def test_an_additive_that_does_no_good_is_left_out_altogether():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(100 * rng.uniform(size=(300, 5)) ** 2, columns=[*"abcde"]).round(1)
+    table[["c", "d", "e"]] *= rng.random((300, 3)) < 0.5
+    table["y"] = table.a + table.b + rng.normal(0, 2, 300)
+    front = designs(source(table, "y"), maximize="y", minimize="a + b + (c + d + e)/2")
+    additives = front[["c", "d", "e"]].to_numpy()
+    assert ((additives > 0) & (additives < 2)).mean() < 0.1
