@@ -265,3 +265,11 @@ def test_suggestions_that_are_appended_whole_leak_nothing_into_a_fit():
     fit = sf.fit_table(pd.concat([table, more], ignore_index=True), model="elm")
     assert (fit.model.encoding_.names, fit.model.target_names_) == (["a", "b"], ["y"])
     assert len(sf.design(fit, maximize="y"))
+
+
+def test_a_category_that_a_csv_file_escaped_is_still_that_category():
+    table = pd.DataFrame({"x": np.linspace(0, 1, 40), "pole": ["+ve", "-ve"] * 15 + ["'+ve"] * 10})
+    model = sf.fit_table(table.assign(y=table.x + (table.pole != "-ve")), model="elm").model
+    assert model.encoding_.columns[1].categories == ("+ve", "-ve")
+    first, second = model.predict(pd.DataFrame({"x": 0.5, "pole": ["-ve", "'-ve"]}))
+    assert first == pytest.approx(second)

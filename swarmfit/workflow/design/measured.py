@@ -12,13 +12,11 @@ from swarmfit.errors import InputError
 from swarmfit.tables import Reading, ReadOptions, read_file
 from swarmfit.tables.columns import declared
 from swarmfit.tables.options import items
-from swarmfit.tables.writing import FORMULA_STARTS
 from swarmfit.workflow.columns import cells
 from swarmfit.workflow.relations import rounding
 from swarmfit.workflow.table_model import TableModel
 
 MEASURED, TRAINED = r"train|test|fold \d+", r"train|fold \d+"
-ESCAPE = re.compile(f"^'(?={'|'.join(map(re.escape, FORMULA_STARTS))})")
 CLOSE = 1e-4  # Of a column's range. A spreadsheet that saves the file again cuts digits.
 
 
@@ -91,9 +89,9 @@ def read_predictions(
         if cells.is_text(typed[own]):
             known = labels.get(own, ())
             meant = {
-                cell: ESCAPE.sub("", cell)
+                cell: cells.ESCAPE.sub("", cell)
                 for cell in typed[own].unique()
-                if isinstance(cell, str) and ESCAPE.match(cell) and cell not in known
+                if isinstance(cell, str) and cells.ESCAPE.match(cell) and cell not in known
             }
             typed[own] = typed[own].where(~typed[own].isin(meant), typed[own].map(meant))
     return replace(reading, load_cells=lambda: typed), names
