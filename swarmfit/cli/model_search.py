@@ -47,9 +47,9 @@ class ModelSearchFlags:
         """What --json prints of the result."""
         from swarmfit.jobs.design import problem_of
         from swarmfit.jobs.sources import ROW_NAMES, source_of
+        from swarmfit.workflow.columns.added import COMBINATION, OUTSIDE
         from swarmfit.workflow.design.objective import DesignObjective
         from swarmfit.workflow.design.results import design_table, remarks
-        from swarmfit.workflow.table_model import COMBINATION, OUTSIDE
 
         request.check_one(front_flags)
         source = source_of(self.model, tolerant=True)

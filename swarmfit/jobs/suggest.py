@@ -18,13 +18,13 @@ from swarmfit.jobs.sources import source_of
 from swarmfit.jobs.tables import READ_OPTIONS, Columns, TableFit, column_texts
 from swarmfit.tables import Reading, ReadOptions, listed, read_file, write_table
 from swarmfit.workflow.columns import cells, roles
+from swarmfit.workflow.columns.added import predictions_among
 from swarmfit.workflow.columns.cells import ESCAPE
 from swarmfit.workflow.design.experiments import Experiments, check_length
 from swarmfit.workflow.design.formulas import Formula, Parser, Vocabulary
 from swarmfit.workflow.design.measured import place_of_sets, read_predictions
 from swarmfit.workflow.design.suggestions import Suggestions, first_experiments, next_experiments
 from swarmfit.workflow.fit.samples import choose_samples, typed_inputs
-from swarmfit.workflow.table_model import predictions_among
 
 RESULT = "result"  # The target of a start, if nothing names one.
 EXTENSIONS = (".csv", ".tsv", ".xlsx")

@@ -1,8 +1,7 @@
 """The model that `swarmfit fit` saves: an estimator behind the encoding of a table's columns."""
 
-import re
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import asdict, replace
 from functools import cached_property
 from typing import Any, Self
@@ -22,6 +21,7 @@ from swarmfit.errors import InputError
 from swarmfit.models.intervals import IntervalWarning, interval_table
 from swarmfit.tables import Reading, listed, named_rows, positional_name
 from swarmfit.workflow.columns import cells
+from swarmfit.workflow.columns.added import COMBINATION, FILLED, OUTSIDE
 from swarmfit.workflow.columns.encoding import Column, Encoding
 from swarmfit.workflow.decision import (
     Decided,
@@ -34,9 +34,6 @@ from swarmfit.workflow.region import Region, sampled_rows
 from swarmfit.workflow.relations import find_relations
 
 TAKES_UNKNOWN = {"error": False, "average": True}
-
-OUTSIDE, FILLED = "outside_training_range", "filled_inputs"
-COMBINATION = "(combination)"
 
 
 class TableModel(BaseEstimator):  # type: ignore[misc]
@@ -470,17 +467,3 @@ def joined(table: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
             free = f"{name}_{number}"
         names.append(free)
     return pd.concat([table, added], axis="columns").set_axis(names, axis="columns")
-
-
-def predictions_among(names: Sequence[str]) -> list[str]:
-    """The columns that swarmfit has added to a table: they are neither inputs nor targets."""
-    targets = [re.escape(name) for name in names if f"predicted_{name}" in names]
-    if not targets:
-        return []
-    any_ = "|".join(targets)
-    added = re.compile(
-        rf"(predicted_({any_})|(lower|upper)(_({any_}))?|probability_.+|{OUTSIDE}|{FILLED})(_\d+)?"
-    )
-    first = next(place for place, name in enumerate(names) if re.match("predicted_", name))
-    found = [name for name in names[first:] if added.fullmatch(name)]
-    return found + ["set"] * (names[first - 1] == "set")

@@ -30,8 +30,8 @@ def test_a_rough_prediction_is_known_by_its_name_too(choose):
     rough = WEAR + 0.3 * WEAR.std() * OTHER
     assert choose(TABLE.assign(later=rough)).notes == []
     with pytest.raises(ValueError, match="'wear' all but equals"):
-        choose(TABLE.assign(wear_estimate=rough))
-    assert "predicted_wear" in choose(TABLE.assign(predicted_wear=rough)).left_out
+        choose(TABLE.assign(predicted_wear=rough))
+    assert "predicted_wear" in choose(TABLE.assign(predicted_wear=rough, lower=0, upper=9)).left_out
 
 
 def test_classes_under_other_names_or_cut_from_a_number(choose):

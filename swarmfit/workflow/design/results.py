@@ -11,10 +11,11 @@ from swarmfit.compiled.arrays import Matrix
 from swarmfit.compiled.threads import one_blas_thread
 from swarmfit.errors import InputError
 from swarmfit.tables import listed
+from swarmfit.workflow.columns.added import COMBINATION, OUTSIDE
 from swarmfit.workflow.design.evidence import Witness
 from swarmfit.workflow.design.problem import DesignProblem, Judged
 from swarmfit.workflow.design.search import best_designs, hits
-from swarmfit.workflow.table_model import COMBINATION, OUTSIDE, predict_rows
+from swarmfit.workflow.table_model import predict_rows
 
 ALTERNATIVES, TRADE_OFFS, MOST_DESIGNS = 5, 20, 1000
 NEAREST, NEAREST_ROWS = "nearest_rows", 3

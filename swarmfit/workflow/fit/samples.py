@@ -10,6 +10,7 @@ from swarmfit.calendars import are_years
 from swarmfit.errors import InputError
 from swarmfit.tables import Reading, counted, listed, named_rows
 from swarmfit.workflow.columns import cells, groups, roles
+from swarmfit.workflow.columns.added import OUTSIDE, predictions_among
 from swarmfit.workflow.columns.groups import Groups
 from swarmfit.workflow.columns.leaks import find_leaks
 from swarmfit.workflow.columns.roles import Task
@@ -20,7 +21,6 @@ from swarmfit.workflow.columns.split_marks import (
     read_split_marks,
 )
 from swarmfit.workflow.columns.time import find_clock, find_time_order
-from swarmfit.workflow.table_model import predictions_among
 
 
 @dataclass(frozen=True)
@@ -102,9 +102,10 @@ def choose_samples(
             marking, reading, named | {"--group": groups.asked_subject(table, group or [], [])}
         )
         dropped.append(marking)
-    added = [
-        name for name in predictions_among(list(table)) if name not in asked + wanted + dropped
-    ]
+    added = predictions_among(list(table))
+    # Without an interval or our mark beside it, a prediction may be the user's own, and an input.
+    is_ours = OUTSIDE in added or any(name.startswith("upper") for name in added)
+    added = [name for name in added if is_ours and name not in asked + wanted + dropped]
     dropped += added
     targets, target_reason = roles.choose_targets(reading, asked, dropped)
     is_guess = not (asked or reading.targets)
