@@ -63,6 +63,9 @@ class Demands:
         inherent = [f"{each.words!r}, which all the rows obey" for each in self.relations]
         return [*map(repr, stated), *inherent]
 
+    def relation_notes(self) -> list[str]:
+        return [f"Kept, as every row obeys it: {each.words}." for each in self.relations]
+
 
 class DesignProblem(Demands):
     """`wishes` are the arguments of `Goals.read`."""

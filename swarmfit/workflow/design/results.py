@@ -122,7 +122,7 @@ def design_table(
 
 def remarks(problem: DesignProblem, judged: Judged) -> list[str]:
     """What to bear in mind about the recommended design."""
-    notes = [f"Kept, as every row obeys it: {each.words}." for each in problem.relations]
+    notes = problem.relation_notes()
     ends = [
         variable.name
         for variable, value in zip(problem.space.variables, judged.designs[0], strict=True)

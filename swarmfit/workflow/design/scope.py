@@ -69,14 +69,14 @@ class Scope(Demands):
         self.goals = Goals((), tuple(known), self.wishes.equations)
         self.relations = tuple(as_equation(each, places, names) for each in found)
         self.space = replace(space, equations=self.goals.equations + self.relations)
-        stated = {names.index(Vocabulary(names).find(name)) for name in [*bounds, *fix]}
+        stated = set(map(names.index, map(Vocabulary(names).find, [*bounds, *fix])))
         self.bands = [] if extrapolate else list(_bands(rows, self.space, stated))
         self.extrapolates, self.rows = not self.bands, rows
 
     @property
     def notes(self) -> list[str]:
         names = self.space.encoding.names
-        notes = [f"Kept, as every row obeys it: {each.words}." for each in self.relations]
+        notes = self.relation_notes()
         if groups := [listed([names[at] for at in each.main]) for each in self.bands]:
             more = f" and {len(groups) - 3} more groups" * (len(groups) > 3)
             notes.append(
