@@ -32,7 +32,8 @@ STRAIGHT = 1e4  # Over so many of its ranges, a target's logarithm is as good as
 REACH = 1.5  # In ranges of the target. An exponential must not run away beyond the rows.
 CEILINGS = np.linspace(1, 0.5, 11)  # As shares of the highest.
 LITTLE_NOISE = 0.01  # As a share of the variance.
-MOST, FAR_NEARER = 2 / 3, 3.0  # A quantile of the absolute errors, and a ratio between two.
+MOST = 2 / 3  # A quantile of the absolute errors.
+NEARER, FAR_NEARER = 1.5, 3.0  # Ratios between two of them.
 
 
 class LogRule(NamedTuple):
@@ -110,13 +111,13 @@ def skewness(y: Matrix, weights: Vector) -> Vector:
     return np.average(Scaling.standard(y, weights).apply(y) ** 3, axis=0, weights=weights)
 
 
-def is_far_nearer(truth: Matrix, predicted: Matrix, other: Matrix) -> bool:
-    """Whether most rows are predicted far better than by `other`, as by an exact law.
+def is_nearer(truth: Matrix, predicted: Matrix, other: Matrix, factor: float) -> bool:
+    """Whether most rows are predicted `factor` times better than by `other`, as by an exact law.
 
     Its mean error may yet be the larger: held-out rows in a long tail lie beyond all the rest.
     """
     ours, theirs = (np.quantile(abs(each - truth), MOST, axis=0) for each in (predicted, other))
-    return bool(np.all(FAR_NEARER * ours < theirs))
+    return bool(np.all(factor * ours < theirs))
 
 
 def validated_log_scale(
@@ -146,7 +147,8 @@ def validated_log_scale(
     scales = [replace(scale, ceiling=ceiling).matched(*logs) for ceiling in ceilings]
     scale = min(scales, key=lambda each: errors(each.undo(logs.predicted)).sum())
     logged = scale.undo(logs.predicted)
-    if is_far_nearer(truth, plain, logged):
+    # A logarithm favours the many small values. If even they lose by it, the fit is of a law.
+    if is_nearer(truth, plain, logged, NEARER):
         return None
     # The squared error is what counts, but a few rows decide it, so the absolute error votes too.
     ratios = [

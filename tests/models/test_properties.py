@@ -32,7 +32,7 @@ def outputs(model, X):
 
 
 @regressors
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [*range(6), 13, 20, 29])
 def test_an_exact_table_with_long_tails_has_slope_one(kind, seed):
     rng = np.random.default_rng(seed)
     X = np.column_stack(

@@ -31,7 +31,7 @@ from swarmfit.models.bp.ridges import embedded_ridge, response_surface
 from swarmfit.models.bp.selection import MOST_ROWS, mean_loss
 from swarmfit.models.rows import LEAST_VALIDATED_ROWS
 from swarmfit.models.scaling import Scaling
-from swarmfit.models.targets import HeldOut, is_far_nearer
+from swarmfit.models.targets import FAR_NEARER, HeldOut, is_nearer
 from swarmfit.networks.contract import make_network
 from swarmfit.networks.mlp import MLP
 from swarmfit.networks.training.samples import TrainingSet
@@ -113,7 +113,7 @@ def shares_for(held: TrainingSet, outputs: Matrix) -> Vector:
     is_first = np.arange(len(outputs)) == 0
     shares = likeliest(held, outputs, np.full(len(outputs), True))
     if held.loss == "mse":
-        is_law = all(is_far_nearer(held.y, outputs[0], other) for other in outputs[1:])
+        is_law = all(is_nearer(held.y, outputs[0], other, FAR_NEARER) for other in outputs[1:])
         if is_law or shares[0] > CLEAR_LEAD:
             return is_first.astype(float)
     return likeliest(held, outputs, is_first | (shares >= LEAST_SHARE))

@@ -11,6 +11,7 @@ from scipy.special import softmax
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.models.bp.training import Candidate, Recipe
 from swarmfit.models.outliers import ordinary_rows
+from swarmfit.models.targets import FAR_NEARER, NEARER, is_nearer
 from swarmfit.networks.cpu_backend import predict
 from swarmfit.networks.mlp import MLP
 from swarmfit.networks.training.samples import TrainingSet
@@ -88,7 +89,7 @@ class Selection:
 
     def try_grid(self, grid: Iterable[Candidate]) -> None:
         """Try candidates, from the simplest, for as long as they do not get worse."""
-        best = np.inf
+        best, before = np.inf, self.outputs[None]
         for candidate in grid:
             jobs = [(train, candidate) for train, _ in self.folds]
             fits = zip(self.recipe.train_all(jobs, self.rng), self.folds, strict=True)
@@ -100,8 +101,16 @@ class Selection:
             worse = FAR_WORSE if self.has_little_noise else WORSE
             # While candidates do about as well as the constant, they have yet to learn.
             has_begun = WORSE * best < self.constant_loss or loss > HOPELESS * self.constant_loss
-            if loss > worse * best and has_begun:
+            bars = (before, NEARER), (self.outputs[None], LITTLE_NOISE**-0.5)
+            is_promising = any(self.nears_a_law(outputs, *bar) for bar in bars)
+            if loss > worse * best and has_begun and not is_promising:
                 return
+            before = outputs
+
+    def nears_a_law(self, outputs: Matrix, other: Matrix, factor: float) -> bool:
+        """The loss cannot tell, where a few held-out rows lie far beyond the rest."""
+        can_tell = self.recipe.method.penalty == "own" and self.held_out.loss == "mse"
+        return can_tell and is_nearer(self.held_out.y, outputs, other, factor)
 
     @property
     def has_little_noise(self) -> bool:
@@ -117,6 +126,9 @@ class Selection:
         if self.has_little_noise:
             bar = FAR_WORSE * self.losses[best]
             return [max(each for each, loss in self.losses.items() if loss <= bar)] * size
+        for candidate in sorted(self.losses, reverse=True):
+            if self.nears_a_law(self.outputs[candidate], self.outputs[best], FAR_NEARER):
+                return [candidate] * size
         if self.held_out.loss == "cross_entropy" and size > 1:
             return self.likely(size)
         ensemble: list[Candidate | None] = [best]
