@@ -14,13 +14,15 @@ from swarmfit.errors import InputError, InputTypeError
 T = TypeVar("T")
 
 MOST_LISTED = 20
+# The plain types come first, as an abstract one takes several times as long to check.
+WHOLE, NUMBER = (int, Integral), (float, int, Real)
 
 
 def whole(name: str, value: Any, least: int = 1, most: int = 2**62) -> int:
     """Return `value` as an int. A float such as ``1e4`` passes if it is whole."""
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, NUMBER):
         raise InputTypeError(f"{name} must be a whole number, not {value!r}.")
-    if not (isinstance(value, Integral) or float(value).is_integer()):
+    if not (isinstance(value, WHOLE) or float(value).is_integer()):
         raise InputError(f"{name} must be a whole number, not {value!r}.")
     count = int(value)  # type: ignore[call-overload]
     if count < least:
@@ -32,7 +34,7 @@ def whole(name: str, value: Any, least: int = 1, most: int = 2**62) -> int:
 
 def real(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
     """Return `value` as a finite float between `least` and `most`."""
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, NUMBER):
         raise InputTypeError(f"{name} must be a number, not {value!r}.")
     number = float(value)
     if not math.isfinite(number):

@@ -2,6 +2,7 @@
 
 import math
 import os
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -92,12 +93,18 @@ def borrowed_view(context: Any, builder: Any, kind: Any, start: Any, shape: list
     strides = [shape[0].type(context.get_abi_sizeof(item))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    view = context.make_array(kind)(context, builder)
-    data = builder.bitcast(start, item.as_pointer())
-    context.populate_array(
-        view, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
-    )
-    return view._getvalue()
+    # Numba's own way goes through memory, which is several times as much code to compile.
+    fields = {
+        "nitems": reduce(builder.mul, shape),
+        "itemsize": strides[-1],
+        "data": builder.bitcast(start, item.as_pointer()),
+        "shape": cgutils.pack_array(builder, shape),
+        "strides": cgutils.pack_array(builder, strides),
+    }
+    model, view = context.data_model_manager[kind], context.get_constant_null(kind)
+    for name, value in fields.items():
+        view = model.set(builder, view, value, name)
+    return view
 
 
 def in_native_order(values: Any) -> Any:

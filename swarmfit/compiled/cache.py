@@ -14,7 +14,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from enum import Enum, EnumType
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -22,7 +22,7 @@ from weakref import WeakKeyDictionary
 
 import numba
 import numpy as np
-from numba.core import caching, compiler, config, serialize, types
+from numba.core import caching, config, serialize, types
 from numba.extending import is_jitted
 from platformdirs import user_cache_path
 
@@ -35,7 +35,8 @@ PLAIN = int, float, complex, str, bytes, range, slice, Enum, np.dtype, types.Typ
 
 PACKAGE = Path(__file__).absolute().parents[1]
 IMPORT = re.compile(r"^from swarmfit\.(\w+(?:\.\w+)*) import (?:\(([^)]*)|(.*))", re.MULTILINE)
-ENTRY_BYTES = 2**20
+ENTRY_BYTES, MOST_BYTES = 2**20, 250_000_000
+DIGEST = "[0-9a-f]" * 24
 
 # What each function was compiled with. Its code keeps those values when the globals change.
 compiled_with: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
@@ -190,6 +191,27 @@ def can_keep() -> bool:
     return True
 
 
+def entries(root: Path) -> dict[Path, os.stat_result]:
+    """Only what swarmfit has written, as the folder may hold a user's files too."""
+    found = {}
+    for entry in root.glob(f"{DIGEST}/*.*-{DIGEST}"):
+        with suppress(OSError):  # Another process may have removed it.
+            found[entry] = entry.stat()
+    return found
+
+
+def trim(root: Path, most_bytes: int) -> None:
+    kept = 0
+    for entry, stat in sorted(entries(root).items(), key=lambda item: -item[1].st_mtime):
+        if (kept := kept + stat.st_size) > most_bytes:
+            with suppress(OSError):
+                entry.unlink()
+                entry.parent.rmdir()  # If that was its last.
+
+
+trim_once = cache(partial(trim, most_bytes=MOST_BYTES))
+
+
 def cache_for(kernel: Any) -> caching.NullCache:
     """A disk cache, unless the function's meaning cannot be told from source files."""
     source = Path(kernel.py_func.__code__.co_filename)
@@ -212,19 +234,26 @@ class KernelCache(caching.NullCache):
         toolchain = sys.version, numba.__version__, np.__version__, codegen.magic_tuple()
         settings = VECTOR_BITS, config.BOUNDSCHECK, config.OPT  # type: ignore[attr-defined]
         folder = cache_root() / digest(self.digests[0], toolchain, settings)
-        form = str(signature), self.kernel.targetoptions.get("boundscheck")
+        form = str(signature), self.kernel.targetoptions.get("boundscheck"), self.kernel.pipeline
         key = digest(self.digests[1], list(reach.values()), self.place, form)
         return folder / f"{self.name}-{key}"
+
+    def holds(self, signature: Any) -> bool:
+        codegen = self.kernel.targetctx.codegen()
+        return self.entry(signature, codegen, reach_digests(self.kernel)).exists()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
         try:
             reach = reach_digests(self.kernel)
             compiled_with.update({each: reach[each] for each in reach if not each.overloads})
-            payload = pickle.loads(self.entry(sig, target_context.codegen(), reach).read_bytes())
+            entry = self.entry(sig, target_context.codegen(), reach)
+            payload = pickle.loads(entry.read_bytes())
         except (HiddenCode, OSError, EOFError, pickle.UnpicklingError):
             return None
-        return compiler.CompileResult._rebuild(target_context, *payload)
+        with suppress(OSError):
+            os.utime(entry)  # Those that have lain unused longest are the first to go.
+        return self.kernel.pipeline.restored(target_context, *payload)
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         # Addresses, and functions passed as arguments, mean nothing to another process.
@@ -239,6 +268,7 @@ class KernelCache(caching.NullCache):
             if any(compiled_with.get(each) != reach[each] for each in reach):
                 return
             entry = self.entry(sig, cres.codegen, reach)
+            trim_once(cache_root())
             entry.parent.mkdir(parents=True, exist_ok=True)
             with replacing(entry) as temporary:
-                temporary.write_bytes(serialize.dumps(cres._reduce()))
+                temporary.write_bytes(serialize.dumps(self.kernel.pipeline.stored(cres)))

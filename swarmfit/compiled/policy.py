@@ -1,22 +1,23 @@
 """The one compile decorator, for swarmfit and for its plugins."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from types import CellType, FunctionType, ModuleType
 from typing import Any, TypeVar, overload
 
 import numba
-from llvmlite.binding import Linkage
 from numba import extending
-from numba.core import codegen, compiler, config, event, types
+from numba.core import config, event, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
 
-from swarmfit.compiled.cache import cache_for, names_in
+from swarmfit.compiled.cache import KernelCache, cache_for, names_in
 from swarmfit.compiled.diagnosis import diagnosed
+from swarmfit.compiled.linking import CalleeCompiler, KernelCompiler
 from swarmfit.errors import InputError
 
 if config.DISABLE_JIT:  # type: ignore[attr-defined]
@@ -26,56 +27,45 @@ if config.DISABLE_JIT:  # type: ignore[attr-defined]
     )
 
 NUMBA_VERSION = numba.__version__
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kept, so that the kernels which optimizers share are compiled once.
 _copies: dict[Any, Any] = {}
 
 
-class SelfContained(codegen.JITCodeLibrary):
-    """Machine code that calls its own copies of other kernels.
-
-    Each caller optimises its callees again, and may fuse other multiply-adds. Left to itself, the
-    linker takes the copy that it met first, so a seed's result would depend on what was cached.
-    """
-
-    def _finalize_final_module(self) -> None:
-        functions = self._final_module.functions
-        self.copies = [each.name for each in functions if each.linkage == Linkage.linkonce_odr]
-        for name in self.copies:
-            self._final_module.get_function(name).linkage = Linkage.internal
-        super()._finalize_final_module()
-
-    def _get_module_for_linking(self) -> Any:
-        clone = super()._get_module_for_linking()
-        for name in self.copies:  # A further caller needs only one copy of each.
-            clone.get_function(name).linkage = Linkage.linkonce_odr
-        return clone
-
-
-class KernelCompiler(compiler.Compiler):
-    def compile_extra(self, func: Any) -> Any:
-        self.state.library = SelfContained(self.state.targetctx.codegen(), func.__qualname__)
-        self.state.library.enable_object_caching()
-        return super().compile_extra(func)
-
-
 class CachedDispatcher(CPUDispatcher):
+    pipeline: Any = KernelCompiler
+
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        keywords["pipeline_class"] = KernelCompiler
+        keywords["pipeline_class"] = self.pipeline
         super().__init__(*arguments, **keywords)
 
     def enable_caching(self) -> None:
         self._cache = cache_for(self)
 
+    @property
+    def is_ours(self) -> bool:
+        return self.py_func.__module__.startswith("swarmfit.")
+
+    @cached_property
+    def _numba_type_(self) -> types.Dispatcher:
+        """What other kernels call. A plugin's may print, which needs machine code of its own."""
+        if not self.is_ours:
+            return types.Dispatcher(self)
+        self.callee = Callee(self.py_func, targetoptions=self.targetoptions)
+        if isinstance(self._cache, KernelCache):
+            self.callee.enable_caching()
+        return types.Dispatcher(self.callee)
+
     def compile(self, sig: Any) -> Any:
         # Inside another's compilation, Numba may yet try other types, and needs its own errors.
-        is_outermost = not global_compiler_lock.is_locked()
-        try:
+        if global_compiler_lock.is_locked():
             return super().compile(sig)
+        try:
+            with global_compiler_lock, collecting_seldom():
+                return super().compile(sig)
         except NumbaError as error:
-            if not is_outermost:
-                raise
             raise diagnosed(error, dict(fields_within(sig))) from None
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
@@ -88,6 +78,26 @@ class CachedDispatcher(CPUDispatcher):
         if self.__module__ != "__main__" and "<" not in self.py_func.__qualname__:
             return self.py_func.__qualname__
         return super().__reduce__()
+
+
+class Callee(CachedDispatcher):
+    """A kernel as a part of others. Python cannot enter it."""
+
+    pipeline = CalleeCompiler
+
+    def add_overload(self, cres: Any) -> None:
+        self.overloads[tuple(cres.signature.args)] = cres
+
+
+@contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """At the usual threshold, looking for cycles takes a tenth of compiling."""
+    usual = gc.get_threshold()
+    gc.set_threshold(usual[0] and max(usual[0], OBJECTS_BETWEEN_COLLECTIONS))
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def fields_within(kinds: Any) -> Iterator[tuple[str, list[str]]]:

@@ -18,6 +18,7 @@ from numba.extending import register_model
 from swarmfit.compiled.policy import intrinsic, is_nopython
 from swarmfit.errors import InputTypeError
 
+WHOLE = types.int64
 VECTOR = types.Array(types.float64, 1, "C")
 MATRIX = types.Array(types.float64, 2, "C")
 # An objective: takes rows of points, and fills a row for each with its value, then constraints.
@@ -28,8 +29,14 @@ RETURNED = {None: types.none, int: types.int64, float: types.float64}
 
 def signature_of(returned: type[int] | type[float] | None, *arguments: Any) -> Signature:
     """Each argument is a type, such as `VECTOR`, or an example of one."""
-    known = [getattr(each, "_numba_type_", each) for each in arguments]
-    return RETURNED[returned](*[it if isinstance(it, types.Type) else typeof(it) for it in known])
+    return Signature(RETURNED[returned], tuple(map(type_of, arguments)), None)
+
+
+def type_of(example: Any) -> Any:
+    kind = getattr(example, "_numba_type_", None)
+    if kind is None:
+        return example if isinstance(example, types.Type) else typeof(example)
+    return kind
 
 
 class RoutineType(types.Type):
@@ -49,16 +56,21 @@ class RoutineModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.ArrayType(ir.IntType(64), 2))
 
 
-@lru_cache(maxsize=256)
-def locate(function: Any, kind: RoutineType, arguments: tuple[types.Type, ...]) -> tuple[int, Any]:
-    """The address of the function's code for these arguments, and its entry from Python."""
+@lru_cache(maxsize=1024)
+def locate(
+    function: Any, signature: Signature, state: Any, arguments: tuple[types.Type, ...] | None
+) -> tuple[RoutineType, int, Any]:
+    """The type of a field for the function, the address of its code, and its entry from Python."""
+    if function is None:
+        return routine_type(signature), 0, print
+    arguments = (*([state] if state is not None else []), *(arguments or signature.args))
     if arguments not in function.overloads:
         function.compile(arguments)
-    compiled, wanted = function.overloads[arguments], kind.signature.return_type
+    compiled, wanted = function.overloads[arguments], signature.return_type
     if types.unliteral(returned := compiled.signature.return_type) != wanted:
         raise InputTypeError(f"{function.__name__} must return {wanted}, not {returned}.")
     address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-    return address, compiled.entry_point
+    return routine_type(signature), address, compiled.entry_point
 
 
 class Routine:
@@ -73,11 +85,8 @@ class Routine:
         self, function: Any, signature: Signature, state: Any = None, compiled_for: Any = None
     ) -> None:
         self.recipe = function, signature, state, compiled_for
-        self.type = routine_type(signature)
-        arguments = compiled_for or signature.args
-        if state is not None:
-            arguments = state._numba_type_, *arguments
-        code, entry = locate(function, self.type, arguments) if function else (0, print)
+        kind = None if state is None else state._numba_type_
+        self.type, code, entry = locate(function, signature, kind, compiled_for)
         self.words = code, 0 if state is None else state._address
         # From Python. It skips Numba's dispatch, and with it every check of the arguments' types.
         self.enter = entry if state is None else partial(entry, state)
@@ -86,17 +95,22 @@ class Routine:
         return Routine, self.recipe
 
 
-def point_routine(function: Any) -> Routine:
-    """Raises `TypeError` unless the function turns one float64 vector into one float64."""
+def holds_floats(kind: types.Type) -> bool:
+    is_row = isinstance(kind, types.UniTuple | types.List) or getattr(kind, "ndim", 0) == 1
+    return is_row and kind.dtype == types.float64  # type: ignore[attr-defined]
+
+
+def point_routine(function: Any, several: bool = False) -> Routine:
+    """Raises `TypeError` unless it turns one float64 vector into one float64, or into `several`."""
     found = None
-    if function.py_func.__code__.co_argcount == 1 and is_nopython(function):
+    if is_nopython(function) and function.py_func.__code__.co_argcount == 1:
         found = types.Dispatcher(function).get_call_type(function.typingctx, (VECTOR,), {})
-    if found is None or found.return_type != types.float64:
-        raise InputTypeError(
-            f"{function.__name__} must take one float64 array and return a float64."
-        )
+    returned = found and found.return_type
+    if not (returned == types.float64 or (several and holds_floats(returned))):
+        name = getattr(function, "__name__", "It")
+        raise InputTypeError(f"{name} must take one float64 array and return a float64.")
     # Declared as strided or read-only, the array is still passed in the same way.
-    return Routine(function, types.float64(VECTOR), compiled_for=found.args)
+    return Routine(function, returned(VECTOR), compiled_for=found.args)
 
 
 @intrinsic

@@ -3,9 +3,10 @@
 import ctypes
 import inspect
 import math
-from collections.abc import Hashable
+import operator
+import struct
 from functools import cache, lru_cache
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 import numpy as np
 from llvmlite import ir
@@ -15,7 +16,6 @@ from numba.core.datamodel import models
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, register_model, unbox
-from numpy.typing import NDArray
 
 from swarmfit.compiled.arrays import CACHE_LINE, borrowed_view
 from swarmfit.compiled.cache import digest
@@ -28,6 +28,7 @@ Kind = TypeVar("Kind", bound="State")
 WORD = ir.IntType(64)
 
 NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
+PACKED = {int: "q", float: "d", bool: "q"}
 
 
 # How compiled code sees a `State`: a pointer to a header of 64-bit words, then the arrays.
@@ -121,47 +122,74 @@ class Plan:
     type: StateType
     size: int
 
-    def __init__(self, cls: Any, forms: tuple[Any, ...]) -> None:
+    def __init__(self, cls: Any, *forms: Any) -> None:
+        self.cls, self.forms = cls, dict(zip(cls._members, forms, strict=True))
         kinds: dict[str, Any] = {name: NUMBERS[kind] for name, kind in cls._numbers.items()}
         blocks: dict[str, tuple[int, tuple[int, ...]]] = {}
-        for name, form in zip(cls._members, forms, strict=True):
+        for name, form in self.forms.items():
             if isinstance(form, Plan):
                 kinds[name], blocks[name] = form.type, (form.size, ())
             elif isinstance(form, RoutineType):
                 kinds[name] = form
-            else:
-                dtype, shape = form
+            elif isinstance(form, tuple) and form[0] and not form[1].hasobject:
+                shape, dtype = form
                 kinds[name] = types.Array(from_dtype(dtype), len(shape), "C")
                 blocks[name] = dtype.itemsize * math.prod(shape), shape
+            else:
+                given = (
+                    f"an array of {form[1]} and shape {form[0]}" if type(form) is tuple else form
+                )
+                raise InputTypeError(
+                    f"The field {name!r} must be a numeric array, a State, or annotated as int, "
+                    f"float or bool; it is {given}."
+                )
         self.type = state_type(cls.__name__, tuple(kinds.items()))
-        self.header, self.offsets = np.zeros(self.type.header_size, np.int64), {}
-        self.size = whole_lines(self.header.nbytes)
+        header, self.offsets = np.zeros(self.type.header_size, np.int64), {}
+        self.size = whole_lines(header.nbytes)
         for name, (size, shape) in blocks.items():
             slot, self.offsets[name] = self.type.slots[name], self.size
-            self.header[slot : slot + 1 + len(shape)] = self.size, *shape
+            header[slot : slot + 1 + len(shape)] = self.size, *shape
             self.size += whole_lines(size)
+        self.places = header[len(cls._numbers) :].tobytes()
+        numbers = "".join(PACKED[kind] for kind in cls._numbers.values())
+        self.header = struct.Struct(f"{numbers}{len(self.places)}s")
 
 
 plan_for: Any = lru_cache(maxsize=512)(Plan)
 
 
-def form_of(name: str, value: object) -> Hashable:
-    if isinstance(value, np.ndarray) and value.ndim and not value.dtype.hasobject:
-        return value.dtype, value.shape
-    if isinstance(value, State):
-        return value._plan
-    if isinstance(value, Routine):
-        return value.type
-    raise InputTypeError(
-        f"The field {name!r} must be a numeric array, a State, or annotated as int, float "
-        f"or bool; it is {value!r}."
-    )
+def form_of(member: object) -> Any:
+    if isinstance(member, np.ndarray):
+        return member.shape, member.dtype
+    if isinstance(member, State):
+        return member._plan
+    return member.type if isinstance(member, Routine) else repr(member)
 
 
 def number_property(slot: int, kind: type) -> property:
     if kind is float:
         return property(lambda state: state._floats[slot])
-    return property(lambda state: kind(state._words[slot]))
+    if kind is bool:
+        return property(lambda state: state._words[slot] != 0)
+    return property(lambda state: state._words[slot])
+
+
+class Member:
+    """A field that is no number. Python reads few of those, so each is made on demand."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, state: Any, cls: type) -> Any:
+        if state is None:
+            return self
+        name, plan, member = self.name, state._plan, state._routines.get(self.name)
+        if type(form := plan.forms[name]) is tuple:
+            member = np.ndarray(form[0], form[1], state._memory, plan.offsets[name])
+        elif type(form) is Plan:
+            routines, member, start = member, object.__new__(form.cls), plan.offsets[name]
+            member._attach(form, state._memory, state._address, start, routines)
+        return vars(state).setdefault(name, member)
 
 
 class Memory:
@@ -169,10 +197,21 @@ class Memory:
 
     _plan: Plan
     _numba_type_: StateType
-    _memory: NDArray[np.uint8]
+    _memory: memoryview
     _address: int
     _words: Any  # Views of the memory, as int64 and as float64.
     _floats: Any
+    _routines: dict[str, Any]  # By field; for a nested state, its own.
+
+    def _attach(
+        self, plan: Plan, block: memoryview, address: int, start: int, routines: dict[str, Any]
+    ) -> None:
+        """Make this object a view of a part of the `block` at `address`."""
+        own = vars(self)
+        own["_plan"], own["_numba_type_"], own["_routines"] = plan, plan.type, routines
+        own["_memory"] = memory = block[start : start + plan.size]
+        own["_address"] = address + start
+        own["_words"], own["_floats"] = memory.cast("q"), memory.cast("d")
 
 
 @dataclass_transform(kw_only_default=True)
@@ -192,6 +231,7 @@ class State(Memory):
     _numbers: ClassVar[dict[str, type]] = {}  # They fill the header's first words, in order.
     _members: ClassVar[list[str]] = []
     _defaults: ClassVar[dict[str, Any]] = {}
+    _names: ClassVar[frozenset[str]] = frozenset()
 
     def __init_subclass__(cls) -> None:
         cls._numbers, cls._members = dict(cls._numbers), list(cls._members)
@@ -203,54 +243,43 @@ class State(Memory):
                 setattr(cls, name, number_property(len(cls._numbers), kind))
                 cls._numbers[name] = kind
             else:
+                setattr(cls, name, Member(name))
                 cls._members.append(name)
+        cls._names = frozenset([*cls._numbers, *cls._members])
 
     def __init__(self, **given: Any) -> None:
         values = self._defaults | given
-        if mismatched := values.keys() ^ {*self._numbers, *self._members}:
+        if values.keys() != self._names:
+            mismatched = sorted(values.keys() ^ self._names)
             raise InputTypeError(
-                f"Missing or unknown fields of {type(self).__name__}: {sorted(mismatched)}."
+                f"Missing or unknown fields of {type(self).__name__}: {mismatched}."
             )
-        plan = plan_for(type(self), tuple([form_of(name, values[name]) for name in self._members]))
-        memory = np.zeros(plan.size + CACHE_LINE, np.uint8)
-        address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))
-        skipped = -address % CACHE_LINE
-        memory = memory[skipped : skipped + plan.size]
-        memory[: plan.header.nbytes] = plan.header.view(np.uint8)
-        self._attach(plan, memory, address + skipped, values)
-        floats, words = self._floats, self._words
-        for slot, (name, kind) in enumerate(self._numbers.items()):
-            (floats if kind is float else words)[slot] = kind(values[name])
-        for name in self._members:
-            if isinstance(value := values[name], np.ndarray):
-                vars(self)[name][...] = value
-            elif isinstance(value, State):
-                vars(self)[name]._memory[:] = value._memory
+        members = list(map(values.__getitem__, self._members))
+        forms = list(map(form_of, members))
+        plan = plan_for(type(self), *forms)
+        block = np.zeros(plan.size + CACHE_LINE, np.uint8).data
+        address = ctypes.addressof(ctypes.c_char.from_buffer(block))
+        self._attach(plan, block, address, -address % CACHE_LINE, routines := {})
+        memory, own, offsets = self._memory, vars(self), plan.offsets
+        numbers = map(operator.call, self._numbers.values(), map(values.__getitem__, self._numbers))
+        plan.header.pack_into(memory, 0, *numbers, plan.places)
+        for name, member, form in zip(self._members, members, forms, strict=True):
+            if type(form) is tuple:
+                own[name] = array = np.ndarray(form[0], form[1], memory, offsets[name])
+                array[...] = member
+            elif type(form) is Plan:
+                memory[offsets[name] : offsets[name] + form.size] = member._memory
+                routines[name] = member._routines
             else:
-                slot = plan.type.slots[name]
-                words[slot], words[slot + 1] = value.words
-
-    def _attach(self, plan: Plan, memory: Any, address: int, like: dict[str, Any]) -> Self:
-        """Make this object a view of `memory`, whose fields are shaped `like` those given."""
-        members, data = vars(self), memory.data
-        members.update(_plan=plan, _numba_type_=plan.type, _memory=memory, _address=address)
-        members["_words"], members["_floats"] = data.cast("q"), data.cast("d")
-        for name in self._members:
-            value = members[name] = like[name]
-            if isinstance(value, np.ndarray):
-                members[name] = np.ndarray(value.shape, value.dtype, data, plan.offsets[name])
-            elif isinstance(value, State):
-                start, nested = plan.offsets[name], object.__new__(type(value))
-                part = memory[start : start + value._plan.size]
-                members[name] = nested._attach(value._plan, part, address + start, vars(value))
-        return self
+                slot, routines[name] = plan.type.slots[name], member
+                self._words[slot], self._words[slot + 1] = member.words
 
     def __setattr__(self, name: str, value: Any) -> None:
         if kind := self._numbers.get(name):
             slot = self._numba_type_.slots[name]
             (self._floats if kind is float else self._words)[slot] = kind(value)
-        elif isinstance(member := vars(self).get(name), np.ndarray):
-            member[...] = value
+        elif type(self._plan.forms.get(name)) is tuple:
+            getattr(self, name)[...] = value
         else:
             raise AttributeError(f"{type(self).__name__} has no number or array {name!r} to set.")
 

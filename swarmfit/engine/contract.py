@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,6 +37,7 @@ MOST_OBJECTIVES = 15
 SEVERAL = range(2, MOST_OBJECTIVES + 1)  # What a method for trade-offs has as its `objectives`.
 
 SCORE = np.dtype((np.record, [("value", np.float64), ("violation", np.float64)]), align=True)
+WORST = np.full(2, np.inf).view(SCORE)
 LARGEST_GAIN = 1e300
 
 
@@ -238,7 +240,7 @@ class Optimizer:
     keep: Callable[[Any, Matrix, Matrix], None] | None = None
     recommend: Callable[[Any], tuple[Vector, float, float]] | None = None
 
-    @property
+    @cached_property
     def is_compiled(self) -> bool:
         return all(is_compiled(step) for step in (self.ask, self.tell, self.keep) if step)
 
@@ -287,7 +289,7 @@ class Optimizer:
 
 def unscored(count: int) -> Scores:
     """Scores that any evaluated point beats or equals."""
-    return np.full(2 * count, np.inf).view(SCORE)
+    return WORST.repeat(count)
 
 
 @kernel(inline=True)

@@ -5,6 +5,7 @@ a compiled optimizer from one set of evaluations to the next, and `drive` is the
 """
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from swarmfit.compiled.arrays import Matrix, Vector, copy
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.routine import EVALUATE, MATRIX, Routine, call, nanoseconds, signature_of
 from swarmfit.compiled.state import State
+from swarmfit.compiled.together import compile_together
 from swarmfit.compiled.vectors import clip
 from swarmfit.engine.contract import CONTINUE, CONVERGED, Batch, unscored
 from swarmfit.engine.record import NO_TOLERANCES, Record, enter_all
@@ -101,6 +103,19 @@ def new_steps(
         gather=gather,
         tolerances=tolerances,
     )
+
+
+@lru_cache(maxsize=256)
+def compile_steps(ask: Any, tell: Any, keep: Any, state: Any, run: Any) -> None:
+    """Side by side, if they are not in the cache. The last two arguments are types."""
+    batch = run.fields["batch"]
+    step = Routine(None, signature_of(int, batch))
+    steps = Steps(
+        ask=step, tell=step, keep=NO_KEEP, keeps=False, gather=NO_GATHER, tolerances=NO_TOLERANCES
+    )
+    jobs = [(tell, state, batch), (ask, state, batch), (keep, state, MATRIX, MATRIX)]
+    jobs.append((turn, run, steps, MATRIX))
+    compile_together((step, signature_of(None, *given).args) for step, *given in jobs if step)
 
 
 class Evaluator(State):

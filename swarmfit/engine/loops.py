@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from swarmfit.compiled.arrays import Matrix
-from swarmfit.compiled.routine import Routine
+from swarmfit.compiled.routine import WHOLE, Routine, signature_of
 from swarmfit.engine import driver
 from swarmfit.engine.executors import Lent, Threads, open_workers
 from swarmfit.engine.objective import BatchObjective, Objective, ProblemObjective, as_outcomes
@@ -63,12 +63,14 @@ class ProblemLoop(Loop):
 class CompiledLoop(ProblemLoop):
     """A compiled optimizer on a compiled problem."""
 
-    def __init__(self, search: Search, objective: ProblemObjective, evaluate: Routine) -> None:
+    def __init__(
+        self, search: Search, objective: ProblemObjective, evaluate: Routine, width: int
+    ) -> None:
         super().__init__(search, objective)
-        problem: Any = objective.function
-        outcomes = np.zeros((len(search.run.batch.points), problem.outcome_count))
+        outcomes = np.zeros((len(search.run.batch.points), width))
         self.evaluator = driver.Evaluator(evaluate=evaluate, outcomes=outcomes)
-        driver.drive(search.run, search.steps, self.evaluator, 0, 0)  # Compiles, off the clock.
+        signature = signature_of(None, search.steps, self.evaluator, WHOLE, WHOLE)
+        self.drive = Routine(driver.drive, signature, search.run).enter
 
     def advance(self, deadline: float) -> None:
         search, run = self.search, self.search.run
@@ -76,7 +78,7 @@ class CompiledLoop(ProblemLoop):
             super().advance(deadline)
             return
         began, before = monotonic(), run.record.nfev
-        driver.drive(run, search.steps, self.evaluator, self.quota.evals, search.pause_at)
+        self.drive(search.steps, self.evaluator, self.quota.evals, search.pause_at)
         self.quota.learn(run.record.nfev - before, monotonic() - began)
         if run.status:
             search.go_on()

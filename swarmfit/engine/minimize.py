@@ -14,6 +14,7 @@ import numpy as np
 from swarmfit.checks import choose, flag, positive
 from swarmfit.compiled.policy import is_compiled, is_nopython
 from swarmfit.engine.bounds import broadcast, space_of
+from swarmfit.engine.compiled_constraints import constrained
 from swarmfit.engine.contract import Optimizer
 from swarmfit.engine.executors import checked_workers
 from swarmfit.engine.loops import (
@@ -187,7 +188,7 @@ def minimize(
         with an estimate of its mean. By default, `auto` finds out by repeating a point.
     constraints
         Functions whose values must be ≤ 0, or SciPy's dicts, ``LinearConstraint`` and
-        ``NonlinearConstraint``, alone or in a list.
+        ``NonlinearConstraint``, alone or in a list. ``@njit`` ones keep a compiled run compiled.
     equality_tolerance
         How far from its value an equality may be, in the constraint's own units. By default
         it is 1e-6, but within 1e-14 to 1e-7 of the size of the constraint's terms.
@@ -407,14 +408,17 @@ def make_objective(
 
 def choose_loop(search: Search, objective: Objective, workers: Any) -> Loop:
     problem: Any = objective.function
-    is_plain = isinstance(objective, ProblemObjective) and not objective.constraints
-    evaluate = problem.routine(len(search.run.batch.points)) if is_plain else None
+    is_problem = isinstance(objective, ProblemObjective)
+    evaluate = problem.routine(len(search.run.batch.points)) if is_problem else None
     if workers is not None and (workers := checked_workers(workers)) != 1:
+        frees_gil = evaluate is not None and not objective.constraints
         # With a timeout, each thread only waits for a process of its own.
-        frees_gil = evaluate is not None or getattr(objective, "timeout", None) is not None
+        frees_gil |= getattr(objective, "timeout", None) is not None
         return PoolLoop(search, objective, workers, is_compiled=frees_gil)
     if not isinstance(objective, ProblemObjective):
         return PythonLoop(search, objective)
     if evaluate and search.steps:
-        return CompiledLoop(search, objective, evaluate)
+        point, width = search.pending()[0], problem.outcome_count
+        if whole := constrained(evaluate, width, objective.constraints, point):
+            return CompiledLoop(search, objective, *whole)
     return ProblemLoop(search, objective)

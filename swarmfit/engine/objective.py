@@ -43,18 +43,23 @@ class Constraint:
 
     def over(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
         """By how much rows of values pass each finite limit."""
-        if len(self.lower) not in (1, values.shape[1]):
-            raise InputError(
-                f"{SOURCE} {values.shape[1]} values, but it has {len(self.lower)} limits."
-            )
-        sides = []
-        for limits, sign in (self.lower, -1.0), (self.upper, 1.0):
-            finite = np.isfinite(limits)
-            if finite.all():
-                sides.append(sign * (values - limits))
-            elif finite.any():
-                sides.append(sign * (values[:, finite] - limits[finite]))
-        return np.hstack(sides) if sides else values[:, :0]
+        columns, signs, limits = self.sides(values.shape[1])
+        return signs * (values[:, columns] - limits)
+
+    def sides(self, count: int) -> tuple[Any, Array, Array]:
+        """For each finite limit on `count` values: whose it is, -1 if it is lower, and itself."""
+        if len(self.lower) not in (1, count):
+            raise InputError(f"{SOURCE} {count} values, but it has {len(self.lower)} limits.")
+        limits = np.concatenate([self.lower, self.upper]).repeat(count // len(self.lower))
+        finite = np.isfinite(limits).nonzero()[0]
+        return finite % (count or 1), np.where(finite < count, -1.0, 1.0), limits[finite]
+
+    @property
+    def bare_function(self) -> Any:
+        """The user's own, if it takes one point and nothing else."""
+        if isinstance(self.function, partial) and self.function.func is with_arguments:
+            return None if self.function.args[1] else self.function.args[0]
+        return None if self.takes_rows else self.function
 
     def at(self, point: Any) -> list[float]:
         given = self.function(point)

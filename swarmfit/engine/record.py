@@ -122,6 +122,14 @@ def new_record(dim: int, most_evals: int, sign: float, noise: float, noise_key: 
     )
 
 
+def history_of(record: Record, result: float) -> History:
+    evals, values, count = record.history_evals, record.history_values, record.history_length
+    count -= bool(count and evals[count - 1] == record.nfev)
+    return History(
+        np.concatenate([evals[:count], [record.nfev]]), np.concatenate([values[:count], [result]])
+    )
+
+
 @kernel(allocates=False)
 def enter_all(
     record: Record, points: Matrix, outcomes: Matrix, tolerances: Vector, scores: Scores

@@ -27,7 +27,7 @@ from swarmfit.engine.contract import (
 )
 from swarmfit.engine.equalities import Repair
 from swarmfit.engine.problem import as_constraint_rows, as_values
-from swarmfit.engine.record import NO_TOLERANCES, History, Result, enter_all, new_record
+from swarmfit.engine.record import NO_TOLERANCES, Result, enter_all, history_of, new_record
 from swarmfit.engine.space import Space, users_error
 from swarmfit.engine.stopping import ENDLESS, RESTART, Limits, Survey, new_survey
 from swarmfit.engine.variants import as_optimizer
@@ -404,6 +404,7 @@ class Search:
         self.steps: Any = None
         ask, tell, keep = self.optimizer.ask, self.optimizer.tell, self.optimizer.keep
         if self.optimizer.is_compiled:
+            driver.compile_steps(ask, tell, keep, self.state._numba_type_, self.run._numba_type_)
             if self.repair and self.repair.progress and not keep:
                 self.steps, self.state = self.repair.wrap(self.optimizer, self.state)
             else:
@@ -461,8 +462,6 @@ class Search:
             # Whoever states a budget asks for the best point within it, and that this one is.
             success &= not self.limits.open_ended
             message = ALL_FLAT if status == driver.SETTLED else f"{message} {ALL_FLAT}"
-        evals = record.history_evals[: record.history_length]
-        earlier = evals < record.nfev
         return Result(
             x=self.space.points(best[np.newaxis])[0],
             fun=value,
@@ -472,8 +471,5 @@ class Search:
             message=message + shortfall(violation) + self.remarks,
             violation=violation,
             fun_stderr=error,
-            history=History(
-                np.append(evals[earlier], record.nfev),
-                np.append(record.history_values[: len(evals)][earlier], value),
-            ),
+            history=history_of(record, value),
         )

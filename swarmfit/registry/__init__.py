@@ -35,6 +35,8 @@ OWN_PLUGINS = {
     "swarmfit-cuda": ("kernel", "cuda"),
 }
 
+resolved = cache(resolve_name)
+
 
 def plural(kind: str) -> str:
     return f"{kind}es" if kind.endswith("s") else f"{kind}s"
@@ -69,7 +71,7 @@ class Entry:
         if not isinstance(self.target, str):
             return self.target
         try:
-            return resolve_name(self.target)
+            return resolved(self.target)
         except FAILURES as error:
             raise PluginError(
                 f"{self.name!r} of the plugin {self.provider} cannot be loaded: {error!r}. "

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import swarmfit
+from swarmfit.compiled.cache import trim
 
 COUNTING = """
 import swarmfit as sf
@@ -216,3 +218,15 @@ def test_code_from_before_a_global_changed_is_not_kept_for_the_new_value(run_pyt
     # Within a process, as everywhere in Numba, a compiled function keeps its constants.
     assert run_python("import late; late.g(); late.S = 2; print(late.f())", **cache) == "1"
     assert run_python("import late; late.S = 2; print(late.f())", **cache) == "2"
+
+
+def test_the_entries_unused_longest_go_and_other_files_stay(tmp_path):
+    names = [f"{'a' * 24}/m.f{age}-{'b' * 24}" for age in range(3)] + [f"{'c' * 24}/m.g-{'d' * 24}"]
+    files = [tmp_path / name for name in (*names, "notes.txt", f"{'a' * 24}/notes.txt")]
+    for age, file in enumerate(files):
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(bytes(100))
+        os.utime(file, (1e9 - age,) * 2)
+    trim(tmp_path, 250)
+    assert [file.exists() for file in files] == [True, True, False, False, True, True]
+    assert not files[3].parent.exists()

@@ -12,6 +12,7 @@ from scipy.optimize import Bounds, LinearConstraint, NonlinearConstraint, linpro
 
 import swarmfit as sf
 from swarmfit.engine.equalities import Repair
+from swarmfit.engine.objective import Constraint
 from swarmfit.errors import InputError
 from swarmfit.optimizers.gwo import GWO
 
@@ -228,3 +229,55 @@ def test_the_compiled_repair_visits_the_points_of_the_python_one(monkeypatch):
     assert len(judged) > 100
     assert (plain.fun, plain.nit) == (compiled.fun, compiled.nit)
     assert np.array_equal(plain.history.evals, compiled.history.evals)
+
+
+@sf.kernel
+def bowl(x):
+    return (x[0] - 1) ** 2 + (x[1] - 2) ** 2 + x[2] ** 2
+
+
+@sf.kernel
+def one_value(x):
+    x[0] += x[1]  # The point is its own to overwrite.
+    return x[0] - 1
+
+
+@sf.kernel
+def an_array(x):
+    return np.array([x[0] - x[2], x[1] * x[1]])
+
+
+@sf.kernel
+def a_tuple(x):
+    return x[0] - 0.2, x[1] - 4.0
+
+
+@sf.kernel
+def uneven(x):
+    return x[: 1 + (x[0] > 0)] - 9.0
+
+
+@pytest.mark.parametrize(
+    "constraints",
+    [
+        [one_value, NonlinearConstraint(an_array, [-1, -np.inf], [1, 0.5]), a_tuple],
+        {"type": "ineq", "fun": one_value},
+    ],
+)
+def test_compiled_constraints_stay_compiled_and_change_no_result(monkeypatch, constraints):
+    def run(function):
+        return sf.minimize(
+            function, [(-5, 5)] * 3, "de", constraints=constraints, max_evals=3000, seed=0
+        )
+
+    plain, calls, at = run(lambda x: bowl(x)), [], Constraint.at
+    monkeypatch.setattr(Constraint, "at", lambda *given: calls.append(1) or at(*given))
+    compiled = run(bowl)
+    assert len(calls) < 100
+    assert compiled.success
+    assert np.array_equal(compiled.x, plain.x)
+
+
+def test_a_compiled_constraint_must_keep_its_length():
+    with pytest.raises(InputError, match="as many values at every point"):
+        sf.minimize(bowl, [(-5, 5)] * 3, "de", constraints=uneven, seed=0)
