@@ -5,6 +5,7 @@ they were loaded from and their width is the CPU's, so one source serves all of 
 """
 
 import operator
+from itertools import zip_longest
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -180,6 +181,53 @@ def halving(vector: Any, join: Any) -> Any:
 def total(typing_context: Any, vector: Any) -> Any:
     """The sum of the lanes."""
     return halving(vector, lambda builder, low, high: builder.fadd(low, high))
+
+
+def totals(builder: Any, vectors: list[Any]) -> Any:
+    """The sums of the lanes of each, as one vector. Joined in pairs, they share the additions."""
+    count, width, step = len(vectors), vectors[0].type.count, 1
+
+    def pick(left: Any, right: Any, places: Any) -> Any:
+        return builder.shuffle_vector(left, right, ir.VectorType(INDEX, len(places))(list(places)))
+
+    while len(vectors) > 1:
+        kept = [lane + width * bool(lane & step) for lane in range(width)]
+        moved = [(lane ^ step) + width * bool(lane & step) for lane in range(width)]
+        pairs = zip_longest(vectors[::2], vectors[1::2], fillvalue=vectors[-1])
+        vectors = [builder.fadd(pick(*pair, kept), pick(*pair, moved)) for pair in pairs]
+        step *= 2
+    [sums] = vectors
+    while (width := width // 2) >= step:
+        low, high = pick(sums, sums, range(width)), pick(sums, sums, range(width, 2 * width))
+        sums = builder.fadd(low, high)
+    return pick(sums, sums, range(count))
+
+
+@intrinsic
+def add_totals(typing_context: Any, sums: Any, index: Any, vectors: Any, count: Any) -> Any:
+    """``sums[index + k] += total(vectors[k])`` for k below `count`, which should be a constant."""
+    width = vectors.dtype.lanes
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, index, count = values[0], values[1], values[3]
+        given = cgutils.unpack_tuple(builder, values[2])
+
+        def add(first: int, group: list[Any]) -> None:
+            at = builder.add(index, index.type(first + len(group) - 1))
+            last = pointer_to(context, builder, sums, array, at, sums.dtype, 1)
+            kind = ir.VectorType(ir.DoubleType(), len(group))
+            place = builder.bitcast(builder.gep(last, [INDEX(1 - len(group))]), kind.as_pointer())
+            new = builder.fpext(totals(builder, group), kind)
+            builder.store(builder.fadd(builder.load(place, align=8), new), place, align=8)
+
+        for wanted in range(1, len(given) + 1):
+            with builder.if_then(builder.icmp_signed("==", count, count.type(wanted))):
+                for first in range(0, wanted, width):
+                    add(first, given[first : min(first + width, wanted)])
+        return context.get_dummy_value()
+
+    is_double = sums.dtype == types.float64
+    return (types.none(sums, types.intp, vectors, types.intp), generate) if is_double else None
 
 
 @intrinsic

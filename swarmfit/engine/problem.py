@@ -138,8 +138,8 @@ class Problem(ABC):
         """The values that are ≤ 0 at a feasible point."""
         return self.outcomes(x)[..., self.objectives :]
 
-    def outcomes(self, x: Any) -> Matrix:
-        # Every call converts to the one array type that the kernels are compiled for.
+    def _points(self, x: Any) -> Matrix:
+        """A point or rows of them, as the one array type that the kernels are compiled for."""
         if type(x) is not np.ndarray or x.dtype.kind != "f":
             x = as_numbers(x, f"{self.name} was given", "numbers")
         points = x.astype(float, "C", copy=not x.flags.carray)
@@ -148,6 +148,10 @@ class Problem(ABC):
                 f"{self.name} takes a point of {self.dim} numbers, or rows of such points, "
                 f"not an array of shape {points.shape}."
             )
+        return points
+
+    def outcomes(self, x: Any) -> Matrix:
+        points = self._points(x)
         if self.has_integers:
             points = np.where(self.space.scales == ROUNDED, np.floor(points + 0.5), points)
         rows = points if points.ndim == 2 else points[np.newaxis]

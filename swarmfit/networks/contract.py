@@ -36,7 +36,7 @@ class Network(ABC):
     gradient
         Optional. ``gradient(layout, weights, inputs, outputs, work, seeds, sums)`` follows a
         forward pass, and adds the derivative of ``sum(seeds * outputs)`` by each weight to the
-        float64 `sums`. It may overwrite `seeds`.
+        float64 `sums`. It may overwrite `seeds` and `work`.
     jacobian
         Optional, beside `gradient`. It has a `matrix` in place of `sums`, and fills
         ``matrix[weight]``, shaped ``(vectors, lanes)``, with that derivative row by row.

@@ -58,10 +58,10 @@ def pack_into(packed: Floats, table: Any) -> Floats:
     return packed
 
 
-def vectors_per_piece(network: Network) -> int:
-    """How many vectors to take through the network at once."""
+def vectors_per_piece(network: Network, room: int = PIECE_BYTES) -> int:
+    """How many vectors to take through the network at once, to stay within `room` bytes."""
     columns = network.inputs + sum(network.hidden) + network.outputs
-    return max(LEAST_VECTORS, min(MOST_VECTORS, PIECE_BYTES // (columns * VECTOR_BYTES)))
+    return max(LEAST_VECTORS, min(MOST_VECTORS, room // (columns * VECTOR_BYTES)))
 
 
 # The CPU back end of the fitness.
@@ -107,6 +107,13 @@ def span_loss(rows: PackedRows, span: int, weights: Floats, work: Floats) -> flo
     return total(sums)
 
 
+@kernel(inline=True, allocates=False)
+def convert(population: Matrix, member: int, weights: Floats) -> None:
+    """A member's weights, at the precision of the rows."""
+    for index in range(len(weights)):
+        weights[index] = population[member, index]
+
+
 @kernel
 def run_jobs(rows: PackedRows, population: Matrix, sums: Matrix, first: int, end: int) -> None:
     """Fill items `first` to `end` of `sums`, which has a row for each span."""
@@ -114,8 +121,7 @@ def run_jobs(rows: PackedRows, population: Matrix, sums: Matrix, first: int, end
     weights = np.empty(population.shape[1], rows.inputs.dtype)
     for job in range(first, end):
         span, member = divmod(job, len(population))
-        for index in range(len(weights)):
-            weights[index] = population[member, index]
+        convert(population, member, weights)
         sums[span, member] = span_loss(rows, span, weights, work)
 
 
@@ -180,14 +186,18 @@ class CpuBackend(Kernel):
         self.work = len(X) * row_cost(network) * dtype.itemsize
         self.fewest_to_share = 2 * THREAD_WORK / self.work if self.threads > 1 else np.inf
 
+    def sharing(self, passes: int) -> tuple[int, int]:
+        """The threads that so many forward passes pay for, and the tasks to cut them into."""
+        worthwhile = max(1, int(passes * self.work / THREAD_WORK))
+        threads = min(self.threads, worthwhile)
+        return threads, threads * min(SHARES_PER_THREAD, worthwhile // threads)
+
     def evaluate(self, weights: Matrix, losses: Matrix) -> None:
         if len(weights) < self.fewest_to_share:
             self.serial.enter(weights, losses)
             return
         sums = np.empty((self.spans, len(weights)))
-        worthwhile = int(len(weights) * self.work / THREAD_WORK)
-        threads = min(self.threads, worthwhile)
-        parts = threads * min(SHARES_PER_THREAD, worthwhile // threads)
+        threads, parts = self.sharing(len(weights))
 
         def run_part(part: int) -> None:
             first, end = (sums.size * edge // parts for edge in (part, part + 1))
@@ -233,16 +243,25 @@ def scatter(packed: Floats, out: Matrix, start: int) -> None:
 
 @kernel
 def run_forward(
-    plan: Forward, weights: Vector, centre: Vector, spread: Vector, X: Matrix, out: Matrix
+    plan: Forward,
+    population: Matrix,
+    centre: Vector,
+    spread: Vector,
+    X: Matrix,
+    out: Matrix,
+    first: int,
 ) -> None:
-    work = scratch(out, plan.piece * (plan.work_columns + X.shape[1] + out.shape[1]))
+    """Fill each member's matrix in `out`, from row `first` on."""
+    columns = out.shape[2]
+    work = scratch(out, plan.piece * (plan.work_columns + X.shape[1] + columns))
     for start in range(0, len(X), plan.piece * LANES):
         vectors = min(plan.piece, -((start - len(X)) // LANES))
         inputs = block(work, vectors, plan.work_columns, X.shape[1])
-        outputs = block(work, vectors, plan.work_columns + X.shape[1], out.shape[1])
+        outputs = block(work, vectors, plan.work_columns + X.shape[1], columns)
         gather(X, start, centre, spread, inputs)
-        call(plan.forward, weights, inputs, outputs, work)
-        scatter(outputs, out, start)
+        for member in range(len(population)):
+            call(plan.forward, population[member], inputs, outputs, work)
+            scatter(outputs, out[member, first : first + len(X)], start)
 
 
 @lru_cache(maxsize=64)
@@ -252,7 +271,8 @@ def routine_for(network: Network) -> Routine:
         work_columns=network.work_columns,
         piece=vectors_per_piece(network),
     )
-    return Routine(run_forward, signature_of(None, VECTOR, VECTOR, VECTOR, ANY_ROWS, MATRIX), plan)
+    signature = signature_of(None, MATRIX, VECTOR, VECTOR, ANY_ROWS, np.empty((1, 1, 1)), 0)
+    return Routine(run_forward, signature, plan)
 
 
 def predict(
@@ -262,24 +282,24 @@ def predict(
     centre: Vector | None = None,
     spread: Vector | None = None,
 ) -> Matrix:
-    """The network gets ``(X - centre) / spread``."""
+    """The network gets ``(X - centre) / spread``. Rows of `weights` give a matrix each."""
     X, columns = np.asarray(X, float), (network.inputs,)
     centre = np.zeros(columns) if centre is None else centre
     spread = np.ones(columns) if spread is None else spread
-    vectors = [np.ascontiguousarray(each, float) for each in (weights, centre, spread)]
-    if [each.shape for each in vectors] != [(network.size,), columns, columns]:
+    weights, *scaling = (np.ascontiguousarray(each, float) for each in (weights, centre, spread))
+    if weights.shape[-1] != network.size or any(each.shape != columns for each in scaling):
         raise InputError(f"The weights or the scaling do not fit {network}.")
     if X.shape[1:] != columns:
         raise InputError(f"Rows of the shape {X.shape} do not fit {network}.")
-    enter, out = routine_for(network).enter, np.empty((len(X), network.outputs))
-    step = max(LEAST_PART_ROWS, PART_WORK // row_cost(network))
+    enter, population = routine_for(network).enter, weights.reshape(-1, network.size)
+    out = np.empty((len(population), len(X), network.outputs))
+    step = max(LEAST_PART_ROWS, PART_WORK // (row_cost(network) * max(1, len(population))))
 
     def run_part(part: int) -> None:
-        rows = slice(part * step, (part + 1) * step)
-        enter(*vectors, X[rows], out[rows])
+        enter(population, *scaling, X[part * step : (part + 1) * step], out, part * step)
 
     if len(X) <= step:
         run_part(0)
     else:
         share_out(run_part, -(-len(X) // step), available_threads())
-    return out
+    return out.reshape(weights.shape[:-1] + out.shape[1:])

@@ -1,32 +1,50 @@
 """A network's loss on fixed rows, with its gradient and its Gauss-Newton curvature."""
 
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 
-from swarmfit.compiled.arrays import VECTOR_BYTES, Floats, Matrix, Vector, aligned_zeros
+from swarmfit.compiled.arrays import VECTOR_BYTES, Floats, Matrix, Vector, aligned_zeros, flat
 from swarmfit.compiled.policy import kernel
-from swarmfit.compiled.routine import VECTOR, Routine, call, signature_of
+from swarmfit.compiled.routine import MATRIX, VECTOR, Routine, call, signature_of
 from swarmfit.compiled.state import State
 from swarmfit.compiled.threads import share_out
 from swarmfit.compiled.vectors import block, scratch, splat, total
 from swarmfit.errors import InputError
 from swarmfit.networks.contract import Network
-from swarmfit.networks.cpu_backend import CpuBackend, PackedRows, forward_routine, plus_losses
+from swarmfit.networks.cpu_backend import (
+    SHARES_PER_THREAD,
+    CpuBackend,
+    PackedRows,
+    convert,
+    forward_routine,
+    plus_losses,
+    vectors_per_piece,
+)
 from swarmfit.networks.losses import OWN_LOSS, apply_own, fill_curvature_root, fill_slopes
 
-# At once: enough rows to pay for adding up each weight's lanes.
-GRADIENT_VECTORS = max(8, 1024 // VECTOR_BYTES)
-PART_VECTORS = 512  # A thread's share of the gradient. Parts are added in a fixed order.
+# At once: enough rows to pay for adding up each weight's lanes, if the second-level cache has room.
+GRADIENT_VECTORS, GRADIENT_BYTES = max(8, 1024 // VECTOR_BYTES), 512 * 1024
+GRADIENT_COST = 3  # In forward passes.
 MOST_PARTS = 64
 JACOBIAN_BYTES = 512 * 1024  # A block of the Jacobian stays in cache until BLAS has read it.
 LEAST_JACOBIAN_ROWS = 1024
+
+# The spans of rows are grouped into parts. A gradient is the sum of its parts in a fixed order, so
+# as with the loss, neither threads nor the size of the population change a single bit.
 
 
 class Pass(State):
     trace: Routine
     derive: Routine  # The network's `gradient` or its `jacobian`.
+
+
+class Parts(State):
+    kernels: Pass
+    piece: int  # In vectors.
+    spans: int
+    count: int
 
 
 @kernel(inline=True)
@@ -41,34 +59,55 @@ def workspace(rows: PackedRows, vectors: int) -> Floats:
     return scratch(rows.inputs, vectors * (rows.work_columns + 2 * rows.targets.shape[1]))
 
 
-@kernel
-def add_gradient(
-    rows: PackedRows, plan: Pass, weights: Floats, first: int, end: int, sums: Vector
-) -> float:
-    """Add the gradient on vectors `first` to `end` to `sums`, and return the loss there."""
-    return gradient_in(
-        workspace(rows, GRADIENT_VECTORS), rows, plan, weights, range(first, end), sums
-    )
-
-
 @kernel(allocates=False)
-def gradient_in(
-    work: Floats, rows: PackedRows, plan: Pass, weights: Floats, vectors: range, sums: Vector
+def add_span(
+    rows: PackedRows, parts: Parts, span: int, weights: Floats, work: Floats, sums: Vector
 ) -> float:
-    loss, first, end = 0.0, vectors.start, vectors.stop
-    for start in range(first, end, GRADIENT_VECTORS):
-        stop = min(start + GRADIENT_VECTORS, end)
+    """Add a span's gradient to `sums`, and return its loss."""
+    losses, end = 0.0 * splat(rows.shares, 0), min((span + 1) * rows.span, len(rows.inputs))
+    for start in range(span * rows.span, end, parts.piece):
+        stop = min(start + parts.piece, end)
         inputs = rows.inputs[start:stop]
         targets, shares = rows.targets[start:stop], rows.shares[start:stop]
         outputs, seeds = blocks(rows, work, stop - start)
-        call(plan.trace, weights, inputs, outputs, work)
+        call(parts.kernels.trace, weights, inputs, outputs, work)
         if rows.loss == OWN_LOSS:
             apply_own(rows.slope, outputs, targets, shares, seeds)
         else:
             fill_slopes(rows.loss, outputs, targets, shares, seeds)
-        call(plan.derive, weights, inputs, outputs, work, seeds, sums)
-        loss += total(plus_losses(rows, 0.0 * splat(shares, 0), outputs, targets, shares))
-    return loss
+        call(parts.kernels.derive, weights, inputs, outputs, work, seeds, sums)
+        losses = plus_losses(rows, losses, outputs, targets, shares)
+    return total(losses)
+
+
+@kernel
+def run_parts(
+    rows: PackedRows,
+    parts: Parts,
+    population: Matrix,
+    first: int,
+    end: int,
+    values: Vector,
+    gradients: Matrix,
+) -> None:
+    """Fill `values` and `gradients`, which are zero, with the sum of parts `first` to `end`."""
+    work = workspace(rows, parts.piece)
+    weights = np.empty(population.shape[1], rows.inputs.dtype)
+    losses, sums = values, gradients
+    for part in range(first, end):
+        if part > first:
+            losses, sums = np.zeros(len(values)), np.zeros(gradients.shape)
+        spans = parts.spans * part // parts.count, parts.spans * (part + 1) // parts.count
+        for span in range(spans[0], spans[1]):
+            for member in range(len(population)):
+                convert(population, member, weights)
+                losses[member] += add_span(rows, parts, span, weights, work, sums[member])
+        for totals, own in (values, losses), (flat(gradients), flat(sums)):
+            for index in range(len(own)):
+                own[index] *= rows.scale
+            # A loop of its own: a fused multiply-add would round unlike the threads' sum of parts.
+            for index in range(len(own) if part > first else 0):
+                totals[index] += own[index]
 
 
 @kernel
@@ -83,6 +122,53 @@ def fill_jacobian(
     call(plan.trace, weights, inputs, outputs, work)
     fill_curvature_root(rows.loss, outputs, targets, shares, part, seeds)
     call(plan.derive, weights, inputs, outputs, work, seeds, matrix)
+
+
+def pass_for(network: Network, packed: Floats, derive: Any, result: Any) -> Pass:
+    row, kind = packed.ravel(), type(network)
+    signature = signature_of(None, row, packed, packed, row, packed, result)
+    return Pass(
+        trace=forward_routine(network, packed, kind.trace or kind.forward),
+        derive=Routine(derive, signature, network.layout_for(packed.dtype)),
+    )
+
+
+class CpuGradient:
+    """The losses and gradients of a population, on the rows of a back end."""
+
+    def __init__(self, network: Network, backend: CpuBackend) -> None:
+        self.backend, rows = backend, backend.rows
+        fitting = vectors_per_piece(network, GRADIENT_BYTES)
+        self.count = min(backend.spans, MOST_PARTS)
+        self.parts = Parts(
+            kernels=pass_for(network, rows.inputs, type(network).gradient, VECTOR),
+            piece=max(rows.piece, min(GRADIENT_VECTORS, fitting)),
+            spans=backend.spans,
+            count=self.count,
+        )
+        signature = signature_of(None, self.parts, MATRIX, 0, 0, VECTOR, MATRIX)
+        self.serial = Routine(run_parts, signature, rows)
+
+    def __call__(self, population: Matrix) -> tuple[Vector, Matrix]:
+        members, enter = len(population), self.serial.enter
+        if GRADIENT_COST * members < self.backend.fewest_to_share:
+            values, gradients = np.zeros(members), np.zeros(population.shape)
+            enter(self.parts, population, 0, self.count, values, gradients)
+            return values, gradients
+        threads, tasks = self.backend.sharing(GRADIENT_COST * members)
+        # A task takes some members on every part; if there are too few, on one part each.
+        copies = self.count if members < SHARES_PER_THREAD * threads else 1
+        groups, step = min(members, -(-tasks // copies)), self.count // copies
+        losses, sums = np.zeros((copies, members)), np.zeros((copies, *population.shape))
+
+        def run_task(task: int) -> None:
+            copy, group = divmod(task, groups)
+            own = slice(members * group // groups, members * (group + 1) // groups)
+            first, end = copy * step, (copy + 1) * step
+            enter(self.parts, population[own], first, end, losses[copy, own], sums[copy, own])
+
+        share_out(run_task, copies * groups, threads)
+        return reduce(np.add, losses), reduce(np.add, sums)
 
 
 class NetworkLoss:
@@ -105,22 +191,14 @@ class NetworkLoss:
         self.rows, self.total_share = self.backend.rows, len(X)
         self.next_vector, self.buffer = 0, aligned_zeros((0,), self.dtype)
 
-    def plan(self, derive: Any, result: Any) -> Pass:
-        flat, packed = self.rows.inputs.ravel(), self.rows.inputs
-        signature = signature_of(None, flat, packed, packed, flat, packed, result)
-        kind = type(self.network)
-        return Pass(
-            trace=forward_routine(self.network, self.rows.inputs, kind.trace or kind.forward),
-            derive=Routine(derive, signature, self.network.layout_for(self.dtype)),
-        )
-
     @cached_property
-    def gradient_pass(self) -> Pass:
-        return self.plan(type(self.network).gradient, VECTOR)
+    def gradient(self) -> CpuGradient:
+        return CpuGradient(self.network, self.backend)
 
     @cached_property
     def jacobian_pass(self) -> Pass:
-        return self.plan(type(self.network).jacobian, self.rows.inputs)
+        packed = self.rows.inputs
+        return pass_for(self.network, packed, type(self.network).jacobian, packed)
 
     def checked(self, weights: Vector, dtype: Any) -> Any:
         if weights.shape != (self.network.size,):
@@ -133,22 +211,8 @@ class NetworkLoss:
         return float(losses[0, 0])
 
     def value_and_gradient(self, weights: Vector) -> tuple[float, Vector]:
-        given, plan = self.checked(weights, self.dtype), self.gradient_pass
-        vectors = len(self.rows.inputs)
-        parts = min(-(-vectors // PART_VECTORS), MOST_PARTS)
-        if parts == 1:
-            whole = np.zeros(len(given))
-            loss = add_gradient(self.rows, plan, given, 0, vectors, whole)
-            return loss * self.rows.scale, whole * self.rows.scale
-        sums = np.zeros((parts, len(given) + 1))
-
-        def run_part(part: int) -> None:
-            first, end = vectors * part // parts, vectors * (part + 1) // parts
-            sums[part, -1] = add_gradient(self.rows, plan, given, first, end, sums[part])
-
-        share_out(run_part, parts, self.threads)
-        means = sums.sum(axis=0) * self.rows.scale
-        return float(means[-1]), means[:-1]
+        values, gradients = self.gradient(self.checked(weights, float)[np.newaxis])
+        return float(values[0]), gradients[0]
 
     def curvature(self, weights: Vector, most_rows: float = np.inf) -> Floats:
         """The Gauss-Newton matrix. With `most_rows`, an estimate from the next rows in turn."""

@@ -1,6 +1,8 @@
 """A network's loss as a problem whose points are weights."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,15 +10,18 @@ from scipy.linalg import solve_triangular
 
 from swarmfit.checks import choose, positive, whole
 from swarmfit.compiled.arrays import Floats, Matrix, Vector
+from swarmfit.compiled.bound import Bound
 from swarmfit.compiled.linalg import cholesky, dot
 from swarmfit.compiled.policy import kernel
-from swarmfit.compiled.routine import EVALUATE, Routine, call
+from swarmfit.compiled.routine import EVALUATE, VECTOR, Routine, call, signature_of
 from swarmfit.compiled.state import State
 from swarmfit.compiled.vectors import block, load, scratch, splat, store, total
-from swarmfit.engine.problem import KernelProblem, RoutineProblem, as_numbers
+from swarmfit.engine.problem import FLOAT, KernelProblem, RoutineProblem, as_numbers
 from swarmfit.errors import InputError
+from swarmfit.networks.calls import Gradients, Losses, gradients_of, lone_loss, losses_of
 from swarmfit.networks.contract import Kernel, Network, check_class_count, make_network
-from swarmfit.networks.cpu_backend import PackedRows
+from swarmfit.networks.cpu_backend import CpuBackend, PackedRows, predict
+from swarmfit.networks.derivatives import CpuGradient
 from swarmfit.networks.functions import loss_name
 from swarmfit.networks.training.samples import TrainingSet
 from swarmfit.registry import registry
@@ -130,7 +135,7 @@ class NetworkFitness(KernelProblem):
         threads: int | None = None,
     ) -> None:
         precision = choose("dtype", getattr(dtype, "__name__", str(dtype)), PRECISIONS)
-        X, y = as_table("X", X, precision), as_table("y", y, precision)
+        X, y, given = as_table("X", X, precision), as_table("y", y, precision), y
         if len(X) != len(y):
             raise InputError(f"X has {len(X)} rows but y has {len(y)}; each row is one sample.")
         loss, shares = loss_name(loss), row_weights(sample_weight, len(X))
@@ -141,7 +146,8 @@ class NetworkFitness(KernelProblem):
             network = make_network(network, *shape, activation, output_activation)
         elif (network.inputs, network.outputs) != (X.shape[1], y.shape[1]):
             raise InputError(f"The columns of X and y do not fit {network}.")
-        self.network = network
+        self.network, self._backend_name = network, backend
+        self._is_flat = np.ndim(given) == network.outputs == 1
         kind: type[Kernel] = registry().load("kernel", backend)
         for what, wanted, offered in (
             ("network", [name_of(network)] if kind.networks else [], kind.networks),
@@ -172,6 +178,89 @@ class NetworkFitness(KernelProblem):
 
     def routine(self, batch_size: int) -> Routine | None:
         return self.backend.routine(batch_size)
+
+    def __call__(self, x: Any) -> Any:
+        # Other libraries' optimizers come this way with every vector, so each step counts.
+        is_plain = type(x) is np.ndarray and x.shape == (self.dim,) and x.dtype == FLOAT
+        if is_plain and x.flags.carray and not self.noise and (lone := self._lone):
+            return lone.enter(x)
+        return super().__call__(x)
+
+    @cached_property
+    def _lone(self) -> Routine | None:
+        """One vector's loss, unless that pays for threads or a subclass may have changed it."""
+        if type(self) is not NetworkFitness or not (evaluate := self.routine(1)):
+            return None
+        losses = Losses(evaluate=evaluate, dim=self.dim)
+        return Routine(lone_loss, signature_of(float, VECTOR), losses)
+
+    @cached_property
+    def _gradient(self) -> CpuGradient:
+        if type(self.backend) is not CpuBackend:
+            raise InputError(
+                f"The back end {self._backend_name!r} has no gradient. Use backend='cpu'."
+            )
+        if type(self.network).gradient is None:
+            raise InputError(f"The network {name_of(self.network)!r} has no gradient.")
+        return CpuGradient(self.network, self.backend)
+
+    def value_and_gradient(self, weights: Any) -> tuple[Any, Matrix]:
+        """The loss and its derivative by each weight, for one vector or a population.
+
+        >>> fitness = NetworkFitness([[1.0], [2.0]], [2.0, 4.0], hidden=())
+        >>> fitness.value_and_gradient([0.0, 0.0])
+        (10.0, array([-10.,  -6.]))
+
+        Returns
+        -------
+        A float for a vector, or one for each row; and float64 gradients in the shape of `weights`.
+        """
+        points = self._points(weights)
+        values, gradients = self._gradient(points.reshape(-1, self.dim))
+        return (float(values[0]), gradients[0]) if points.ndim == 1 else (values, gradients)
+
+    def predict(self, weights: Any, X: Any) -> Matrix:
+        """The network's outputs for the rows `X`, in float64. For cross-entropy they are logits.
+
+        >>> fitness = NetworkFitness([[1.0], [2.0]], [2.0, 4.0], hidden=())
+        >>> fitness.predict([2.0, 0.5], [[3.0], [4.0]])
+        array([6.5, 8.5])
+
+        Returns
+        -------
+        An array of the shape ``(rows, outputs)``, or ``(rows,)`` for the one output of a flat `y`.
+        For a population, an axis of its members comes first.
+        """
+        table = as_table("X", X, FLOAT)
+        if table.shape[1] != self.network.inputs:
+            raise InputError(
+                f"X must have {self.network.inputs} columns and one sample a row, "
+                f"but its shape is {np.shape(X)}."
+            )
+        outputs = predict(self.network, self._points(weights), table)
+        return outputs[..., 0] if self._is_flat else outputs
+
+    def for_numba(self, *, gradient: bool = False) -> Callable[[Any], Any]:
+        """The fitness, or with `gradient` its `value_and_gradient`, for ``@njit`` code to call.
+
+        >>> loss = NetworkFitness([[1.0], [2.0]], [2.0, 4.0], hidden=()).for_numba()
+        >>> loss(np.zeros(2))
+        10.0
+
+        Returns
+        -------
+        A function of an array: one vector or a population. It runs on the calling thread, and
+        keeps the rows alive. Where compiled code reads it as a global, they are never freed.
+        """
+        if gradient:
+            found = self._gradient
+            plan = Gradients(run_parts=found.serial, parts=found.parts, dim=self.dim)
+            return Bound(gradients_of, plan)
+        if not (evaluate := self.routine(0)):  # An empty batch is never one for threads.
+            raise InputError(
+                f"Numba code cannot call the back end {self._backend_name!r}. Use backend='cpu'."
+            )
+        return Bound(losses_of, Losses(evaluate=evaluate, dim=self.dim))
 
 
 class Projection(State):

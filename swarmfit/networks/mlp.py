@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy import uint64
 
 from swarmfit.compiled.arrays import Floats, Indices, Matrix, Vector, flat
 from swarmfit.compiled.policy import kernel
@@ -14,6 +13,7 @@ from swarmfit.compiled.state import State
 from swarmfit.compiled.vectors import (
     REGISTERS,
     Lanes,
+    add_totals,
     block,
     clip,
     load,
@@ -31,8 +31,10 @@ from swarmfit.registry import registry
 TILE = 6  # The most units whose sums stay in registers together.
 # After few inputs, the CPU can overlap the end of a narrower tile with the start of the next.
 FEW_INPUTS, SHORT_TILE = 24, 4
+# The units in a tile of the gradient. With its four inputs, it fills 31 registers of 32, or all 16.
+GRADIENT_TILE = 6 if REGISTERS == 4 else 3
 
-Three: TypeAlias = tuple[Lanes, Lanes, Lanes]
+Six: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
 
 # Half the range of inputs over which each squashing function responds.
 ACTIVE_RANGE = {"tanh": 2.0, "logistic": 4.0}
@@ -41,11 +43,12 @@ ACTIVE_RANGE = {"tanh": 2.0, "logistic": 4.0}
 # The forward pass of a stack of dense layers.
 #
 # A layer's weights are its C-ordered ``(inputs, units)`` matrix and then its biases. `work` holds
-# the hidden layers' activations, one layer after another, and then as much room for their deltas.
+# the hidden layers' activations, one layer after another. Their deltas later replace them.
 
 
 class Layers(State):
     sizes: Indices  # The inputs, then each layer's units.
+    starts: Indices  # Each hidden layer's first column in `work`, and then the number of them all.
     activations: Indices
     value: Routine  # These two are those of a plugin's activation.
     slope: Routine
@@ -123,9 +126,7 @@ def lone_sum(weights: Floats, sums: Floats, target: Floats) -> None:
 @kernel(inline=True)
 def own_slopes(layers: Layers, layer: int, work: Floats, like: Floats) -> Floats:
     """Where a plugin's activation leaves its slopes, which its values need not give away."""
-    first = 0
-    for other in range(len(layers.sizes) - 2):
-        first += layers.sizes[other + 1] * (3 if other < layer else 2)
+    first = layers.starts[-1] + layers.starts[layer]
     return block(work, len(like), first, layers.sizes[layer + 1])
 
 
@@ -190,99 +191,99 @@ def backward(weights: Floats, kind: int, source: Floats, deltas: Floats, earlier
                 c += delta * splat(weights, k * units + unit)
                 d += delta * splat(weights, m * units + unit)
             at = vector * inputs
-            store(earlier, at + i, activations.times_slope(kind, load(source, at + i), a))
-            store(earlier, at + j, activations.times_slope(kind, load(source, at + j), b))
-            store(earlier, at + k, activations.times_slope(kind, load(source, at + k), c))
-            store(earlier, at + m, activations.times_slope(kind, load(source, at + m), d))
-
-
-@kernel
-def layer_blocks(
-    layers: Layers, layer: int, inputs: Floats, work: Floats, seeds: Floats
-) -> tuple[int, Floats, Floats]:
-    """Where a layer's weights start, its inputs, and its deltas."""
-    sizes, first_weight, first_column, hidden = layers.sizes, 0, 0, 0
-    for earlier in range(len(sizes) - 2):
-        hidden += sizes[earlier + 1]
-        if earlier < layer:
-            first_weight += (sizes[earlier] + 1) * sizes[earlier + 1]
-            first_column += sizes[earlier + 1]
-    source = (
-        block(work, len(inputs), first_column - sizes[layer], sizes[layer]) if layer else inputs
-    )
-    if layer == len(sizes) - 2:
-        return first_weight, source, seeds
-    return first_weight, source, block(work, len(inputs), hidden + first_column, sizes[layer + 1])
+            a = activations.times_slope(kind, load(source, at + i), a)
+            b = activations.times_slope(kind, load(source, at + j), b)
+            c = activations.times_slope(kind, load(source, at + k), c)
+            d = activations.times_slope(kind, load(source, at + m), d)
+            # Only now, as `earlier` may be `source`.
+            store(earlier, at + i, a)
+            store(earlier, at + j, b)
+            store(earlier, at + k, c)
+            store(earlier, at + m, d)
 
 
 @kernel(allocates=False)
-def fill_deltas(
-    layers: Layers, weights: Floats, inputs: Floats, outputs: Floats, work: Floats, seeds: Floats
-) -> None:
-    kinds = layers.activations
-    for at in range(len(seeds) * seeds.shape[1]):
-        store(seeds, at, activations.times_slope(kinds[-1], load(outputs, at), load(seeds, at)))
-    for layer in range(len(kinds) - 1, 0, -1):
-        first_weight, source, deltas = layer_blocks(layers, layer, inputs, work, seeds)
-        earlier = layer_blocks(layers, layer - 1, inputs, work, seeds)[2]
-        backward(weights[first_weight:], kinds[layer - 1], source, deltas, earlier)
-        if kinds[layer - 1] == activations.OWN:
-            slopes = own_slopes(layers, layer - 1, work, earlier)
-            for at in range(len(earlier) * earlier.shape[1]):
-                store(earlier, at, load(earlier, at) * load(slopes, at))
+def lone_backward(weights: Floats, kind: int, source: Floats, deltas: Floats, sums: Vector) -> None:
+    """`add_products`, and `backward` in place, as one pass for a layer of one unit."""
+    inputs, zero = source.shape[1], 0.0 * splat(deltas, 0)
+    for i in range(inputs):
+        weight, products = splat(weights, i), zero
+        for vector in range(len(source)):
+            x, delta = load(source, vector * inputs + i), load(deltas, vector)
+            products += x * delta
+            store(source, vector * inputs + i, activations.times_slope(kind, x, weight * delta))
+        sums[i] += total(products)
 
 
 @kernel(inline=True, allocates=False)
-def register(packed: Floats, vector: int, column: int, part: int) -> Lanes:
-    """Past the last column, that one again."""
-    columns = packed.shape[1]
-    return load_register(packed, (vector * columns + min(column, columns - 1)) * REGISTERS + part)
+def plus(six: Six, x: Lanes, by: Six) -> Six:
+    a, b, c, d, e, f = six
+    return a + x * by[0], b + x * by[1], c + x * by[2], d + x * by[3], e + x * by[4], f + x * by[5]
 
 
 @kernel(inline=True, allocates=False)
-def plus(three: Three, x: Lanes, deltas: Three) -> Three:
-    return three[0] + x * deltas[0], three[1] + x * deltas[1], three[2] + x * deltas[2]
-
-
-@kernel(inline=True, allocates=False)
-def add_totals(three: Three, sums: Vector, at: int, count: int) -> None:
-    if count > 0:
-        sums[uint64(at)] += total(three[0])
-    if count > 1:
-        sums[uint64(at + 1)] += total(three[1])
-    if count > 2:
-        sums[uint64(at + 2)] += total(three[2])
+def product_tiles(source: Floats, deltas: Floats, sums: Vector, unit: int, count: int) -> None:
+    """The gradient for `count` units. Inlined with a constant, the others are dropped."""
+    inputs, units, last = source.shape[1], deltas.shape[1], count - 1
+    zero = 0.0 * load_register(source, 0)
+    for i in range(0, inputs, 4):
+        j, k, m = min(i + 1, inputs - 1), min(i + 2, inputs - 1), min(i + 3, inputs - 1)
+        a = b = c = d = zero, zero, zero, zero, zero, zero
+        for vector in range(len(source)):
+            for part in range(REGISTERS):
+                at = (vector * units + unit) * REGISTERS + part
+                six = (
+                    load_register(deltas, at),
+                    load_register(deltas, at + min(1, last) * REGISTERS),
+                    load_register(deltas, at + min(2, last) * REGISTERS),
+                    load_register(deltas, at + min(3, last) * REGISTERS),
+                    load_register(deltas, at + min(4, last) * REGISTERS),
+                    load_register(deltas, at + min(5, last) * REGISTERS),
+                )
+                at = vector * inputs * REGISTERS + part
+                a = plus(a, load_register(source, at + i * REGISTERS), six)
+                b = plus(b, load_register(source, at + j * REGISTERS), six)
+                c = plus(c, load_register(source, at + k * REGISTERS), six)
+                d = plus(d, load_register(source, at + m * REGISTERS), six)
+        add_totals(sums, i * units + unit, a, count)
+        if j > i:
+            add_totals(sums, j * units + unit, b, count)
+        if k > j:
+            add_totals(sums, k * units + unit, c, count)
+        if m > k:
+            add_totals(sums, m * units + unit, d, count)
 
 
 @kernel(allocates=False)
 def add_products(source: Floats, deltas: Floats, sums: Vector) -> None:
-    """A layer's part of the gradient, in tiles of four inputs and three units."""
-    vectors, inputs, units = len(source), source.shape[1], deltas.shape[1]
-    zero = 0.0 * load_register(source, 0)
-    for i in range(0, inputs, 4):
-        for unit in range(0, units, 3):
-            a = b = c = d = zero, zero, zero
-            for vector in range(vectors):
-                for part in range(REGISTERS):
-                    three = (
-                        register(deltas, vector, unit, part),
-                        register(deltas, vector, unit + 1, part),
-                        register(deltas, vector, unit + 2, part),
-                    )
-                    a = plus(a, register(source, vector, i, part), three)
-                    b = plus(b, register(source, vector, i + 1, part), three)
-                    c = plus(c, register(source, vector, i + 2, part), three)
-                    d = plus(d, register(source, vector, i + 3, part), three)
-            at, count = i * units + unit, units - unit
-            add_totals(a, sums, at, count)
-            add_totals(b, sums, at + units, count * (i + 1 < inputs))
-            add_totals(c, sums, at + 2 * units, count * (i + 2 < inputs))
-            add_totals(d, sums, at + 3 * units, count * (i + 3 < inputs))
+    """The gradient by a layer's matrix, in tiles of about one size."""
+    unit, units = 0, deltas.shape[1]
+    for tiles_left in range(-(-units // GRADIENT_TILE), 0, -1):
+        count = (units - unit) // tiles_left
+        if GRADIENT_TILE >= 6 and count == 6:
+            product_tiles(source, deltas, sums, unit, 6)
+        elif GRADIENT_TILE >= 5 and count == 5:
+            product_tiles(source, deltas, sums, unit, 5)
+        elif GRADIENT_TILE >= 4 and count == 4:
+            product_tiles(source, deltas, sums, unit, 4)
+        elif count == 3:
+            product_tiles(source, deltas, sums, unit, 3)
+        elif count == 2:
+            product_tiles(source, deltas, sums, unit, 2)
+        else:
+            product_tiles(source, deltas, sums, unit, 1)
+        unit += count
+
+
+@kernel(allocates=False)
+def add_deltas(deltas: Floats, sums: Vector) -> None:
+    """The gradient by a layer's biases."""
+    units = deltas.shape[1]
     for unit in range(units):
         bias = load(deltas, unit)
-        for vector in range(1, vectors):
+        for vector in range(1, len(deltas)):
             bias += load(deltas, vector * units + unit)
-        sums[inputs * units + unit] += total(bias)
+        sums[unit] += total(bias)
 
 
 @kernel(allocates=False)
@@ -299,35 +300,44 @@ def fill_products(source: Floats, deltas: Floats, matrix: Floats) -> None:
 
 
 @kernel(allocates=False)
-def gradient(
+def derive(
     layers: Layers,
     weights: Floats,
     inputs: Floats,
     outputs: Floats,
     work: Floats,
     seeds: Floats,
-    sums: Vector,
+    result: Any,
 ) -> None:
-    fill_deltas(layers, weights, inputs, outputs, work, seeds)
-    for layer in range(len(layers.activations)):
-        first_weight, source, deltas = layer_blocks(layers, layer, inputs, work, seeds)
-        add_products(source, deltas, sums[first_weight:])
-
-
-@kernel(allocates=False)
-def jacobian(
-    layers: Layers,
-    weights: Floats,
-    inputs: Floats,
-    outputs: Floats,
-    work: Floats,
-    seeds: Floats,
-    matrix: Floats,
-) -> None:
-    fill_deltas(layers, weights, inputs, outputs, work, seeds)
-    for layer in range(len(layers.activations)):
-        first_weight, source, deltas = layer_blocks(layers, layer, inputs, work, seeds)
-        fill_products(source, deltas, matrix[first_weight:])
+    """The gradient for a flat `result`, and else the Jacobian."""
+    sizes, kinds = layers.sizes, layers.activations
+    if kinds[-1] != activations.LINEAR:
+        for at in range(len(seeds) * seeds.shape[1]):
+            store(seeds, at, activations.times_slope(kinds[-1], load(outputs, at), load(seeds, at)))
+    deltas, first_weight = seeds, len(weights)
+    for layer in range(len(kinds) - 1, -1, -1):
+        biases = first_weight - deltas.shape[1]
+        first_weight = biases - sizes[layer] * deltas.shape[1]
+        source = (
+            block(work, len(inputs), layers.starts[layer - 1], sizes[layer]) if layer else inputs
+        )
+        own, kind, goes_back = weights[first_weight:], kinds[layer - 1], layer > 0
+        if result.ndim == 1:
+            add_deltas(deltas, result[biases:])
+            if goes_back and deltas.shape[1] == 1:
+                lone_backward(own, kind, source, deltas, result[first_weight:])
+                goes_back = False
+            else:
+                add_products(source, deltas, result[first_weight:])
+        else:
+            fill_products(source, deltas, result[first_weight:])
+        if goes_back:
+            backward(own, kind, source, deltas, source)
+        if layer and kind == activations.OWN:
+            slopes = own_slopes(layers, layer - 1, work, source)
+            for at in range(len(source) * source.shape[1]):
+                store(source, at, load(source, at) * load(slopes, at))
+        deltas = source
 
 
 class MLP(Network):
@@ -335,8 +345,7 @@ class MLP(Network):
 
     forward = forward
     trace = trace
-    gradient = gradient
-    jacobian = jacobian
+    gradient = jacobian = derive
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -359,7 +368,7 @@ class MLP(Network):
 
     @property
     def work_columns(self) -> int:
-        return (2 + any(each.slope for each in self.functions)) * sum(self.hidden)
+        return (1 + any(each.slope for each in self.functions)) * sum(self.hidden)
 
     def dense_layers(self, weights: Vector) -> list[Matrix]:
         """Views of `weights`, one a layer: the matrix, with the biases as its last row."""
@@ -387,4 +396,8 @@ class MLP(Network):
 def layers_of(network: MLP, dtype: np.dtype[Any]) -> Layers:
     codes = np.array([each.code for each in network.functions], np.int64)
     routines = network.functions[codes.argmax()].routines(dtype)
-    return Layers(sizes=np.array(network.sizes, np.int64), activations=codes, **routines)
+    sizes, starts = (
+        np.array(network.sizes, np.int64),
+        np.cumsum([0, *network.hidden], dtype=np.int64),
+    )
+    return Layers(sizes=sizes, starts=starts, activations=codes, **routines)
