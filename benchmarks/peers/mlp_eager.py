@@ -64,7 +64,7 @@ def prepare(library, layout, split, shape, X, y, weights):
     weights = xp.asarray(weights)
 
     def run():
-        layers = shape.dense_layers(weights)
+        layers = shape.layers(weights)
         total = xp.zeros(shape.population, dtype=weights.dtype)
         for i in range(0, shape.population, group):
             members = [layer[i : i + group] for layer in layers]

@@ -58,7 +58,7 @@ def prepare(mapping, network, shape, X, y, weights):
 
     def population_loss(weights, X, y):
         def loss(vector):
-            outputs = network(activate, shape.dense_layers(vector), X)
+            outputs = network(activate, shape.layers(vector), X)
             return mean_loss(jax, shape.loss, outputs, y, axis=int(network is row_major))
 
         return jax.vmap(loss)(weights) if mapping == "vmap" else jax.lax.map(loss, weights)
