@@ -1,14 +1,11 @@
 """The loss of a population of networks, against NumPy, PyTorch and JAX."""
 
-from functools import cache
-
 import numpy as np
 import pytest
-import reference
 
 import swarmfit as sf
 from peers import mlp_eager, mlp_jax
-from peers.mlp import Shape
+from peers.mlp import Shape, problem
 from summary import OURS, Speedup
 
 TARGET = Speedup("Network fitness, time per population", mean=2.5, worst=1)
@@ -50,26 +47,6 @@ def prepare_swarmfit(shape, X, y, weights):
 
 
 CONTENDERS = {OURS: prepare_swarmfit, **mlp_eager.FORMS, **mlp_jax.FORMS}
-
-
-@cache
-def problem(shape):
-    """Inputs, targets and weights that both precisions hold exactly, and their float64 losses."""
-    rng = np.random.default_rng(0)
-    X, y, weights = (
-        rng.uniform(-1, 1, size).astype(np.float32).astype(np.float64)
-        for size in [
-            (shape.rows, shape.inputs),
-            (shape.rows, shape.outputs),
-            (shape.population, shape.dim),
-        ]
-    )
-    if shape.loss == "cross_entropy":
-        y = 1.0 * (y > 0 if shape.outputs == 1 else y == y.max(axis=1, keepdims=True))
-    names = [shape.activation] * len(shape.hidden) + ["linear"]
-    outputs = (reference.forward(vector, X, shape.widths, names) for vector in weights)
-    expected = [reference.LOSSES[shape.loss](out, y).mean() for out in outputs]
-    return (X, y, weights), expected
 
 
 @pytest.mark.parametrize("contender", CONTENDERS)

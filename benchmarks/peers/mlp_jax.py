@@ -1,4 +1,4 @@
-"""A population's loss in JAX.
+"""A population's loss in JAX, alone or with its gradients.
 
 A form is a way to write one network and a way to map it over the population. Under `vmap` the
 first layer becomes one matrix product for the whole population.
@@ -50,7 +50,7 @@ def mean_loss(jax, name, outputs, y, axis):
     return (abs(outputs - y) if name == "mae" else (outputs - y) ** 2).mean()
 
 
-def prepare(mapping, network, shape, X, y, weights):
+def prepare(mapping, network, shape, X, y, weights, gradient=False):
     jax = load_jax()
     activate = getattr(jax.nn, shape.activation.replace("logistic", "sigmoid"))
     if network is not row_major:
@@ -61,10 +61,13 @@ def prepare(mapping, network, shape, X, y, weights):
             outputs = network(activate, shape.layers(vector), X)
             return mean_loss(jax, shape.loss, outputs, y, axis=int(network is row_major))
 
-        return jax.vmap(loss)(weights) if mapping == "vmap" else jax.lax.map(loss, weights)
+        each = jax.value_and_grad(loss) if gradient else loss
+        return jax.vmap(each)(weights) if mapping == "vmap" else jax.lax.map(each, weights)
 
     arrays = jax.device_put((weights, X, y))
     compiled = jax.jit(population_loss).lower(*arrays).compile()
+    if gradient:
+        return lambda: [each.block_until_ready() for each in compiled(*arrays)]
     return lambda: compiled(*arrays).block_until_ready()
 
 
