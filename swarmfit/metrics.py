@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn  # It loads its metrics on first use, and predicting needs none.
 from numpy.typing import ArrayLike, NDArray
-from sklearn import metrics
 
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.errors import InputError
@@ -110,12 +110,12 @@ def regression_metrics(actual: ArrayLike, predicted: ArrayLike) -> Metrics:
         predicted = actual
     errors = predicted - actual
     with np.errstate(all="ignore"):
-        rmse = np.float64(metrics.root_mean_squared_error(actual, predicted))
-        r2 = metrics.r2_score(actual, predicted, force_finite=False) if varies else np.nan
+        rmse = np.float64(sklearn.metrics.root_mean_squared_error(actual, predicted))
+        r2 = sklearn.metrics.r2_score(actual, predicted, force_finite=False) if varies else np.nan
         return _defined(
             {
                 "rmse": rmse,
-                "mae": metrics.mean_absolute_error(actual, predicted),
+                "mae": sklearn.metrics.mean_absolute_error(actual, predicted),
                 "mse": rmse**2,
                 "mape": percentage_error(errors, actual),
                 "mbe": without_rounding(errors.mean(), max(noise, LEAST_BIAS * actual.std())),
@@ -155,8 +155,10 @@ def roc_curves(actual: Indices, probabilities: pd.DataFrame | None) -> dict[str,
     """Here and below, a row's class is given by its place among the classes."""
     curves = {}
     for label, is_member, chances in _against_the_rest(actual, probabilities):
-        false_rate, true_rate, _ = metrics.roc_curve(is_member, chances)
-        curves[label] = Roc(false_rate, true_rate, float(metrics.auc(false_rate, true_rate)))
+        false_rate, true_rate, _ = sklearn.metrics.roc_curve(is_member, chances)
+        curves[label] = Roc(
+            false_rate, true_rate, float(sklearn.metrics.auc(false_rate, true_rate))
+        )
     return curves
 
 
@@ -165,7 +167,7 @@ def precision_recall_curves(
 ) -> dict[str, PrecisionRecall]:
     curves = {}
     for label, is_member, chances in _against_the_rest(actual, probabilities):
-        precision, recall, _ = metrics.precision_recall_curve(is_member, chances)
+        precision, recall, _ = sklearn.metrics.precision_recall_curve(is_member, chances)
         average = float(-np.diff(recall) @ precision[:-1])
         curves[label] = PrecisionRecall(recall, precision, average, float(is_member.mean()))
     return curves
@@ -216,7 +218,7 @@ def metrics_by_class(
     curves: Mapping[str, Roc],
     precisions: Mapping[str, PrecisionRecall],
 ) -> dict[str, Metrics]:
-    *scores, _ = metrics.precision_recall_fscore_support(
+    *scores, _ = sklearn.metrics.precision_recall_fscore_support(
         actual, predicted, labels=range(len(classes)), average=None, zero_division=np.nan
     )
     return {
@@ -234,7 +236,7 @@ def class_metrics(
     scores = list(by_class.values())
     present = mean_metrics([scores[place] for place in pd.unique(actual)])
     overall = {
-        "accuracy": float(metrics.accuracy_score(actual, predicted)),
+        "accuracy": float(sklearn.metrics.accuracy_score(actual, predicted)),
         "balanced_accuracy": present["recall"],
     }
     return overall | (present if positive is None else by_class[str(positive)])

@@ -3,6 +3,7 @@
 Commands import the library inside their bodies, so that `--help` answers at once.
 """
 
+import atexit
 import errno
 import gc
 import io
@@ -22,6 +23,8 @@ from swarmfit.cli.printing import USER_MISTAKE
 from swarmfit.errors import IN_COMMAND, Mistake
 
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
+# Such code may leave a file open, which only Python's last collection closes.
+RUN_USERS_CODE = "minimize", "bench"
 NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 app = typer.Typer(
@@ -54,12 +57,16 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
     """Minimize functions with swarms, and fit BP networks to tables with their help."""
+    if context.invoked_subcommand not in RUN_USERS_CODE:
+        # Else Python ends by searching all the libraries' objects for cycles.
+        atexit.register(gc.freeze)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

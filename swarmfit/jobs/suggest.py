@@ -19,7 +19,6 @@ from swarmfit.jobs.tables import READ_OPTIONS, Columns, TableFit, column_texts
 from swarmfit.tables import Reading, ReadOptions, listed, read_file, write_table
 from swarmfit.workflow.columns import cells, roles
 from swarmfit.workflow.columns.added import predictions_among
-from swarmfit.workflow.columns.cells import ESCAPE
 from swarmfit.workflow.design.experiments import Experiments, check_length
 from swarmfit.workflow.design.formulas import Formula, Parser, Vocabulary
 from swarmfit.workflow.design.measured import place_of_sets, read_predictions
@@ -142,9 +141,7 @@ def _of_table(
 ) -> tuple[Experiments, list[str]]:
     reading = read_file(table, reader, tolerant=True)
     check_length(len(reading.table))
-    # A category such as +ve comes back from a CSV file with the apostrophe that kept it text.
-    whole_table = reading.table.replace(ESCAPE, "", regex=True)
-    reading = replace(reading, table=whole_table)
+    whole_table = reading.table
     goals, names = read_goals(given), list(whole_table)
     objectives = [*goals["maximize"], *goals["minimize"], *goals["hit"]]
     if added := predictions_among(names):
@@ -239,7 +236,7 @@ def _of_fit(fit: Any) -> tuple[Experiments, list[str]]:
         raise InputError(f"The fit learned from {listed(sorted(leaked))}. Fit again with --drop.")
     reading, names = read_predictions(model, written, ReadOptions())
     place = place_of_sets(list(reading.table))
-    table = reading.table.iloc[:, :place].replace(ESCAPE, "", regex=True)
+    table = reading.table.iloc[:, :place]
     table = table.rename(columns={own: name for name, own in names.items()})
     pending = table.loc[reading.table.iloc[:, place] == "new", encoding.names]
     rows = source.rows.reset_index(drop=True)

@@ -1,6 +1,7 @@
 """Cells as each reader hands them on, as text, and as places in a message."""
 
 import datetime
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -14,6 +15,10 @@ SPELLED_MISSING = sorted({*MISSING, *map(str.upper, MISSING), "NaN"})
 # Among words these are categories like any other: no treatment, or the negative class.
 MISSING_AMONG_VALUES = MISSING | {"none", "-", "--", "—", "——", "–", "/", ".", "..", "...", "…"}
 CELLS_AT_ONCE = 200_000
+PLAIN_NUMBER = re.compile(
+    r"[+-]?(([0-9]++\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.I | re.ASCII
+)
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 Rows = dict[int, list[str]]
 """The rows that hold anything, by the number that a spreadsheet would show."""
@@ -55,9 +60,16 @@ def row_numbers(count: int, first: int = 1) -> pd.Index:
     return pd.RangeIndex(first, first + count, name="row")
 
 
+def runs_as_formula(text: str) -> bool:
+    """Whether a spreadsheet would run it, so that in a CSV file it needs a leading apostrophe."""
+    return text.startswith(FORMULA_STARTS) and text != "-" and not PLAIN_NUMBER.fullmatch(text)
+
+
 def as_text(cell: object) -> str:
     if isinstance(cell, str):
         cell = cell.rstrip("\0")  # The padding of fixed-width exports.
+        if cell[:1] == "'" and runs_as_formula(bare := cell.lstrip("'")):
+            cell = bare
         # A cell of bare separators is what an earlier save in another format left behind.
         return unicodedata.normalize("NFC", cell.strip()) if cell.strip(",; ") else ""
     if cell is None or pd.isna(cell) is True:
@@ -74,12 +86,6 @@ def as_text(cell: object) -> str:
     return str(cell)
 
 
-def one_a_line(cells: list[str]) -> str | None:
-    """The cells, each between line breaks, for one search of them all. None if any has a break."""
-    text = "\n".join(["", *cells, ""])
-    return text if text.count("\n") == len(cells) + 1 else None
-
-
 def holds_numbers(column: pd.Series) -> bool:
     """Whether the file's own reader has found nothing but numbers and gaps."""
     kinds = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
@@ -93,7 +99,9 @@ def number_columns(cells: pd.DataFrame) -> Iterator[tuple[Any, np.ndarray]]:
     # A Series for each column is slow in a wide table, and one array of all is large in a long one.
     step = max(CELLS_AT_ONCE // max(len(cells), 1), 1)
     for start in range(0, len(places), step):
-        part = cells.iloc[:, places[start : start + step]]
+        some = places[start : start + step]
+        # A slice spares a copy.
+        part = cells.iloc[:, slice(some[0], some[-1] + 1) if np.ptp(some) < len(some) else some]
         yield from zip(part.columns, part.to_numpy(float).T, strict=True)
 
 
@@ -106,7 +114,7 @@ def count_filled(cells: pd.DataFrame) -> dict[Any, int]:
 
 def filled(column: pd.Series) -> np.ndarray:
     """Which cells hold anything."""
-    is_present = pd.notna(column.to_numpy())
+    is_present = column.notna().to_numpy(copy=True)
     if not holds_numbers(column):
         is_present[is_present] = [bool(as_text(cell)) for cell in column[is_present].tolist()]
     return is_present

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from swarmfit.calendars import is_date
 from swarmfit.calendars.dates import DATETIME
@@ -25,10 +26,10 @@ from swarmfit.tables.cells import (
     holds_numbers,
     listed,
     number_columns,
-    one_a_line,
 )
 from swarmfit.tables.numbers import has_commas, is_word, proven_marks, spellings, without_unit
 from swarmfit.tables.options import ReadOptions, items
+from swarmfit.tables.texts import TEXT, as_arrow
 
 GLANCE = 200
 # These also name things: sodium, a province, a genotype. So does NA, among codes in capitals.
@@ -36,9 +37,11 @@ _NAMES = frozenset({"Na", "Nan", "Nat", "Null", "null"})
 _TRUTH = {"true": "True", "false": "False"}
 MOST_LEVELS = 10
 
-_NOT_WORDS = "|".join(map(re.escape, sorted(MISSING | {"inf", "infinity"})))
-# Among cells that each lie between line breaks: one to trim, or that may be a value or a gap.
-_DOUBTFUL = re.compile(rf"\n(?:(?<=[\s\0]\n)|[\W\d_]|(?i:{_NOT_WORDS})\n)")
+_NOT_WORDS = MISSING | {"inf", "infinity"}
+_LETTER = re.compile(r"[^\W\d_]")
+_PADDING = re.compile(r"[\s\0]")
+# Objects before pandas 3.
+_USUAL_TEXT = pd.Series([""]).dtype
 # 9999 and its kin, the ends of 16-bit integers, and the fill values of gridded data.
 _CUSTOMARY = re.compile(r"-?(99+(\.9+)?|([78])\3{3,}|3276[678]|65535|[\d.]+e\+[23]\d)")
 _NEGATIVE = re.compile(r"-(9|\d\d+)")
@@ -70,10 +73,16 @@ class Converter:
             try:
                 table[name] = plain[name] if name in plain else self._column(self.cells[name])
             except InputError as error:
-                table[name], self.doubts[name] = self.cells[name], error.args[0]
+                cells, self.doubts[name] = self.cells[name], error.args[0]
+                table[name] = cells.astype(object) if cells.dtype == TEXT else cells
         self.notes += dates.join_times(table)
         self.notes += settle_codes(table, self.options.missing, self.doubts)
-        return pd.DataFrame(table, index=self.cells.index, copy=False)
+        changed = {name: column for name, column in table.items() if column is not plain.get(name)}
+        same = self.cells.drop(columns=list(changed))
+        if (same.dtypes != np.float64).any():
+            same = same.astype(float)
+        others = pd.DataFrame(changed, index=self.cells.index, copy=False)
+        return pd.concat([same, others], axis="columns").reindex(columns=list(table))
 
     def _is_plain(self, name: str, numbers: np.ndarray) -> bool:
         may_be_other = name in self.keep_as_text or dates.DATE_NAME.search(name)
@@ -88,13 +97,15 @@ class Converter:
             return self._checked(_floats(column))
         # The quick ways do not look for the words that the user has named as missing.
         if not any(map(is_word, self._missing - MISSING)):
-            bare = column.mask(is_gap := column.isin(SPELLED_MISSING))
+            has_gaps = (is_gap := column.isin(SPELLED_MISSING)).any()
+            bare = column.mask(is_gap) if has_gaps else column
             if uniform := dates.uniform_dates(bare, self.options.dayfirst):
                 self.notes += uniform[1]
                 return uniform[0]
             if _is_free_text(bare):
-                labels = list(self._named_like_gaps(column)) if is_gap.any() else []
-                return column.where(bare.notna() | column.isin(labels)).infer_objects()
+                if has_gaps:
+                    bare = column.mask(is_gap & ~column.isin(list(self._named_like_gaps(column))))
+                return bare.astype(_USUAL_TEXT) if bare.dtype == TEXT else bare.infer_objects()
         return self._cell_by_cell(column)
 
     def _cell_by_cell(self, column: pd.Series) -> pd.Series:
@@ -106,7 +117,7 @@ class Converter:
         if _are_mostly_dates(list(islice(distinct.values(), GLANCE))):
             found, notes = dates.typed_dates(texts, column, self.options.dayfirst)
             self.notes += notes
-            return _as(self._values(column, distinct, found, "a date"), DATETIME)
+            return self._values(column, distinct, found, "a date", DATETIME)
         return self._numbers_or_text(column, distinct, texts)
 
     def _distinct(self, column: pd.Series) -> dict[object, str]:
@@ -147,7 +158,7 @@ class Converter:
             return self._text(column, distinct | self._named_like_gaps(column))
         if any(text.endswith("%") for text in texts[:GLANCE] if text in numbers):
             self.notes.append(f"Percentages in {column.name!r} are read as fractions: 5% is 0.05.")
-        values = _as(self._values(column, distinct, numbers, "a number"), float)
+        values = self._values(column, distinct, numbers, "a number", float)
         return values if column.name in self.strays else self._checked(values)
 
     def _numbers(self, texts: list[str], column: pd.Series) -> dict[str, float]:
@@ -181,13 +192,19 @@ class Converter:
         return proven_marks(texts) | (self.known_marks or set())
 
     def _values(
-        self, column: pd.Series, distinct: dict[object, str], found: Mapping[str, object], kind: str
+        self,
+        column: pd.Series,
+        distinct: dict[object, str],
+        found: Mapping[str, object],
+        kind: str,
+        dtype: object,
     ) -> pd.Series:
         """The cells as the values found for them. The others stay, as strays."""
         kept = {c: text for c, text in distinct.items() if text.lower() not in MISSING_AMONG_VALUES}
         if strays := [cell for cell, text in kept.items() if text not in found]:
             self._report(column, strays, kind)
-        return _mapped(column, {cell: found.get(text, text) for cell, text in kept.items()})
+        values = {cell: found.get(text, text) for cell, text in kept.items()}
+        return _mapped(column, values, lambda distinct: _as(distinct, dtype))
 
     def _checked(self, numbers: pd.Series) -> pd.Series:
         if np.isinf(numbers.to_numpy()).any():
@@ -212,7 +229,7 @@ class Converter:
         labels = set(texts.values())
         if labels and all(label.lower() in _TRUTH for label in labels):
             texts = {cell: _TRUTH[text.lower()] for cell, text in texts.items()}
-        return _mapped(column, texts).infer_objects()
+        return _mapped(column, texts, pd.Series.infer_objects)
 
 
 def _floats(numbers: pd.Series) -> pd.Series:
@@ -239,11 +256,17 @@ def _is_stored_number(cell: object) -> bool:
     return isinstance(cell, float | int) and not isinstance(cell, bool)
 
 
-def _mapped(column: pd.Series, values: Mapping[object, object]) -> pd.Series:
+def _mapped(
+    column: pd.Series, values: Mapping[object, object], typed: Callable[[pd.Series], pd.Series]
+) -> pd.Series:
+    """Each cell's value. `typed` gives the distinct values their type."""
     codes, cells = pd.factorize(column)
     # An empty cell has the code -1, which picks the last item.
-    lookup = np.array([*(values.get(cell, np.nan) for cell in cells.tolist()), np.nan], object)
-    return pd.Series(lookup[codes], index=column.index, name=column.name, dtype=object)
+    lookup = pd.Series(
+        [*(values.get(cell, np.nan) for cell in cells.tolist()), np.nan], dtype=object
+    )
+    found = typed(lookup).array.take(codes)
+    return pd.Series(found, column.index, found.dtype, column.name, copy=False)
 
 
 def _as(values: pd.Series, dtype: object) -> pd.Series:
@@ -253,10 +276,17 @@ def _as(values: pd.Series, dtype: object) -> pd.Series:
 
 def are_clean_words(column: pd.Series) -> bool:
     """Whether every cell of a column of text starts with a letter, and can stay as it is."""
-    text = one_a_line(column.dropna().tolist())
-    return (
-        text is not None and not _DOUBTFUL.search(text) and unicodedata.is_normalized("NFKC", text)
-    )
+    texts = as_arrow(column).drop_null()
+    firsts, lasts = (pc.unique(pc.utf8_slice_codeunits(texts, *at)) for at in ((0, 1), (-1,)))
+    if not all(map(_LETTER.match, firsts.to_pylist())) or any(
+        map(_PADDING.match, lasts.to_pylist())
+    ):
+        return False
+    short = texts.filter(pc.less_equal(pc.binary_length(texts), max(map(len, _NOT_WORDS))))
+    if pc.any(pc.is_in(pc.ascii_lower(short), as_arrow(list(_NOT_WORDS)))).as_py():
+        return False
+    foreign = texts.filter(pc.invert(pc.string_is_ascii(texts)))
+    return unicodedata.is_normalized("NFKC", "\n".join(foreign.to_numpy()))
 
 
 def are_labels(
@@ -306,6 +336,8 @@ def _shown(code: float) -> float:
 def _judge(
     name: str, values: np.ndarray, code: float, named: list[str], doubts: dict[str, str]
 ) -> list[str]:
+    if -9 < code < 99:
+        return []
     text = as_text(code)
     is_customary = bool(_CUSTOMARY.fullmatch(text))
     if not is_customary and not _NEGATIVE.fullmatch(text):

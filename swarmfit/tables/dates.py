@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from swarmfit.calendars import dates
 from swarmfit.calendars.dates import Order
 from swarmfit.calendars.labels import are_year_spans, dates_in_digits, in_english
 from swarmfit.errors import InputError
 from swarmfit.tables.cells import Columns, as_text, first_cell
+from swarmfit.tables.texts import as_arrow, as_series
 
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
 _DAY_IN_DIGITS = re.compile(r"[-/.年月\d]+[日\d]")
@@ -29,9 +32,8 @@ def uniform_dates(column: pd.Series, dayfirst: Order) -> tuple[pd.Series, list[s
             stamps = pd.to_datetime(column).astype(dates.DATETIME)
             ends = stamps.min().year, stamps.max().year
             return (stamps, []) if all(map(dates.is_year_of_date, ends)) else None
-        if _ISO.fullmatch(first):
-            pattern = f"%Y-%m-%d{first[10:11]}%H:%M:%S"[: len(first) - 2]
-            return pd.to_datetime(column, format=pattern).astype(dates.DATETIME), []
+        if _ISO.fullmatch(first) and (iso := _iso_dates(column)) is not None:
+            return iso, []
         if _DAY_IN_DIGITS.match(first) and dates.is_date(first):
             return _days_plus_times(column, "T" if first[10:11] == "T" else " ", dayfirst)
     except ValueError:
@@ -39,28 +41,48 @@ def uniform_dates(column: pd.Series, dayfirst: Order) -> tuple[pd.Series, list[s
     return None
 
 
+def _iso_dates(column: pd.Series) -> pd.Series | None:
+    """None unless all are as long as one another, and so of one form."""
+    texts = as_arrow(column)
+    if len(pc.unique(pc.binary_length(texts)).drop_null()) > 1:
+        return None
+    times = texts.cast(pa.from_numpy_dtype(np.dtype(dates.DATETIME))).to_numpy()
+    if (times < np.datetime64(datetime.date.min)).any():
+        return None
+    return pd.Series(times, column.index, name=column.name, copy=True)
+
+
 def _days_plus_times(
     column: pd.Series, between: str, dayfirst: Order
 ) -> tuple[pd.Series, list[str]] | None:
     """Days and times of day repeat though their pairs do not, so each is read only once."""
     is_present = column.notna().to_numpy()
-    cells = column[is_present].tolist()
-    heads = [cell.partition(between)[0] for cell in cells]
-    time_codes, tails = pd.factorize(np.array(list(map(str.removeprefix, cells, heads)), object))
-    day_codes, day_cells = pd.factorize(np.array(heads, object))
-    clocks = [dates.clock(tail[1:]) if tail else dates.MIDNIGHT for tail in tails]
+    parts = pc.split_pattern(as_arrow(column).drop_null(), between, max_splits=1)
+    heads = pc.list_element(parts, 0)
+    day_codes, day_cells = _encoded(heads)
+    has_time = pc.list_value_length(parts).to_numpy() > 1
+    codes, tails = _encoded(pc.list_element(parts if has_time.all() else parts.filter(has_time), 1))
+    clocks = [*map(dates.clock, tails), *[dates.MIDNIGHT] * (not has_time.all())]
+    time_codes = np.full(len(has_time), len(tails))
+    time_codes[has_time] = codes
     if None in clocks or not all(map(_DAY_IN_DIGITS.fullmatch, day_cells)):
         return None
-    if are_year_spans(day_cells.tolist()):
+    if are_year_spans(day_cells):
         return None
-    day_column = pd.Series(heads, column.index[is_present], object, column.name)
-    midnights, notes = typed_dates(day_cells.tolist(), day_column, dayfirst)
+    day_column = as_series(heads, column.index[is_present], column.name)
+    midnights, notes = typed_dates(day_cells, day_column, dayfirst)
     if len(midnights) < len(day_cells):
         return None
     starts = np.array(list(midnights.values()), dates.DATETIME)[day_codes]
     stamps = np.full(len(column), "NaT", dates.DATETIME)
     stamps[is_present], zone = dates.on_one_clock(starts, list(filter(None, clocks)), time_codes)
     return pd.Series(stamps, column.index, name=column.name), notes + _zone_notes(zone, column)
+
+
+def _encoded(texts: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
+    """Each cell's place among the distinct cells, and those."""
+    encoded = texts.dictionary_encode().combine_chunks()
+    return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
 
 
 def typed_dates(

@@ -4,15 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice, pairwise, takewhile, zip_longest
+from itertools import chain, islice, pairwise, takewhile, zip_longest
 
 import numpy as np
 import pandas as pd
 
 from swarmfit.calendars import are_years, is_date
 from swarmfit.errors import InputError
-from swarmfit.tables.cells import MISSING, MISSING_AMONG_VALUES, Block, Rows, named_rows
-from swarmfit.tables.numbers import PLAIN_NUMBER, is_number, is_word
+from swarmfit.tables.cells import (
+    MISSING,
+    MISSING_AMONG_VALUES,
+    PLAIN_NUMBER,
+    Block,
+    Rows,
+    named_rows,
+)
+from swarmfit.tables.numbers import is_number, is_word, words_among
 from swarmfit.tables.options import NO_HEADER, ReadOptions
 
 _NOTE = re.compile(
@@ -42,7 +49,7 @@ class Shape:
         sample = list(rows.values())[len(rows) // 2 :]
         sample = [cells for cells in sample if any(map(is_number, cells))] or sample
         columns = list(zip_longest(*sample, fillvalue=""))
-        words = {cell for cells in rows.values() for cell in cells if is_word(cell)}
+        words = words_among(chain.from_iterable(rows.values()))
         numeric, dated = [], []
         for position, column in enumerate(columns):
             own = [cell for cell in column if cell in words]

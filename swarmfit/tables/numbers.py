@@ -7,11 +7,8 @@ from decimal import Decimal
 from functools import lru_cache
 from itertools import filterfalse
 
-from swarmfit.tables.cells import MISSING_AMONG_VALUES
+from swarmfit.tables.cells import MISSING_AMONG_VALUES, PLAIN_NUMBER
 
-PLAIN_NUMBER = re.compile(
-    r"[+-]?(([0-9]++\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?|inf|infinity)", re.I | re.ASCII
-)
 # The usual case, in which no point could be a thousands mark.
 _SURE = re.compile(r"-?[0-9]+(\.([0-9]{1,2}|[0-9]{4,}))?")
 # No number has these letters, which spares most words the search for a spelling.
@@ -57,16 +54,25 @@ def is_number(cell: str) -> bool:
     return bool(_SURE.fullmatch(cell) or spellings(cell))
 
 
+def is_quantity(cell: str) -> bool:
+    """Whether it is a number, with or without a unit."""
+    return is_number(cell) or bool((match := _WITH_UNIT.fullmatch(cell)) and is_number(match[1]))
+
+
+def words_among(cells: Iterable[str]) -> set[str]:
+    return set(filter(is_word, filterfalse(_SURE.fullmatch, cells)))
+
+
 def is_word(cell: str) -> bool:
     return not is_number(cell) and cell.lower() not in MISSING_AMONG_VALUES
 
 
 def proven_marks(cells: Iterable[str]) -> set[str]:
     """The decimal marks that some cell cannot do without, as 2,5 needs the comma."""
-    cells = list(cells)
-    has_point = any("." in cell for cell in filter(_SURE.fullmatch, cells))
-    others = map(spellings, filterfalse(_SURE.fullmatch, cells))
-    marks = {mark for found in others if len(found) == 1 for mark in found}
+    cells = set(cells)
+    others = set(filterfalse(_SURE.fullmatch, cells))
+    has_point = any("." in cell and cell not in others for cell in cells)
+    marks = {mark for found in map(spellings, others) if len(found) == 1 for mark in found}
     return marks | {"."} if has_point else marks
 
 

@@ -13,13 +13,13 @@ import pandas as pd
 
 from swarmfit.errors import InputError, InputTypeError, spelled
 from swarmfit.tables import tidying
-from swarmfit.tables.cells import Block, as_text, counted, holds_numbers, listed
+from swarmfit.tables.cells import PLAIN_NUMBER, Block, as_text, counted, holds_numbers, listed
 from swarmfit.tables.columns import Converter
 from swarmfit.tables.formats.dispatch import frame_block, read_block
-from swarmfit.tables.numbers import PLAIN_NUMBER
 from swarmfit.tables.options import ReadOptions, items
+from swarmfit.tables.texts import as_arrow, as_series, in_threads, plain_numbers, respelled
 
-_NOT_BARE = re.compile(r"[^-+0-9.eE]")
+_MAY_CHANGE = r"^[ ,;']| $|[^ -~]"
 _DIGITS_AND_MARKS = re.compile(r"[-+\d.,\s'’eE]+")
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -28,7 +28,9 @@ _WORK_IT_OUT = ReadOptions()
 
 def as_typed(cells: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """The cells as the file has them, except that numbers get a decimal point like the results."""
-    return pd.DataFrame({name: _column(column, table[name]) for name, column in cells.items()})
+    pairs = [(column, table[name]) for name, column in cells.items()]
+    columns = in_threads(lambda pair: _column(*pair), pairs)
+    return pd.DataFrame(dict(zip(cells, columns, strict=True)), copy=False)
 
 
 def _column(cells: pd.Series, values: pd.Series) -> pd.Series:
@@ -42,19 +44,30 @@ def _column(cells: pd.Series, values: pd.Series) -> pd.Series:
         return values
     if values.dtype.kind == "f" and _spells_plainly(cells, values):
         return cells
-    respelled = [_cell(*pair) for pair in zip(cells.tolist(), values.tolist(), strict=True)]
-    return pd.Series(respelled, index=cells.index, dtype=object)
+    if values.dtype.kind != "f" and _is_text(cells) and not _has_numbers(values):
+        return _trimmed(cells)
+    texts = [_cell(*pair) for pair in zip(cells.tolist(), values.tolist(), strict=True)]
+    return pd.Series(texts, index=cells.index, dtype=object)
+
+
+def _is_text(cells: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(cells) == "string"
+
+
+def _has_numbers(values: pd.Series) -> bool:
+    return values.dtype.kind == "O" and not _is_text(values)
+
+
+def _trimmed(cells: pd.Series) -> pd.Series:
+    """`as_text` for each cell. Arrow finds the few that it may change."""
+    texts = as_arrow(cells).fill_null("")
+    return as_series(respelled(texts, _MAY_CHANGE, as_text), cells.index)
 
 
 def _spells_plainly(cells: pd.Series, values: pd.Series) -> bool:
     """Whether each cell is its value in bare digits. One look at them all spares one at each."""
-    every = cells.to_numpy(object)
-    texts = every[is_filled := pd.notna(every) & (every != "")].tolist()
-    try:
-        is_bare = not _NOT_BARE.search("".join(texts))
-        return is_bare and np.array_equal(np.fromiter(map(float, texts), float), values[is_filled])
-    except (TypeError, ValueError):
-        return False
+    numbers = plain_numbers(as_arrow(cells)) if _is_text(cells) else None
+    return numbers is not None and bool(np.all((numbers == values.to_numpy()) | np.isnan(numbers)))
 
 
 def _cell(cell: object, value: object) -> str:
@@ -159,7 +172,7 @@ def _reading(block: Block, options: ReadOptions, tolerant: bool) -> Reading:
     def load_cells() -> pd.DataFrame:
         typed = block
         if block.typed:
-            typed = replace(block, cells=block.typed().loc[block.cells.index, block.cells.columns])
+            typed = replace(block, cells=block.typed().reindex_like(block.cells))
         typed = tidying.transposed(typed) if is_turned else typed
         return as_typed(typed.cells.set_axis(names, axis="columns"), wide)
 

@@ -49,8 +49,11 @@ def tidied(block: Block, *, keep_last_row: bool) -> Block:
 def _refuse_second_table(cells: pd.DataFrame, names: list[str]) -> None:
     """Stop at words above numbers, if they follow an empty row or repeat the names."""
     # Names that are years look like values.
-    repeats = np.flatnonzero(cells.iloc[:, 0].isin(names[:1]))
-    bare = np.concatenate([_rows_without(cells, _starts_like_numbers), repeats])
+    bare, first = _rows_without(cells, _starts_like_numbers), cells.iloc[:, 0]
+    if first.dtype.kind not in "if":
+        bare = np.concatenate([bare, np.flatnonzero(first.isin(names[:1]))])
+    if not len(bare):
+        return
     rows, data = cells.index.to_numpy(), np.delete(np.arange(len(cells)), bare)
     for end, start in data[np.flatnonzero(np.diff(data) > 1)[:200, None] + np.arange(2)]:
         words, below = (list(map(as_text, cells.iloc[at])) for at in (start - 1, start))

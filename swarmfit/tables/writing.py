@@ -1,36 +1,47 @@
 """Writing tables, so that they are safe to open in a spreadsheet."""
 
-import csv
+import codecs
 import datetime
 import io
 import math
 import re
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from swarmfit.errors import InputError
 from swarmfit.files import replacing
-from swarmfit.tables.cells import CELLS_AT_ONCE, as_text, one_a_line
-from swarmfit.tables.numbers import PLAIN_NUMBER
+from swarmfit.tables.cells import CELLS_AT_ONCE, FORMULA_STARTS, as_text, runs_as_formula
+from swarmfit.tables.texts import (
+    as_arrow,
+    emptied,
+    in_threads,
+    joined_bytes,
+    plain_numbers,
+    respelled,
+    scalar,
+)
 
 SHEET_ROWS, SHEET_COLUMNS, CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 # Not 007, +86 or an 18-digit code, which a spreadsheet would show otherwise as a number.
 _QUANTITY = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][+-][0-9]{1,2})?")
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-_STARTS = "|".join(map(re.escape, FORMULA_STARTS))
-_MAY_BE_FORMULA = re.compile(rf"\n(?={_STARTS})(?!(?i:{PLAIN_NUMBER.pattern})\n)", re.ASCII)
+_FORMULA_START = f"^[{re.escape(''.join(FORMULA_STARTS))}]"
+# Between these sizes, Arrow spells a float with Python's digits and without an exponent.
+_LEAST_PLAIN, _MOST_PLAIN = 1e-4, 1e10
 _READ_ONLY = (".xls", ".xlsm", ".xlsb", ".ods", ".mat", ".arff", ".parquet")
+
+Column: TypeAlias = np.ndarray | pa.ChunkedArray
 
 
 def workbook_of(table: pd.DataFrame) -> bytes:
@@ -120,66 +131,83 @@ def write_table(table: pd.DataFrame, path: str | PathLike[str]) -> None:
 
 def csv_text(table: pd.DataFrame, separator: str = ",") -> str:
     """The table without its index. Text that would run as a formula gets a leading apostrophe."""
-    return "".join(_csv_parts(*_prepared(table), separator))
+    return b"".join(_csv_parts(*_prepared(table, separator), separator)).decode()
 
 
 def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
-    header, columns = _prepared(table)
-    texts: list[Iterable[str]] = [
-        header,
-        *(column for column in columns if column.dtype.kind == "O"),
-    ]
-    # Excel needs the byte-order mark to see UTF-8; plain ASCII is better off without.
-    encoding = "ascii" if all("".join(cells).isascii() for cells in texts) else "utf-8-sig"
-    with replacing(path) as temporary, temporary.open("w", encoding=encoding, newline="") as file:
+    header, columns = _prepared(table, separator)
+    texts = [header, *(column for column in columns if isinstance(column, pa.ChunkedArray))]
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        # Excel needs the byte-order mark to see UTF-8; plain ASCII is better off without.
+        if not all(joined_bytes(part).isascii() for each in texts for part in each.chunks):
+            file.write(codecs.BOM_UTF8)
         file.writelines(_csv_parts(header, columns, separator))
 
 
-def _prepared(table: pd.DataFrame) -> tuple[list[str], list[np.ndarray]]:
+def _prepared(table: pd.DataFrame, separator: str) -> tuple[pa.ChunkedArray, list[Column]]:
     """The header, and each column as floats or as the text to write."""
-    return list(map(_spelled, table.columns)), [_cells(column) for _, column in table.items()]
+    header = _safe(as_arrow(list(map(str, table.columns))), separator)
+    columns = [column for _, column in table.items()]
+    others = [column for column in columns if column.dtype != np.float64]
+    texts = iter(list(in_threads(lambda column: _safe(_texts(column), separator), others)))
+    return header, [it.to_numpy() if it.dtype == np.float64 else next(texts) for it in columns]
 
 
-def _cells(column: pd.Series) -> np.ndarray:
-    if column.dtype == np.float64:
-        return column.to_numpy()
+def _texts(column: pd.Series) -> pa.ChunkedArray:
+    if pd.api.types.infer_dtype(column) == "string":
+        return as_arrow(column)
     if column.dtype.kind in "OU":
-        texts = column.to_numpy(object, na_value="").tolist()
-        cells = np.array(texts if _are_harmless(texts) else list(map(_spelled, texts)), object)
-    else:
-        cells = column.astype(str).to_numpy(object, copy=True)
-    cells[column.isna().to_numpy()] = ""
-    return cells
+        return as_arrow(list(map(str, column.to_numpy(object, na_value=""))))
+    return as_arrow(column.astype(str).mask(column.isna()))
 
 
-def _are_harmless(cells: list[Any]) -> bool:
-    """Whether all are text that needs no apostrophe. One look at them all spares one at each."""
-    if set(map(type, cells)) != {str}:
-        return False
-    lines = one_a_line(cells)
-    return lines is not None and not _MAY_BE_FORMULA.search(lines)
+def _safe(texts: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
+    """The cells with the apostrophes and quotation marks that they need."""
+    if plain_numbers(texts) is None:
+        texts = respelled(texts, _FORMULA_START, lambda text: "'" * runs_as_formula(text) + text)
+    marks = f'{separator}"\r\n'
+    if any(mark in part for part in map(joined_bytes, texts.chunks) for mark in marks.encode()):
+        quote, doubled = scalar('"'), pc.replace_substring(texts, '"', '""')
+        quoted = pc.binary_join_element_wise(quote, doubled, quote, scalar(""))
+        texts = pc.if_else(pc.match_substring_regex(texts, f"[{re.escape(marks)}]"), quoted, texts)
+    return texts
 
 
-def _spelled(cell: object) -> str:
-    text = str(cell)
-    if not text.startswith(FORMULA_STARTS):
-        return text
-    return text if text == "-" or PLAIN_NUMBER.fullmatch(text) else f"'{text}"
+def _csv_parts(header: pa.ChunkedArray, columns: list[Column], separator: str) -> Iterator[bytes]:
+    count, step = len(columns[0]) if columns else 0, max(CELLS_AT_ONCE // max(len(columns), 1), 20)
+
+    def lines(start: int) -> bytes:
+        parts = [column[start : start + step] for column in columns]
+        floats = [part for part in parts if isinstance(part, np.ndarray)]
+        # In one call, as a wide table has many columns.
+        spelled, size = _spelled(np.array(floats, float).ravel()), len(parts[0])
+        slices = (spelled[at : at + size] for at in range(0, len(spelled), size))
+        cells = [next(slices) if isinstance(part, np.ndarray) else part for part in parts]
+        return _lines(cells, separator)
+
+    yield (
+        _lines([header[at : at + 1] for at in range(len(header))], separator) if columns else b"\n"
+    )
+    yield from in_threads(lines, range(0, count, step))
 
 
-def _csv_parts(header: list[str], columns: list[np.ndarray], separator: str) -> Iterator[str]:
-    yield _csv_lines([header], separator)
-    step = max(CELLS_AT_ONCE // max(len(columns), 1), 100)
-    for start in range(0, len(columns[0]) if columns else 0, step):
-        parts = (column[start : start + step] for column in columns)
-        # Python spells its own floats faster than NumPy does. NaN alone differs from itself.
-        cells = (np.where(part == part, part.astype(object), "").tolist() for part in parts)
-        yield _csv_lines(zip(*cells, strict=True), separator)
+def _lines(columns: list[pa.ChunkedArray], separator: str) -> bytes:
+    join = partial(pc.binary_join_element_wise, null_handling="replace")
+    *others, last = columns
+    if not others:
+        # A row of one empty cell is no blank line.
+        last = emptied(last, [""]).fill_null('""')
+    lines = join(*others, join(last, scalar("\n"), scalar("")), scalar(separator))
+    return b"".join(map(joined_bytes, lines.chunks))
 
 
-def _csv_lines(rows: Iterable[Iterable[object]], separator: str) -> str:
-    lines: list[str] = []
-    # Some Pythons quote a carriage return only if lines end in one. Bare, it would start a row.
-    writer = csv.writer(SimpleNamespace(write=lines.append), delimiter=separator)
-    writer.writerows(rows)
-    return "".join([line.removesuffix("\r\n") + "\n" for line in lines])
+def _spelled(floats: np.ndarray) -> pa.ChunkedArray:
+    """Each as Python spells it, with NaN missing."""
+    texts, sizes = pa.array(floats, from_pandas=True).cast(pa.large_string()), np.abs(floats)
+    if (is_whole := floats == np.trunc(floats)).any():
+        pointed = pc.binary_join_element_wise(texts, scalar(".0"), scalar(""))
+        texts = pc.if_else(is_whole, pointed, texts)
+    if (is_far := (sizes >= _MOST_PLAIN) | ((sizes < _LEAST_PLAIN) & (sizes > 0))).any():
+        far = pa.array(list(map(repr, floats[is_far].tolist())), pa.large_string())
+        texts = pc.replace_with_mask(texts, pa.array(is_far), far)
+    return pa.chunked_array([texts])

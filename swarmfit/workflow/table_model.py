@@ -302,7 +302,7 @@ def predict_table(
             "table, or in Python call swarmfit.load(path).predict(horizon)."
         )
     level = None if level is None else check_intervals(model, level)
-    table = reading.table.copy()
+    table = reading.table.copy(deep=False)
     numeric = cells.match_columns(_input_names(model), list(table))
     if isinstance(model, TableModel):
         for column, name in zip(model.encoding_.columns, list(numeric), strict=True):
@@ -346,7 +346,7 @@ def predict_rows(
 
     if (is_blank := inputs.isna().all(axis="columns")).any():
         notes.append(f"Not predicted, having no inputs: {named_rows(table.index[is_blank])}.")
-    inputs = inputs[~is_blank]
+        inputs = inputs[~is_blank]
     if inputs.empty:
         return pd.DataFrame(index=table.index), notes
     encoding = model.encoding_

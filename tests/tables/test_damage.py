@@ -6,8 +6,10 @@ import struct
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import xlsxwriter
+from pyarrow import parquet
 from scipy.io import savemat
 from scipy.sparse import csc_array
 
@@ -101,7 +103,6 @@ def test_a_circular_list_in_a_matlab_file_of_version_7_3(saved):
     [(b'"numpy_type"', b'"numpy_typo"'), (b'"columns":', b'"columns" '), (b"north", b"n\xffrth")],
 )
 def test_damaged_parquet(saved, before, after):
-    pa, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     table, file = pa.Table.from_pandas(pd.DataFrame({"site": ["north", "south"]})), io.BytesIO()
     described = {b"pandas": table.schema.metadata[b"pandas"].replace(before, after)}
     parquet.write_table(table.replace_schema_metadata(described), file, compression=None)

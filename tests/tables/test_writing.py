@@ -68,8 +68,6 @@ def test_a_line_break_in_a_cell_starts_no_row(text):
 
 @pytest.mark.parametrize("dtype", [object, "string", "category", "large_string[pyarrow]"])
 def test_a_formula_gets_its_apostrophe_however_text_is_stored(tmp_path, dtype):
-    if "pyarrow" in str(dtype):
-        pytest.importorskip("pyarrow")
     write_csv(pd.DataFrame({"a": pd.Series(["=é", None], dtype=dtype), "b": 1}), tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text("utf-8-sig") == "a,b\n'=é,1\n,1\n"
 

@@ -1,17 +1,17 @@
-"""Delimited text: the layout comes from its head and tail, and pandas parses the rest."""
+"""Delimited text: the layout comes from its head and tail, and Arrow parses the rest."""
 
 import csv
 import io
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from pyarrow import ArrowInvalid
 
 from swarmfit.errors import InputError
 from swarmfit.tables.cells import (
@@ -24,18 +24,15 @@ from swarmfit.tables.cells import (
     named_rows,
     row_numbers,
 )
+from swarmfit.tables.formats.parsing import Parser
 from swarmfit.tables.layout import NO_DATA, Layout, find_layout, head_of, second_table
-from swarmfit.tables.limits import MOST_CELLS, MOST_COLUMNS, check_cells, check_columns, check_lines
-from swarmfit.tables.numbers import has_commas, is_number, proven_marks
+from swarmfit.tables.limits import MOST_COLUMNS, check_cells, check_columns, check_lines
+from swarmfit.tables.numbers import has_commas, is_number, is_quantity, proven_marks
 from swarmfit.tables.options import ReadOptions
 
 _DECLARATION = re.compile(rb'"?sep=(.)"?[ \t,;]*(?=\r?\n)', re.I)
 _OPENING_FENCE = re.compile(rb"(\s*)```\w*(?=\r?\n)")
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
-# Before 3.1, pandas rounds a float's last digit unless asked not to; from then on, asking warns.
-_IS_EXACT = tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1)
-_EXACT = {} if _IS_EXACT else {"float_precision": "round_trip"}
-_CHUNK = 2**20
 # In order of preference: commas and spaces also occur inside cells.
 SEPARATORS = {
     "\t": "tabs",
@@ -48,6 +45,7 @@ SEPARATORS = {
 SAMPLE_ROWS = 200
 SAMPLE_BYTES = 1_000_000
 
+_BARE = re.compile(r"[-+.:/\w]*", re.ASCII)
 _SEVERAL_NUMBERS = re.compile(r"[-+.\deE]*\d([\s,;|，]+[-+.\deE]*\d)+")
 
 
@@ -80,7 +78,7 @@ def read_delimited(content: bytes, encoding: str, options: ReadOptions) -> Block
     marks = {options.decimal} if options.decimal else _decimal_marks(sample, separator)
     if marks == {","}:
         how.append("decimal commas")
-    body = Body(memoryview(content)[start:end], separator, layout, sample, marks)
+    body = Body(content, start, end, separator, layout, sample, marks)
     cells, notes = body.parse(
         as_typed=options.text is not None,
         may_be_cut=not options.rows and end == len(content) and not content.endswith(b"\n"),
@@ -137,24 +135,13 @@ def _decimal_marks(sample: Rows, separator: str) -> set[str] | None:
     return marks if marks or separator == ";" or has_commas(cells) else None
 
 
-class _View(io.RawIOBase):
-    """A file over part of some bytes, which BytesIO would copy."""
-
-    def __init__(self, view: memoryview) -> None:
-        self.rest = view
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        part, self.rest = self.rest[: len(buffer)], self.rest[len(buffer) :]
-        buffer[: len(part)] = part
-        return len(part)
-
-
 @dataclass
 class Body:
-    content: memoryview
+    """The rows of data, which lie in `content` from `start` to `end`."""
+
+    content: bytes
+    start: int
+    end: int
     separator: str
     layout: Layout
     sample: Rows
@@ -163,98 +150,67 @@ class Body:
     def __post_init__(self) -> None:
         self.width = len(self.layout.names) or self.layout.shape.width
         # Rows may run on past the last column, with nothing but separators.
-        self.span = max(self.width, len(self.sample[self.layout.first]))
+        span = max(self.width, len(self.sample[self.layout.first]))
+        text = memoryview(self.content)[self.start : self.end]
+        parts = np.array_split(np.frombuffer(text[:-1], np.uint8), len(text) // SAMPLE_BYTES + 1)
+        self.lines = 1 + sum(int(np.count_nonzero(part == ord("\n"))) for part in parts)
+        # Every row is padded to the full width, so a small file can ask for any memory.
+        if self.lines * span > len(text):
+            check_cells(self.lines * span)
+        has_quotes = self.content.find(b'"', self.start, self.end) >= 0
+        self.parser = Parser(text, self.separator, span, has_quotes)
 
     def parse(self, *, as_typed: bool, may_be_cut: bool) -> tuple[pd.DataFrame, list[str]]:
         """The cells, and notes. A row whose cells cannot be placed is an error."""
-        try:
-            cells = self.read(as_typed=as_typed)
-        except pd.errors.ParserError:
-            cells = None
-        if cells is not None and self._is_regular(cells):
-            return cells.iloc[:, : self.width], []
-        self.span, short, last = self._measure_rows()
+        with suppress(ArrowInvalid):
+            if self._is_regular(cells := self.read(as_typed=as_typed)):
+                return cells.iloc[:, : self.width], []
+        text, short, last = self._evened()
         if may_be_cut and short == [last]:
             raise InputError(
                 f"It seems cut short: it ends in the middle of row {last}. Save or download it "
                 f"again, or give --rows {self.layout.first}- to take the missing cells as empty."
             )
-        if cells is None:
-            try:
-                cells = self.read(as_typed=as_typed)
-            except pd.errors.ParserError as error:
-                raise InputError(
-                    f"Its rows from {self.layout.first} on do not split into {self.width} cells "
-                    "each. Look for an unusual space or a stray quotation mark, or save it as CSV."
-                ) from error
+        self.parser = Parser(text, "\t", self.width, has_quotes=b'"' in text)
         note = f"The last cells are missing, and taken as empty, in {named_rows(short)}."
-        return cells.iloc[:, : self.width], [note] if short else []
+        return self.read(as_typed=as_typed), [note] if short else []
 
     def read(self, *, as_typed: bool) -> pd.DataFrame:
-        self._check_size()
         # With no one decimal mark, each number has to be weighed against the others.
         as_typed = as_typed or self.marks not in (None, {"."}, {","})
         as_typed = as_typed or self.marks == {self.separator}
-        columns = list(zip_longest(*self.sample.values(), fillvalue=""))
-        numeric = set(self.layout.shape.numeric)
-        texts = [at for at, column in enumerate(columns) if at not in numeric and any(column)]
-        # Among words NA may be a name, and in a lone column it must be told from a blank line.
-        gaps: Any = [""] if as_typed or self.layout.shape.filled == 1 else SPELLED_MISSING
-        if texts:
-            gaps = dict.fromkeys(range(self.span), gaps) | {at: [""] for at in texts}
-        with warnings.catch_warnings():
-            # A stray word makes a column part numbers, part text, which the caller expects.
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-            cells = pd.read_csv(
-                self._open(),
-                sep=r"\s+" if self.separator == " " else self.separator,
-                decimal="," if self.marks == {","} and not as_typed else ".",
-                header=None,
-                names=range(self.span),
-                dtype=object if as_typed else dict.fromkeys(texts, object) or None,
-                skipinitialspace=True,
-                skip_blank_lines=False,
-                keep_default_na=False,
-                na_values=gaps,
-                **_EXACT,
-            )
+        columns = enumerate(zip_longest(*self.sample.values(), fillvalue=""))
+        texts = {at for at, column in columns if any(column)}.difference(self.layout.shape.numeric)
+        cells = self.parser.cells(
+            numeric=() if as_typed else set(range(self.parser.width)) - texts,
+            decimal="," if self.marks == {","} else ".",
+            # In a lone column, NA must be told from a blank line.
+            gaps=[""] if self.layout.shape.filled == 1 else SPELLED_MISSING,
+        )
         cells.index = row_numbers(len(cells), self.layout.first)
         return cells
 
-    def _check_size(self) -> None:
-        """The parser pads every row to the widest, so a small file can ask for any memory."""
-        if len(self.content) * self.span > MOST_CELLS:
-            cells = self._count("\n") * self.span
-            if cells > len(self.content):
-                check_cells(cells)
-
-    def _count(self, character: str) -> int:
-        text = np.frombuffer(self.content, np.uint8)
-        chunks = (text[at : at + _CHUNK] for at in range(0, len(text), _CHUNK))
-        return sum(int(np.count_nonzero(chunk == ord(character))) for chunk in chunks)
-
-    def _open(self) -> io.BufferedReader:
-        return io.BufferedReader(_View(self.content), _CHUNK)
-
     def _is_regular(self, cells: pd.DataFrame) -> bool:
-        """Whether every row plainly has the header's width. The parser pads short ones unasked."""
-        if any(count_filled(cells.iloc[:, self.width :]).values()):
-            return False
-        if cells[self.width - 1].notna().all():
-            return True
-        if self.separator == " ":
-            return False
-        return self._count(self.separator) == len(cells) * (cells.shape[1] - 1)
+        """Whether no row runs on, nor any quotation, which Arrow lets swallow the rows below."""
+        last_line = max(self.content.rfind(b"\n", self.start, self.end - 1), self.start)
+        return (
+            len(cells) == self.lines
+            and self.content.count(b'"', last_line, self.end) % 2 == 0
+            and not any(count_filled(cells.iloc[:, self.width :]).values())
+        )
 
-    def _measure_rows(self) -> tuple[int, list[int], int]:
-        """The width of the widest row, the rows that end early, and the last row."""
-        width, span, short, number, last = self.width, self.width, [], 0, 0
-        rows = records(self._open(), self.separator, strict=True, first=self.layout.first)
+    def _evened(self) -> tuple[bytes, list[int], int]:
+        """The rows at one width with tabs between cells, those that end early, and the last."""
+        width, short, number, last = self.width, [], 0, 0
+        writer = csv.writer(even := io.StringIO(), delimiter="\t")
+        lines = io.BytesIO(self.parser.text)
+        rows = records(lines, self.separator, strict=True, first=self.layout.first)
         for number, fields in rows:
+            writer.writerow(fields[:width] + [""] * (width - len(fields)))
             if len(fields) == width:
                 last = number if any(fields[1:]) else last
                 continue
-            span, cells = max(span, len(fields)), trimmed(fields)
+            cells = trimmed(fields)
             is_short = len(cells) < width and any(cells)
             if any(cells[width:]) or (is_short and self.separator == " "):
                 if last and self.layout.shape.numeric and not any(map(is_number, cells)):
@@ -264,7 +220,7 @@ class Body:
                 raise InputError(self._misfit(number, len(cells)))
             if is_short:
                 short.append(number)
-        return span, short, number
+        return even.getvalue().encode(), short, number
 
     def _misfit(self, row: int, count: int) -> str:
         header = self.layout.header_row
@@ -308,16 +264,20 @@ def records(
 
 
 def trimmed(fields: list[str]) -> list[str]:
-    return list(map(as_text, fields))
+    return fields if _BARE.fullmatch("".join(fields)) else list(map(as_text, fields))
 
 
 def best_separator(content: bytes) -> str:
     head = content[: max(SAMPLE_BYTES, 4 * content.find(b"\n"))]
+    found = [
+        each for each in SEPARATORS if each.encode() in head or (each == " " and b"\t" in head)
+    ]
+    if found == [","]:
+        return ","
     samples = {}
-    for separator in SEPARATORS:
+    for separator in found:
         rows = (trimmed(fields) for _, fields in records(io.BytesIO(head), separator, strict=False))
-        if separator.encode() in head or (separator == " " and b"\t" in head):
-            samples[separator] = list(islice(filter(any, rows), SAMPLE_ROWS))
+        samples[separator] = list(islice(filter(any, rows), SAMPLE_ROWS))
     splitting = [
         separator
         for separator, rows in samples.items()
@@ -332,7 +292,7 @@ def best_separator(content: bytes) -> str:
 def _suitability(rows: list[list[str]]) -> tuple[bool, bool, float]:
     """Best is a separator that frees numbers, leaves none joined, and gives rows of one width."""
     return (
-        any(is_number(cell) for cells in rows for cell in cells),
+        any(is_quantity(cell) for cells in rows for cell in cells),
         not _mostly(any(map(_is_several_numbers, cells)) for cells in rows),
         max(Counter(map(len, rows)).values()) / len(rows),
     )

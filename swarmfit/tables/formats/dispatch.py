@@ -7,6 +7,7 @@ from pathlib import Path
 
 import chardet
 import pandas as pd
+import pyarrow as pa
 
 from swarmfit.errors import InputError
 from swarmfit.tables import limits
@@ -106,6 +107,8 @@ def _telling_cells(content: bytes) -> bytes:
     """Each cell with letters beyond ASCII, once. Digits and repeats would drown the language."""
     if b"\0" in content[:1000]:
         return content  # The cells of UTF-16 do not end at one byte.
+    if content.isascii():
+        return b""
     parts = filterfalse(bytes.isascii, (lines[0] for lines in _LINES.finditer(content)))
     cells = filterfalse(bytes.isascii, _CELL.findall(b"\n".join(islice(parts, 10))))
     words = (_SIGN.sub(b"", cell) for cell in dict.fromkeys(cells))
@@ -113,13 +116,8 @@ def _telling_cells(content: bytes) -> bytes:
 
 
 def _read_parquet(content: bytes) -> Block:
-    try:
-        import pyarrow as pa
-        from pyarrow import parquet
-    except ImportError as error:
-        raise InputError(
-            "It is a Parquet file, which needs pyarrow: pip install 'swarmfit[parquet]'."
-        ) from error
+    from pyarrow import parquet
+
     kind = "a Parquet file"
     with limits.refusing_damage(kind):
         file = parquet.ParquetFile(io.BytesIO(content))

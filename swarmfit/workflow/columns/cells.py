@@ -12,13 +12,10 @@ import pandas as pd
 from swarmfit.errors import InputError
 from swarmfit.tables import Reading, counted, listed, positional_name
 from swarmfit.tables.cells import MISSING
-from swarmfit.tables.writing import FORMULA_STARTS
 
 LARGEST = 1e100  # Far beyond any measurement, and its square is still a float.
 SLIP_SHARE = 0.1  # Of a category's cells, as many as a careless typist may spell another way.
 TRUTHS = {"true": "1", "false": "0"}
-# The apostrophe that keeps a category such as +ve from running as a formula in a CSV file.
-ESCAPE = re.compile(f"^'(?={'|'.join(map(re.escape, FORMULA_STARTS))})")
 
 
 def find_column(wanted: str, names: Iterable[str]) -> str | None:
@@ -120,14 +117,7 @@ def _label(cell: object) -> str | float:
 def as_categories(column: pd.Series) -> pd.Series:
     """`as_labels`, with each category in its usual spelling."""
     labels = as_labels(column)
-    labels = _replaced(labels, _unescaped(labels, set(labels.dropna().unique())))
     return _replaced(labels, slips(labels))
-
-
-def _unescaped(labels: pd.Series, known: set[str]) -> dict[str, str]:
-    """For rows that were written to a file, and then put beside those that they came from."""
-    bare = {label: ESCAPE.sub("", label) for label in labels.dropna().unique() if label[:1] == "'"}
-    return {label: text for label, text in bare.items() if text in known}
 
 
 def slips(labels: pd.Series) -> dict[str, str]:
@@ -149,9 +139,9 @@ def slips(labels: pd.Series) -> dict[str, str]:
 
 
 def folded(label: str) -> str:
-    """The label without its case, spacing, width and closing punctuation."""
+    """The label without its case, spacing, width, leading apostrophe and closing punctuation."""
     text = "".join(unicodedata.normalize("NFKC", label).casefold().split())
-    return text.rstrip(".,;") or text
+    return text.lstrip("'").rstrip(".,;") or text
 
 
 def aliases(known: Iterable[str]) -> dict[str, str]:
@@ -172,9 +162,6 @@ def aliases(known: Iterable[str]) -> dict[str, str]:
 def as_known(column: pd.Series, known: Iterable[str]) -> pd.Series:
     """`as_labels`, in the spelling of `known` for each label that is one of those."""
     labels, exact = as_labels(column), set(known)
-    labels = _replaced(
-        labels, {a: b for a, b in _unescaped(labels, exact).items() if a not in exact}
-    )
     others = [label for label in labels.unique() if isinstance(label, str) and label not in exact]
     meant = aliases(exact) if others else {}
     return _replaced(labels, {label: meant.get(folded(label), label) for label in others})

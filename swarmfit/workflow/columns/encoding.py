@@ -222,7 +222,8 @@ class Encoding:
         sources, places, stand_ins = self._layout
         features = codes.take(sources, axis=1)
         gaps = np.isnan(features)
-        np.equal(features, places, out=features, where=places >= 0)
+        if (is_flag := places >= 0).any():
+            np.equal(features, places, out=features, where=is_flag)
         if gaps.any():
             np.copyto(features, stand_ins, where=gaps)
         return features

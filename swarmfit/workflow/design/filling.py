@@ -11,7 +11,7 @@ from scipy.stats import qmc
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.engine.space import Choice, Integer, Real
 from swarmfit.errors import InputError
-from swarmfit.tables.numbers import PLAIN_NUMBER
+from swarmfit.tables.cells import PLAIN_NUMBER
 from swarmfit.workflow.columns.cells import as_labels, is_text
 from swarmfit.workflow.columns.encoding import Column
 from swarmfit.workflow.design.scope import Scope

@@ -84,17 +84,7 @@ def read_predictions(
     if not all(cells.is_text(reading.table[own]) for own in labels):
         # Read as numbers, labels such as 1,5 would be spelled anew.
         reading = read_file(predictions, replace(options, text=list(labels)), tolerant=True)  # type: ignore[arg-type]
-    typed = reading.cells.copy()
-    for own in found:
-        if cells.is_text(typed[own]):
-            known = labels.get(own, ())
-            meant = {
-                cell: cells.ESCAPE.sub("", cell)
-                for cell in typed[own].unique()
-                if isinstance(cell, str) and cells.ESCAPE.match(cell) and cell not in known
-            }
-            typed[own] = typed[own].where(~typed[own].isin(meant), typed[own].map(meant))
-    return replace(reading, load_cells=lambda: typed), names
+    return reading, names
 
 
 def place_of_sets(names: list[str]) -> int:
