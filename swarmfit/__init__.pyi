@@ -67,6 +67,7 @@ from .forecast import GreyBPForecaster as GreyBPForecaster
 from .forecast import GreyForecaster as GreyForecaster
 from .forecast import LagForecaster as LagForecaster
 from .forecast import NaiveForecaster as NaiveForecaster
+from .forecast import PanelForecaster as PanelForecaster
 from .forecast import accumulate as accumulate
 from .forecast import backtest as backtest
 from .forecast import inverse_accumulate as inverse_accumulate

@@ -14,3 +14,4 @@ from swarmfit.forecast.grey_equations import level_ratio_test as level_ratio_tes
 from swarmfit.forecast.grey_equations import posterior_variance_test as posterior_variance_test
 from swarmfit.forecast.lag import LagForecaster as LagForecaster
 from swarmfit.forecast.naive import NaiveForecaster as NaiveForecaster
+from swarmfit.forecast.panel import PanelForecaster as PanelForecaster

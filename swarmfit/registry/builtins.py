@@ -79,6 +79,7 @@ def swarmfit_models() -> Offers:
         "grey_bp_forecaster": "swarmfit.forecast:GreyBPForecaster",
         "lag_forecaster": "swarmfit.forecast:LagForecaster",
         "naive_forecaster": "swarmfit.forecast:NaiveForecaster",
+        "panel_forecaster": "swarmfit.forecast:PanelForecaster",
         "table": "swarmfit.workflow.table_model:TableModel",
     }
 
