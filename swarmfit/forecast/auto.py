@@ -14,40 +14,20 @@ from swarmfit.errors import InputError
 from swarmfit.forecast import backtests
 from swarmfit.forecast.backtests import Backtest, Replay, interval
 from swarmfit.forecast.base import LONGEST_HORIZON, Forecaster, need_values
-from swarmfit.forecast.drivers import DriverEffect, find_effect
+from swarmfit.forecast.drivers import DriverEffect
 from swarmfit.forecast.grey import GreyForecaster
 from swarmfit.forecast.grey_bp import GreyBPForecaster
 from swarmfit.forecast.lag import LagForecaster
+from swarmfit.forecast.members import rules_at, try_members
 from swarmfit.forecast.series.past import TimeSeries
-from swarmfit.forecast.smoothing import LEARNER_PRIOR, PRIORS, blend, rule_forecasts, weights_from
+from swarmfit.forecast.series.seasons import has_trend
+from swarmfit.forecast.smoothing import PRIORS, blend_named
 from swarmfit.models.bp import BPRegressor
 
-FEWEST_FOR_NETWORK, FEWEST_WITH_DRIVERS = 12, 6  # Values before the first origin.
+# Values before the first origin.
+FEWEST_FOR_NETWORK, FEWEST_SWINGING, FEWEST_WITH_DRIVERS = 300, 40, 6
 LONGEST_GREY = 60
-
 USUAL_HORIZON = 6
-REFIT_GROWTH = 1.03  # A backtest finds the drivers' effect again once the past has grown so much.
-
-
-def learners_for(
-    past: TimeSeries, origins: Indices, optimizer: str | None, seed: int, drop_outliers: bool
-) -> dict[str, Forecaster]:
-    """The choice rests on the series' size alone, so it tells a backtest nothing of its values."""
-    if optimizer is not None:  # Later, a wrong name would pass for a model that does not suit.
-        as_optimizer(optimizer)
-    known = origins[0] if len(origins) else 0
-    learners: dict[str, Forecaster] = {}
-    if known < (FEWEST_WITH_DRIVERS if past.width else FEWEST_FOR_NETWORK):
-        return learners
-    learners["lag network"] = LagForecaster(optimizer=optimizer, random_state=seed)
-    if past.width:
-        linear = BPRegressor((), optimizer=None, trainer="br", epochs=20, drop_outliers=False)
-        learners["linear lags"] = LagForecaster(linear, random_state=seed)
-    if past.width and len(past) <= LONGEST_GREY:
-        learners["linear drivers"] = LagForecaster(linear, 0, calendar=False, random_state=seed)
-        learners["GMC(1,N)"] = GreyForecaster("gmc")
-        learners["grey BP"] = GreyBPForecaster(optimizer=optimizer, random_state=seed)
-    return {name: each.set_params(drop_outliers=drop_outliers) for name, each in learners.items()}
 
 
 class AutoForecaster(Forecaster):
@@ -113,44 +93,39 @@ class AutoForecaster(Forecaster):
         horizon = min(self.horizon_for(past), len(past))
         origins = backtests.choose_origins(past, horizon)
         known = backtests.steps_known(past, horizon, self.known_ahead)
-        seed = int(generator(self.random_state).integers(2**32))
-        learners = learners_for(past, origins, self.optimizer, seed, self.drop_outliers)
-        names, copies = [*PRIORS, *learners], [Replay(each) for each in learners.values()]
-        forecasts = np.full((len(names), len(origins), horizon), np.nan)
-        times = origins[:, np.newaxis] + np.arange(horizon)
-
-        def weights_at(now: TimeSeries, effect: DriverEffect | None) -> tuple[Vector, Vector]:
-            priors = np.array([PRIORS.get(name, LEARNER_PRIOR) for name in names])
-            priors[names.index("last season")] *= now.season > 1
-            priors[names.index("regression")] *= effect is not None
-            actual = np.append(now.scored, np.nan)[np.minimum(times, len(now))]
-            is_known = ~np.isnan(actual)
-            errors = np.abs(forecasts[:, is_known] - actual[is_known]).sum(axis=1)
-            errors /= max(is_known.sum(), 1)
-            return weights_from(priors, errors, len(np.unique(times[is_known])) / horizon), errors
-
-        joined, effect, fitted_at = np.full(times.shape, np.nan), None, 0
-        for row, (before, future) in enumerate(backtests.moments(past, origins, horizon, known)):
-            if len(before) >= REFIT_GROWTH * fitted_at:
-                effect, fitted_at = find_effect(before), len(before)
-            rules, steps = _rules(before, effect, future), len(future)
-            made = [rules.get(name, rules["last value"]) for name in PRIORS]
-            made += [copy.forecast(before, future) for copy in copies]
-            # A member that has no forecast at an origin is scored as the last value.
-            forecasts[:, row, :steps] = np.where(np.isfinite(made), made, rules["last value"])
-            weights = weights_at(before, effect)[0]
-            joined[row, :steps] = blend(forecasts[:, row, :steps], weights, before.values)
-        self.backtest_ = Backtest(origins, backtests.windows(past.scored, origins, horizon), joined)
-        self.effect_, self.learners_ = find_effect(past), {}
-        weights, errors = weights_at(past, self.effect_)
-        for (name, learner), copy in zip(learners.items(), copies, strict=True):
+        learners = self._learners_for(past, origins)
+        copies = {name: Replay(each) for name, each in learners.items()}
+        trial = try_members(past, origins, horizon, known, copies)
+        self.backtest_, self.effect_, self.learners_ = trial.backtest, trial.effect, {}
+        for name, learner in learners.items():
             with suppress(InputError):  # A model that does not suit the series is no member.
-                if copy.learned_from:
+                if copies[name].learned_from:
                     self.learners_[name] = learner.learn(past)
-            weights[names.index(name)] *= name in self.learners_
-        members = [place for place in np.argsort(-weights, kind="stable") if weights[place] > 0]
-        self.weights_ = {names[place]: float(weights[place] / weights.sum()) for place in members}
-        self.member_errors_ = {names[place]: float(errors[place]) for place in members}
+        unfit = learners.keys() - self.learners_.keys()
+        weights = {name: w for name, w in trial.weights.items() if w > 0 and name not in unfit}
+        members, total = sorted(weights, key=lambda name: -weights[name]), sum(weights.values())
+        self.weights_ = {name: weights[name] / total for name in members}
+        self.member_errors_ = {name: trial.errors[name] for name in members}
+
+    def _learners_for(self, past: TimeSeries, origins: Indices) -> dict[str, Forecaster]:
+        """The choice rests on the values before the first origin, so it tells a backtest nothing."""
+        optimizer, learners = self.optimizer, dict[str, Forecaster]()
+        if optimizer is not None:  # Later, a wrong name would pass for a model that does not suit.
+            as_optimizer(optimizer)
+        seed = int(generator(self.random_state).integers(2**32))
+        if not (len(origins) and _pays_for_networks(past.until(origins[0]))):
+            return learners
+        learners["lag network"] = LagForecaster(optimizer=optimizer, random_state=seed)
+        if past.width:
+            linear = BPRegressor((), optimizer=None, trainer="br", epochs=20, drop_outliers=False)
+            learners["linear lags"] = LagForecaster(linear, random_state=seed)
+        if past.width and len(past) <= LONGEST_GREY:
+            learners["linear drivers"] = LagForecaster(linear, 0, calendar=False, random_state=seed)
+            learners["GMC(1,N)"] = GreyForecaster("gmc")
+            learners["grey BP"] = GreyBPForecaster(optimizer=optimizer, random_state=seed)
+        return {
+            n: each.set_params(drop_outliers=self.drop_outliers) for n, each in learners.items()
+        }
 
     def _follow(self, past: TimeSeries) -> None:
         for learner in self.learners_.values():
@@ -158,14 +133,12 @@ class AutoForecaster(Forecaster):
                 learner.follow(past)
 
     def _ahead(self, past: TimeSeries, future: Matrix) -> Vector:
-        forecasts = _rules(past, self.effect_, future)
+        forecasts = dict(zip(PRIORS, rules_at(past, self.effect_, future), strict=True))
         for name, learner in self.learners_.items():
             with suppress(InputError):
                 if len(learner.past_) == len(past):
                     forecasts[name] = learner.ahead(future)
-        names = [name for name in self.weights_ if name in forecasts]
-        weights = np.array([self.weights_[name] for name in names])
-        return blend(np.array([forecasts[name] for name in names]), weights, past.values)
+        return blend_named(forecasts, self.weights_, past.values)
 
     def describe(self) -> dict[str, str]:
         shown = (f"{name} {share:.0%}" for name, share in self.weights_.items() if share >= 0.005)
@@ -182,14 +155,11 @@ class AutoForecaster(Forecaster):
         return model
 
 
-def _rules(past: TimeSeries, effect: DriverEffect | None, future: Matrix) -> dict[str, Vector]:
-    """The rules forecast what the drivers and the dates leave; then those are put back."""
-    rest = effect.removed(past) if effect else past.values
-    forecasts = rule_forecasts(rest, past.cycles, len(future))
-    table = np.array(list(forecasts.values()))
-    if effect:
-        drivers = np.vstack([past.drivers[-1:], future])
-        forecasts["regression"] = effect.line(past, drivers)
-        table = np.vstack([effect.restored(table, drivers), forecasts["regression"]])
-    table = past.with_dates(table, len(past) + np.arange(len(future)))
-    return dict(zip(forecasts, table, strict=True))
+def _pays_for_networks(past: TimeSeries) -> bool:
+    """Without drivers, a network beats the rules only on a long series, or on one that swings
+    about a level by a law of its own and not by the calendar's.
+    """
+    if past.width or len(past) >= FEWEST_FOR_NETWORK:
+        return len(past) >= FEWEST_WITH_DRIVERS
+    has_calendar = past.season > 1 and bool(past.stated_season or past.timeline.cycles)
+    return len(past) >= FEWEST_SWINGING and not (has_calendar or has_trend(past.values))

@@ -14,9 +14,10 @@ from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.errors import InputError
 from swarmfit.forecast.base import LONGEST_HORIZON, Forecaster
 from swarmfit.forecast.lag import MANY_ROWS
+from swarmfit.forecast.rules import RULES, rule_forecasts
 from swarmfit.forecast.series.past import TimeSeries
 from swarmfit.forecast.series.seasons import has_trend
-from swarmfit.forecast.smoothing import complete_drivers, rule_forecasts
+from swarmfit.forecast.smoothing import complete_drivers
 from swarmfit.metrics import percentage_error
 
 FEWEST_BEFORE = 4
@@ -174,7 +175,8 @@ def interval(
     windows = len(np.unique(test.origins[rows] + columns)) / steps.mean()
     growth = _growth(errors, steps, windows)
     read_at = min(share, max(0.8, 1 - SURE_TAIL / len(errors)))
-    width = np.quantile(errors / steps**growth, read_at)
+    ranks = np.arange(len(errors))
+    width = np.interp(read_at * ranks[-1], ranks, np.sort(errors / steps**growth))
     width *= stdtrit(windows + EXTRA_FREEDOM, (1 + share) / 2) / ndtri((1 + read_at) / 2)
     widths = width * sizes[-1] * np.arange(1, len(forecast) + 1) ** growth * _peaks(past, ahead)
     paths = [forecast, *_both_levels(past, ahead)]
@@ -190,7 +192,8 @@ def _both_levels(past: TimeSeries, ahead: Indices) -> list[Vector]:
     if not found.doubtful:
         return []
     mended = found.mended
-    path = past.with_dates(rule_forecasts(mended, past.cycles, len(ahead))["damped trend"], ahead)
+    path = rule_forecasts(mended, past.main_season, len(ahead))[RULES.index("damped trend")]
+    path = past.with_dates(path, ahead)
     last = np.flatnonzero(~np.isnan(past.observed))[-1:]
     seen, expected = past.observed[last], past.with_dates(mended[last], last)
     return [path, path + seen - expected, path * (seen / expected if mended.min() > 0 else 1)]
@@ -206,7 +209,8 @@ def _sizes(past: TimeSeries, origins: np.ndarray) -> Vector:
     values, span = past.values, max(past.season, 3)
     if values.min() <= 0 or not has_trend(values):
         return np.ones(len(origins))
-    return np.array([values[:origin][-span:].mean() for origin in origins])
+    starts, sums = np.maximum(origins - span, 0), np.append(0, values.cumsum())
+    return (sums[origins] - sums[starts]) / (origins - starts)
 
 
 def _growth(errors: Vector, steps: np.ndarray, windows: float) -> float:
@@ -215,7 +219,7 @@ def _growth(errors: Vector, steps: np.ndarray, windows: float) -> float:
     seen = np.flatnonzero(means)
     if len(seen) < 2:
         return USUAL_GROWTH
-    slope = np.polyfit(np.log(seen), np.log(means[seen]), 1, w=np.sqrt(counts[seen]))[0]
-    return float(
-        np.average([np.clip(slope, 0, 1.2), USUAL_GROWTH], weights=[windows, GROWTH_WINDOWS])
-    )
+    logs = np.log(seen)
+    pulls = counts[seen] * (logs - logs @ counts[seen] / counts[seen].sum())
+    slope = min(max(pulls @ np.log(means[seen]) / (pulls @ logs), 0), 1.2)
+    return float((slope * windows + USUAL_GROWTH * GROWTH_WINDOWS) / (windows + GROWTH_WINDOWS))

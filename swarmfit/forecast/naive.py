@@ -4,16 +4,24 @@ import numpy as np
 
 from swarmfit.checks import choose
 from swarmfit.compiled.arrays import Matrix, Vector
-from swarmfit.forecast import smoothing
 from swarmfit.forecast.base import Forecaster, named
 from swarmfit.forecast.series.past import TimeSeries
 
-KINDS = {
-    "last": smoothing.last_value,
-    "seasonal": smoothing.last_value,
-    "drift": smoothing.drift,
-    "mean": smoothing.mean,
-}
+
+def _repeated(values: Vector, horizon: int, season: int) -> Vector:
+    return np.resize(values[-season:], horizon)
+
+
+def _drift(values: Vector, horizon: int, season: int) -> Vector:
+    slope = (values[-1] - values[0]) / max(len(values) - 1, 1)
+    return values[-1] + slope * np.arange(1, horizon + 1)
+
+
+def _mean(values: Vector, horizon: int, season: int) -> Vector:
+    return np.full(horizon, values.mean())
+
+
+KINDS = {"last": _repeated, "seasonal": _repeated, "drift": _drift, "mean": _mean}
 
 
 class NaiveForecaster(Forecaster):

@@ -41,4 +41,4 @@ def test_drivers_that_are_noise_do_little_harm(seed):
 def test_a_bug_in_a_member_is_not_taken_for_a_series_that_does_not_suit_it(monkeypatch):
     monkeypatch.setattr(sf.LagForecaster, "_learn", lambda *_: int("bug"))
     with pytest.raises(ValueError, match="invalid literal"):
-        sf.AutoForecaster().fit(np.sqrt(np.arange(1, 40)))
+        sf.AutoForecaster().fit(np.sqrt(np.arange(1, 400)))

@@ -5,14 +5,15 @@ An outlier is a jump far beyond the others that the next jump or two take back. 
 series nothing has taken it back yet, so it may as well be the start of a new level.
 """
 
+import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.compiled.policy import kernel
+from swarmfit.forecast.series.statistics import middle, ranked
 
 FEWEST_VALUES = 6
 FAR, CLEAR = 4.5, 9.0  # Times the usual jump; the first is about six standard deviations.
@@ -114,28 +115,24 @@ class _Scale:
         scaled, raw = np.log(np.maximum(both, _floor(seen))) if is_log else both
         self.driven = robust_effect(scaled, drivers, season if len(values) > 3 * season else 0)
         self.rest = scaled - self.driven
-        self.level = (self.rest - _course(self.rest, season, fewest=2))[is_known]
+        self.level = (self.rest - _course(self.rest, season, 2))[is_known]
         self.pull = (self.driven + raw - scaled)[is_known]
         # Zeros in a row tell nothing of how far the values move when there are some.
         self.is_live = (seen[1:] != 0) | (seen[:-1] != 0)
-        self.jumps = np.abs(np.diff(self.level))
-        typical = _ranked(np.abs(seen), len(seen) // 2) or np.abs(seen).max() / 1e6
-        least = LEAST_USUAL * (1 if is_log or not typical else typical)
-        live = self.jumps[self.is_live]
-        # A few jumps are a poor guide, so it takes more to stand out among them.
-        self.usual = max(_usual(live, left_out=3) * (1 + 50 / max(len(live), 5) ** 2), least)
+        self.jumps = np.empty(len(seen) - 1)
+        self.usual = _measure_jumps(self.level, seen, is_log, self.jumps)
 
     def size(self, before: int, after: int) -> float:
         """The jump between two known values, in usual jumps."""
         near = slice(max(before - NEARBY, 0), after + NEARBY)
-        usual = max(self.usual, _usual(self.jumps[near][self.is_live[near]], left_out=4))
+        usual = max(self.usual, _usual(self.jumps[near][self.is_live[near]], 4))
         # A driver or a date with a large effect does not have the same one each time.
         leeway = abs(self.pull[after] - self.pull[before])
         return float(max(abs(self.level[after] - self.level[before]) - leeway, 0) / usual)
 
     def expected(self, is_out: NDArray[np.bool_]) -> Vector:
         rest = np.where(is_out, np.nan, self.rest)
-        course = _course(rest, self.season, fewest=1)
+        course = _course(rest, self.season, 1)
         scaled = filled(rest - course, 1) + course + self.driven
         return np.exp(scaled) if self.is_log else scaled
 
@@ -147,25 +144,26 @@ def _floor(seen: Vector) -> float:
 
 
 def _size(scales: list[_Scale], before: int, after: int) -> float:
-    return float(_joined([scale.size(before, after) for scale in scales]))
+    sizes = [scale.size(before, after) for scale in scales]
+    return _joined(sizes[0], sizes[-1])
 
 
-def _joined(sizes: list[Any]) -> Any:
+@kernel(allocates=False)
+def _joined(plain: float, ratio: float) -> float:
     """Noise near zero is large as a ratio, and noise at a peak as a difference. So both scales
     must agree, short of a ratio that no noise would give.
     """
-    plain, ratio = sizes[0], sizes[-1]
-    agreed = np.minimum(np.sqrt(plain * ratio), 2.2 * np.minimum(plain, ratio))
-    return np.maximum(agreed, ratio / 2.5)
+    return max(min(math.sqrt(plain * ratio), 2.2 * min(plain, ratio)), ratio / 2.5)
 
 
 def _runs(scales: list[_Scale], seen: Vector, reach: int) -> tuple[list[tuple[int, int]], int]:
     """The runs of outliers among the known values, and where the doubtful last ones start."""
     count, level = len(seen), scales[-1].level
-    is_far = _joined([scale.jumps / scale.usual for scale in scales]) > FAR
+    plain, ratio = (scale.jumps / scale.usual for scale in (scales[0], scales[-1]))
+    large = np.flatnonzero(np.maximum(plain, ratio) > FAR).tolist()
     runs: list[tuple[int, int]] = []
     settled = 0
-    for start in (np.flatnonzero(is_far) + 1).tolist():
+    for start in (at + 1 for at in large if _joined(plain[at], ratio[at]) > FAR):
         if start <= settled or (size := _size(scales, start - 1, start)) <= FAR:
             continue
         half = abs(level[start] - level[start - 1]) / 2
@@ -192,39 +190,75 @@ def _runs(scales: list[_Scale], seen: Vector, reach: int) -> tuple[list[tuple[in
     return runs, count
 
 
+@kernel
+def _measure_jumps(level: Vector, seen: Vector, is_log: bool, jumps: Vector) -> float:
+    """Write the sizes of the level's jumps, and return the usual one."""
+    work, largest, live = np.empty(len(seen)), 0.0, 0
+    for time in range(len(seen)):
+        work[time], largest = abs(seen[time]), max(largest, abs(seen[time]))
+    typical = 0.0 if is_log else ranked(work, len(seen) // 2) or largest / 1e6
+    for time in range(len(jumps)):
+        jumps[time] = work[live] = abs(level[time + 1] - level[time])
+        live += seen[time] != 0 or seen[time + 1] != 0
+    # A few jumps are a poor guide, so it takes more to stand out among them.
+    usual = _usual(work[:live], 3) * (1 + 50 / max(live, 5) / max(live, 5))
+    return max(usual, LEAST_USUAL * (typical or 1.0))
+
+
+@kernel(allocates=False)
 def _usual(jumps: Vector, left_out: int) -> float:
     """A high quantile, but without so many of the largest, unless that leaves under half."""
     count = len(jumps)
-    if count < FEWEST_VALUES - 1:
-        return float(jumps.max(initial=0))
-    return _ranked(jumps, min(int(USUAL_SHARE * count), max(count - 1 - left_out, count // 2)))
+    rank = min(int(USUAL_SHARE * count), max(count - 1 - left_out, count // 2))
+    return ranked(jumps, rank if count >= FEWEST_VALUES - 1 else count - 1) if count else 0.0
 
 
-def _ranked(values: Vector, rank: int) -> float:
-    return float(np.partition(values, rank)[rank])
-
-
+@kernel
 def _course(values: Vector, season: int, fewest: int) -> Vector:
     """The running sum of the usual steps: those at the same place in the nearest seasons."""
-    steps = np.diff(values)
-    trend = float(middle(steps, 0.0))
-    if season == 1:
-        return trend * np.arange(len(values), dtype=np.float64)
-    table = np.r_[np.full(-len(steps) % season, np.nan), steps].reshape(-1, season)
-    width = min(SEASONS_COMPARED, len(table))
-    usual = middle(sliding_window_view(table, width, axis=0), trend, fewest)
-    rows = np.clip(np.arange(len(table)) - width // 2, 0, len(usual) - 1)
-    return np.r_[0, usual[rows].ravel()[-len(steps) :].cumsum()]
+    count, course = len(values) - 1, np.empty(len(values))
+    for time in range(count):
+        course[time] = values[time + 1] - values[time]
+    trend = middle(course[:count], 0.0, 1)
+    padding = -count % season  # So that the last season is whole.
+    seasons = (count + padding) // season
+    steps = np.empty(min(SEASONS_COMPARED, seasons))
+    course[0] = 0.0
+    for time in range(count):
+        row = (time + padding) // season
+        first = min(max(row - len(steps) // 2, 0), seasons - len(steps))
+        for near in range(len(steps) if season > 1 else 0):
+            at = time + (first + near - row) * season
+            steps[near] = values[at + 1] - values[at] if at >= 0 else np.nan
+        course[time + 1] = course[time] + (middle(steps, trend, fewest) if season > 1 else trend)
+    return course
 
 
-def middle(table: NDArray[np.float64], neutral: float, fewest: int = 1) -> Any:
-    """The median along the last axis, without NaN. Of two middle values, it is the one nearer
-    to `neutral`; with under `fewest` values, it is `neutral`.
+@kernel
+def mark_calm(
+    values: Vector, counts: Indices, seasons: Indices, is_calm: NDArray[np.bool_]
+) -> None:
+    """For each count: whether so many of the first values, all positive, have no far jump.
+
+    Without drivers, `find_outliers` would then find nothing in them.
     """
-    ranked = np.sort(table, axis=-1)
-    counts = np.sum(~np.isnan(ranked), axis=-1, keepdims=True)
-    low, high = (np.take_along_axis(ranked, at, -1) for at in ((counts - 1) // 2, counts // 2))
-    return np.where(counts >= fewest, np.clip(neutral, low, high), neutral)[..., 0]
+    logs, jumps, usual = np.empty(len(values)), np.empty((2, len(values))), np.empty(2)
+    for time in range(len(values)):
+        logs[time] = math.log(values[time])
+    for row in range(len(counts)):
+        count, is_calm[row] = counts[row], True
+        if count < FEWEST_VALUES:
+            continue
+        for scale in range(2):
+            scaled = logs[:count] if scale else values[:count]
+            level = _course(scaled, seasons[row], 2)
+            for time in range(count):
+                level[time] = scaled[time] - level[time]
+            usual[scale] = _measure_jumps(
+                level, values[:count], scale > 0, jumps[scale][: count - 1]
+            )
+        for time in range(count - 1):
+            is_calm[row] &= _joined(jumps[0, time] / usual[0], jumps[1, time] / usual[1]) <= FAR
 
 
 def robust_effect(values: Vector, drivers: Matrix, season: int) -> Vector:

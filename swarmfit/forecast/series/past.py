@@ -6,12 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from swarmfit.checks import check_numbers, is_auto, whole
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.errors import InputError
-from swarmfit.forecast.series.outliers import Outliers, filled, find_outliers
-from swarmfit.forecast.series.seasons import DateEffects, find_date_effects, find_season
+from swarmfit.forecast.series.outliers import Outliers, filled, find_outliers, mark_calm
+from swarmfit.forecast.series.seasons import (
+    DateEffects,
+    find_date_effects,
+    find_season,
+    main_season,
+)
 from swarmfit.forecast.series.timeline import Timeline, find_timeline
 
 LARGEST = 1e100
@@ -47,6 +53,8 @@ class TimeSeries:
         _season(self.stated_season)
 
     def until(self, count: int) -> Self:
+        if count == len(self):
+            return self  # With all that it has found.
         cut = self.observed[:count], self.observed_drivers[:count]
         return replace(self, observed=cut[0], observed_drivers=cut[1])
 
@@ -83,9 +91,17 @@ class TimeSeries:
     def season(self) -> int:
         return self.cycles[0] if self.cycles else 1
 
+    @property
+    def main_season(self) -> int:
+        return main_season(self.cycles, len(self))
+
+    @property
+    def _may_have_dates(self) -> bool:
+        return self.adjusts_dates and self.timeline.steps_a_year >= 200
+
     @cached_property
     def date_effects(self) -> DateEffects | None:
-        if not self.adjusts_dates or self.timeline.steps_a_year < 200:
+        if not self._may_have_dates:
             return None
         return find_date_effects(self.observed, self.drivers, self._dates)
 
@@ -93,8 +109,36 @@ class TimeSeries:
     def outliers(self) -> Outliers:
         if not self.skips_outliers:
             return Outliers(filled(self._adjusted, self.season), np.zeros(len(self), bool))
-        often = [cycle for cycle in self.cycles if len(self) >= 3 * cycle]
-        return self._outliers_in(self._adjusted, max(often, default=self.season))
+        if self.plain_until(np.array([len(self)]))[0]:
+            return Outliers(self.observed, np.zeros(len(self), bool))
+        return self._outliers_in(self._adjusted, self.main_season)
+
+    def plain_until(self, counts: Indices) -> NDArray[np.bool_]:
+        """For each count: whether the past until then surely needs no mending, and has no effects
+        to take out. It spares a backtest from treating those pasts one by one.
+        """
+        is_plain = np.zeros(len(counts), bool)
+        if self.width or self._may_have_dates or not len(counts):
+            return is_plain
+        is_unusual = ~(self.observed > 0) if self.skips_outliers else np.isnan(self.observed)
+        usual = (
+            int(np.searchsorted(counts, is_unusual.argmax(), "right"))
+            if is_unusual.any()
+            else len(counts)
+        )
+        is_plain[:usual] = True
+        if self.skips_outliers and usual:
+            counts = counts[:usual]
+            mark_calm(
+                self.observed[: counts[-1]].copy(), counts, self.seasons_until(counts), is_plain
+            )
+        return is_plain
+
+    def seasons_until(self, counts: Indices) -> Indices:
+        """The `main_season` of the past until each count."""
+        if self.stated_season or self.timeline.unit != "number":
+            return np.array([main_season(self.cycles, count) for count in counts.tolist()], int)
+        return np.array([self.until(count).main_season for count in counts.tolist()], int)
 
     @cached_property
     def values(self) -> Vector:
@@ -105,7 +149,8 @@ class TimeSeries:
     @property
     def scored(self) -> Vector:
         """What forecasts are set against. Outliers that come often will come again, and count."""
-        is_skipped = self.outliers.is_skipped
+        if not (is_skipped := self.outliers.is_skipped).any():
+            return self.observed
         runs = np.count_nonzero(np.diff(is_skipped.astype(int), prepend=0) > 0)
         is_rare = runs <= max(RARE_COUNT, RARE_SHARE * len(self))
         return np.where(is_skipped & is_rare, np.nan, self.observed)

@@ -8,11 +8,13 @@ import pandas as pd
 from scipy.signal import correlate
 
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
-from swarmfit.forecast.series.outliers import middle, robust_effect
+from swarmfit.compiled.policy import kernel
+from swarmfit.forecast.series.outliers import robust_effect
+from swarmfit.forecast.series.statistics import mean_of, middle
 
 LONGEST_SEASON, FEWEST_FOR_SEASON = 400, 24
 SEASON_PROOF = 3.0  # Standard errors, for a length that was searched for.
-SEASON_MEMORY = 0.8  # The weight of a season beside the next.
+FEWEST_FOR_FFT = 500
 KPSS_LIMIT = 0.463  # The test's 5% point.
 
 FEWEST_DAYS, MOST_DAYS = 90, 5 * 366
@@ -27,7 +29,8 @@ Calendar = Callable[[pd.DatetimeIndex], tuple[pd.Index, pd.Index]]
 
 def autocorrelation(values: Vector) -> Vector:
     centred = values - values.mean()
-    products = correlate(centred, centred)[len(values) - 1 :]
+    convolve = correlate if len(values) > FEWEST_FOR_FFT else np.correlate
+    products = convolve(centred, centred, "full")[len(values) - 1 :]
     return products / products[0] if products[0] > 0 else 0 * products
 
 
@@ -48,26 +51,47 @@ def find_season(values: Vector) -> tuple[int, ...]:
     return (int(peaks[likeness[peaks] > 0.85 * likeness[peaks].max()][0]),)
 
 
-def seasonal_effects(values: Vector, season: int) -> Vector:
-    """What each place in the season adds, place 0 being the first value's.
+@kernel
+def remove_season(values: Vector, memory: float, effects: Vector, rest: Vector) -> None:
+    """Write what each place in the season adds, place 0 being the first value's, and the rest.
 
-    Recent seasons count for more, and effects are shrunk by their share of noise.
+    A season counts `memory` times as much as the next, and effects are shrunk by their share of
+    noise. Unless the season is 1, the values must span two.
     """
-    if season == 1 or len(values) < 2 * season:
-        return np.zeros(season)
-    window = np.ones(season) if season % 2 else np.r_[0.5, np.ones(season - 1), 0.5]
-    level = np.convolve(values, window / season, "valid")
-    places = np.arange(len(level)) + len(window) // 2
-    deviations, phases = values[places] - level, places % season
-    weights = SEASON_MEMORY ** ((places[-1] - places) // season)
-    totals = np.bincount(phases, weights, season)
-    effects = np.bincount(phases, weights * deviations, season) / totals
-    effects -= effects.mean()
-    repeats = totals[0] ** 2 / np.sum(weights[phases == 0] ** 2)
-    scatter = np.average((deviations - effects[phases]) ** 2, weights=weights)
-    noise = scatter / max(repeats - 1, 0.5)
-    signal = np.sum(effects**2) / (season - 1)
-    return effects * max(0, 1 - noise / signal) if signal > 0 else effects
+    count, season, half = len(values), len(effects), len(effects) // 2
+    totals, window = np.empty(season), mean_of(values[count - 2 * half - 1 :]) * (2 * half + 1)
+    for phase in range(season):
+        effects[phase], totals[phase] = 0.0, 0.0
+    weight, weight_squares, squares = 1.0, 0.0, 0.0
+    for place in range(count - half - 1, half - 1, -1):
+        ends = 0.0 if season % 2 else (values[place - half] + values[place + half]) / 2
+        deviation, phase = values[place] - (window - ends) / season, place % season
+        effects[phase] += weight * deviation
+        totals[phase] += weight
+        squares += weight * deviation * deviation
+        weight_squares += weight * weight * (phase == 0)
+        window += values[place - half - 1] - values[place + half]
+        if (count - half - place) % season == 0:
+            weight *= memory
+    for phase in range(season):
+        effects[phase] /= totals[phase]
+    centre, signal = mean_of(effects), 0.0
+    for phase in range(season):
+        effect = effects[phase] - centre
+        squares -= totals[phase] * effect * (2 * effects[phase] - effect)
+        effects[phase], signal = effect, signal + effect * effect
+    repeats = totals[0] * totals[0] / weight_squares
+    noise = squares / mean_of(totals) / season / max(repeats - 1, 0.5)
+    kept = max(0.0, 1 - noise * (season - 1) / signal) if signal > 0 else 1.0
+    for phase in range(season):
+        effects[phase] *= kept
+    for time in range(count):
+        rest[time] = values[time] - effects[time % season]
+
+
+def main_season(cycles: tuple[int, ...], count: int) -> int:
+    """The longest that has come three times, or else the shortest."""
+    return max((cycle for cycle in cycles if count >= 3 * cycle), default=(*cycles, 1)[0])
 
 
 def has_trend(values: Vector) -> bool:
@@ -183,7 +207,7 @@ def _recurring(changes: Vector, turns: Indices, places: Indices, band: Band) -> 
     """The change that the turns agree on, over each stretch of places where it gets far."""
     table = np.full((band.places, turns[-1] - turns[0] + 1), np.nan)
     table[places, turns - turns[0]] = changes
-    effects = middle(table, 0.0, band.fewest_turns)
+    effects = np.array([middle(row, 0.0, band.fewest_turns) for row in table.copy()])
     differences = np.abs(np.diff(table))
     differences = differences[differences > 1e-12]
     usual = np.quantile(differences, USUAL_SHARE) if len(differences) else 0
@@ -211,7 +235,7 @@ def _daily_means(table: Matrix, times: pd.DatetimeIndex) -> tuple[pd.DatetimeInd
 def _without_weekdays(daily: Vector) -> Vector:
     ratios = _ratios(daily, _running(daily, 21))
     weeks = np.r_[ratios, np.full(-len(daily) % 7, np.nan)].reshape(-1, 7)
-    return _divided(daily, np.resize(middle(weeks.T, 1.0), len(daily)))
+    return _divided(daily, np.resize([middle(day, 1.0, 1) for day in weeks.T.copy()], len(daily)))
 
 
 def _running(daily: Vector, window: int) -> Vector:
