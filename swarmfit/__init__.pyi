@@ -73,11 +73,11 @@ from .forecast import backtest as backtest
 from .forecast import inverse_accumulate as inverse_accumulate
 from .forecast.choices import ForecasterChoice as ForecasterChoice
 from .jobs.design import design as design
+from .jobs.forecast import TableForecast as TableForecast
+from .jobs.forecast import forecast_table as forecast_table
 from .jobs.suggest import suggest as suggest
 from .jobs.tables import TableFit as TableFit
-from .jobs.tables import TableForecast as TableForecast
 from .jobs.tables import fit_table as fit_table
-from .jobs.tables import forecast_table as forecast_table
 from .models.bp import BPClassifier as BPClassifier
 from .models.bp import BPRegressor as BPRegressor
 from .models.elm import ELMClassifier as ELMClassifier

@@ -23,8 +23,9 @@ from swarmfit.files import json_text
 
 if TYPE_CHECKING:
     from swarmfit.workflow.forecast.evaluation import ForecastResult
+    from swarmfit.workflow.forecast.panel import PanelResult
 
-MOST_PRINTED = 24
+MOST_PRINTED, MOST_SERIES_PRINTED = 24, 10
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,12 @@ class SeriesFlags:
         max=100_000,
     )
     target: str | None = option("The series to forecast, by name or number.", "COLUMN")
+    by: list[str] | None = option(
+        "What tells the series of a long table apart; each is forecast.", "COLUMNS"
+    )
+    update: Path | None = option(
+        "An earlier forecast's folder. The table's rows are added to it, and it is replaced.", "DIR"
+    )
     time: str | None = option(
         "Such as date or year,month; none goes by the rows' order.", "COLUMNS"
     )
@@ -45,15 +52,17 @@ class SeriesFlags:
     drop: list[str] | None = option("Columns to leave out.", "COLUMNS")
     repeats: str | None = option("Join rows of one time: mean, sum, first or last.", "HOW")
     season: int | None = option("The steps of a season; 1 for no season.", "N", min=1)
-    level: float = option("The share of values that intervals should hold.", "PERCENT", default=80)
+    level: float | None = option(
+        "The share of values that intervals should hold; by default 80.", "PERCENT"
+    )
 
 
 @dataclass(frozen=True)
 class ForecasterFlags:
-    model: str = option(
-        "auto, lag, gm11, dgm, verhulst, gm1n, gmc, grey-bp, grey-residual, gnnm, naive.",
+    model: str | None = option(
+        "auto (the default), lag, gm11, dgm, verhulst, gm1n, gmc, grey-bp, grey-residual, gnnm, "
+        "naive.",
         "NAME",
-        default="auto",
     )
     optimizer: str | None = option("The networks' swarm, or none; by default hho.", "NAME")
     lags: str | None = option("A count of earlier values, or a list such as 1,2,12.", "N")
@@ -80,27 +89,30 @@ def forecast(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Forecast a series in a table, with intervals, a backtest and a report."""
+    """Forecast a series in a table, or each of many, with intervals, a backtest and a report."""
     given = arguments_of(series_flags, model_flags, read_flags)
     command = shlex.join(["swarmfit", "forecast", str(file), *given, "--seed", str(seed)])
     options = stated(series_flags, model_flags, read_flags)
     with printing.status("Reading the table") as progress:
-        from swarmfit.jobs.tables import forecast_table
+        from swarmfit.jobs.forecast import forecast_table
+        from swarmfit.workflow.forecast.panel import SERIES_FILE, PanelResult
 
         options |= {"seed": seed, "out": out or True, "force": force, "progress": progress}
         done = forecast_table(file, _command=command, **options)
     if as_json:
         print(json_text(done.metrics))
+    elif isinstance(done.result, PanelResult):
+        _print_panel(done.result, file)
     else:
         _print_summary(done.result, file)
     sys.stdout.flush()
     printing.print_notes(done.notes)
-    printing.print_saved(done.folder, done.FILES, as_json)
+    names = [*done.FILES, *[SERIES_FILE] * isinstance(done.result, PanelResult)]
+    printing.print_saved(done.folder, names, as_json)
 
 
 def _print_summary(result: "ForecastResult", file: Path) -> None:
     from swarmfit.tables import listed
-    from swarmfit.workflow.forecast.evaluation import SCORE_TITLES
 
     series = result.series
     lines = {
@@ -109,12 +121,7 @@ def _print_summary(result: "ForecastResult", file: Path) -> None:
     }
     lines |= {"Drivers": listed(series.drivers)} if series.drivers else {}
     printing.print_lines(lines | {"Model": result.title} | result.description)
-    print(f"\n{result.verdict}")
-    if len(result.backtest.origins):
-        tests = result.backtests.items()
-        scores = [[name, *map(_number, test.scores().values())] for name, test in tests]
-        printing.print_table(["Backtest", *SCORE_TITLES], scores, "right")
-    print()
+    _print_backtests(result)
     steps = zip(result.times, result.forecast, result.lower, result.upper, strict=True)
     rows = [[time, *map(_number, numbers)] for time, *numbers in steps]
     limits = [f"{side} {result.level:g}%" for side in ("Lower", "Upper")]
@@ -126,7 +133,34 @@ def _print_summary(result: "ForecastResult", file: Path) -> None:
     print()
 
 
-def _number(value: float | None) -> str:
+def _print_panel(result: "PanelResult", file: Path) -> None:
+    from swarmfit.report.panel import series_table
+    from swarmfit.tables import listed
+
+    lines = {"Table": f"{file.name}: {result.panel.reading}", "Series": result.span}
+    lines |= {"Left out": f"{len(result.left_out):,} series"} if result.left_out else {}
+    lines |= {"Drivers": listed(result.drivers)} if result.drivers else {}
+    printing.print_lines(lines | {"Model": result.title} | result.model.describe())
+    _print_backtests(result)
+    table = series_table(result, result.by_size[:MOST_SERIES_PRINTED])
+    printing.print_table(table.header, [list(map(_number, row)) for row in table.rows], "right")
+    if (more := len(result.results) - len(table.rows)) > 0:
+        print(f"... and {more:,} smaller series in series.csv")
+    print()
+
+
+def _print_backtests(result: "ForecastResult | PanelResult") -> None:
+    from swarmfit.workflow.forecast.evaluation import SCORE_TITLES
+
+    print(f"\n{result.verdict}")
+    if len(result.backtests[result.title].origins):
+        tests = result.backtests.items()
+        scores = [[name, *map(_number, test.scores().values())] for name, test in tests]
+        printing.print_table(["Backtest", *SCORE_TITLES], scores, "right")
+    print()
+
+
+def _number(value: object) -> str:
     from swarmfit.report.table import shown
 
     return shown(value, 5).replace("−", "-")

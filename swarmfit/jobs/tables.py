@@ -1,4 +1,4 @@
-"""The two whole jobs on a table, `fit_table` and `forecast_table`, which the commands call."""
+"""`fit_table`, which the command calls, and what it shares with the other whole jobs on a table."""
 
 import os
 import re
@@ -15,19 +15,13 @@ from sklearn.base import clone
 from swarmfit import files, workflow
 from swarmfit.archive import save
 from swarmfit.checks import flag, whole
-from swarmfit.errors import InputError, InputTypeError, spelled
-from swarmfit.forecast.base import LONGEST_HORIZON
-from swarmfit.registry import registry
+from swarmfit.errors import InputError, InputTypeError
 from swarmfit.report.fit import report_files, write_report
-from swarmfit.report.forecast import forecast_report_files, write_forecast_report
 from swarmfit.report.ownership import PAGE
 from swarmfit.tables import Reading, ReadOptions, read_file, write_table
 from swarmfit.tables.options import items
 from swarmfit.tables.reading import Source, read_for_model
 from swarmfit.workflow.fit.description import make_estimator
-from swarmfit.workflow.forecast import evaluation
-from swarmfit.workflow.forecast.evaluation import ForecastResult
-from swarmfit.workflow.forecast.series import table_series
 from swarmfit.workflow.settings import parsed
 
 Columns: TypeAlias = str | int | Sequence[str | int] | None
@@ -122,23 +116,6 @@ class TableFit(Job):
         return write_report(self.result, folder)
 
 
-@dataclass(eq=False)
-class TableForecast(Job):
-    """A fitted forecaster. `forecast` and `backtest` are the tables of the same names."""
-
-    forecast: pd.DataFrame
-    backtest: pd.DataFrame = field(repr=False)
-    result: ForecastResult = field(repr=False)
-    command: str = field(repr=False)
-    FILES, _report_files = (*Job.FILES, "forecast.csv", "backtest.csv"), forecast_report_files
-
-    def _write_own(self, folder: Path) -> list[str]:
-        write_table(evaluation.forecast_frame(self.result, as_text=True), folder / "forecast.csv")
-        write_table(evaluation.backtest_frame(self.result, as_text=True), folder / "backtest.csv")
-        name = self.sources[0].name if self.sources else "a DataFrame"
-        return write_forecast_report(self.result, folder, name, self.command)
-
-
 def fit_table(
     table: Source,
     target: Columns = None,
@@ -177,7 +154,7 @@ def fit_table(
     the model's own parameters. `model` is a registered name or an estimator. Nothing is written
     without `out`, which is a folder, or True for a new one. `progress` is told each stage.
     """
-    seed, reader = whole("seed", seed, 0, 2**32 - 1), _read_options(options)
+    seed, reader = whole("seed", seed, 0, 2**32 - 1), read_options(options)
     if runs is not None and compare is None:
         raise InputError("--runs repeats a comparison. Add --compare, such as --compare hho,gwo.")
     settings: dict[str, Any] = {} if runs is None else {"runs": whole("runs", runs, least=2)}
@@ -197,7 +174,7 @@ def fit_table(
     if test_file is not None or test_sheet:
         tested = table if test_file is None else test_file
         test = _read_test(table, tested, reader, test_sheet)
-        samples, test_cells = workflow.with_test_file(samples, reading, test, _name(tested))
+        samples, test_cells = workflow.with_test_file(samples, reading, test, name_of(tested))
     if isinstance(table, pd.DataFrame):
         samples = samples.with_flags([str(name) for name in table.select_dtypes(bool)])
     if isinstance(model, str):
@@ -209,11 +186,11 @@ def fit_table(
             clone(model).set_params(**options),
         )
     splitting = workflow.Splitting(samples, test_size, folds, shuffle)
-    data = workflow.data_account(_name(table), reading, splitting, seed)
+    data = workflow.data_account(name_of(table), reading, splitting, seed)
     # BP is the default model, so its optimizer alone names a folder.
     optimizer = str(getattr(estimator, "optimizer", None) or "").partition(":")[0]
     parts = Path(data.file).stem, optimizer, None if optimizer and family == "bp" else family
-    name, sources = "-".join(map(str, filter(None, parts))), _paths(table, test_file)
+    name, sources = "-".join(map(str, filter(None, parts))), paths_of(table, test_file)
     with TableFit.reserved(out, name, sources, force, reading.table.size) as folder:
         _early_notes(data.notes)
         progress("Training")
@@ -243,70 +220,14 @@ def fit_table(
     return fit
 
 
-def forecast_table(
-    table: Source,
-    target: Columns = None,
-    *,
-    horizon: int | None = None,
-    time: Columns = None,
-    drivers: Columns = None,
-    drop: Columns = None,
-    repeats: str | None = None,
-    season: int | None = None,
-    level: float = 80,
-    model: str = "auto",
-    seed: int = 0,
-    out: Out = None,
-    force: bool = False,
-    progress: Callable[[str], object] = lambda stage: None,
-    _command: str = "",
-    **options: Any,
-) -> TableForecast:
-    """Forecast a series in a file or a DataFrame, with intervals and a backtest.
-
-    >>> forecast_table("sales.csv", target="sales", horizon=12).forecast  # doctest: +SKIP
-
-    The keywords are the options of ``swarmfit forecast``; the rest is as for `fit_table`.
-    """
-    table = table.to_frame(table.name or "value") if isinstance(table, pd.Series) else table
-    reader, name = _read_options(options), str(model).lower().replace("_", "-")
-    horizon = None if horizon is None else whole("horizon", horizon, most=LONGEST_HORIZON)
-    choice = registry().pick("model", name, registry().entries["forecaster"]).load()
-    typed = {option: parsed(option, value) for option, value in options.items()}
-    forecaster = choice.make(name, whole("seed", seed, 0, 2**32 - 1), typed)
-    named = column_texts(drivers)
-    is_open = drivers is None and choice.takes_drivers and not reader.stack
-    chosen = None if is_open else [] if [each.lower() for each in named] == ["none"] else named
-    series = table_series(
-        read_file(table, reader, tolerant=True),
-        ",".join(column_texts(target)) or None,
-        time=",".join(column_texts(time)) or None,
-        drivers=chosen,
-        drop=column_texts(drop),
-        repeats=repeats,
-        season=season or "auto",
-    )
-    sources, stem = _paths(table), Path(_name(table)).stem
-    with TableForecast.reserved(out, f"{stem}-forecast", sources, force) as folder:
-        progress("Backtesting")
-        result = evaluation.look_ahead(series, forecaster, choice.title, horizon, level)
-        record = evaluation.forecast_record(result, name)
-        record["notes"] = notes = list(map(spelled, record["notes"]))
-        frames = evaluation.forecast_frame(result), evaluation.backtest_frame(result)
-        job = TableForecast(result.model, record, notes, sources, *frames, result, _command)
-        progress("Writing the results")
-        job._write(folder)
-    return job
-
-
-def _read_options(options: dict[str, Any]) -> ReadOptions:
+def read_options(options: dict[str, Any]) -> ReadOptions:
     """They are taken out of `options`."""
     return ReadOptions(**{name: options.pop(name) for name in READ_OPTIONS if name in options})
 
 
 def _read_test(table: Source, tested: Source, reader: ReadOptions, sheet: str | None) -> Reading:
     """The test table is read like the first, but whole."""
-    paths, sheet_read = _paths(table, tested), sheet or reader.sheet
+    paths, sheet_read = paths_of(table, tested), sheet or reader.sheet
     is_same = tested is table or (len(paths) == 2 and paths[0].samefile(paths[1]))
     if is_same and sheet_read == reader.sheet:
         raise InputError("The test table is the training table. Name another file or sheet.")
@@ -320,9 +241,9 @@ def column_texts(columns: Columns) -> list[str]:
     return [str(each) for each in given if each is not None]
 
 
-def _paths(*tables: Source | None) -> list[Path]:
+def paths_of(*tables: Source | None) -> list[Path]:
     return [Path(each) for each in tables if isinstance(each, str | os.PathLike)]
 
 
-def _name(table: Source) -> str:
+def name_of(table: Source) -> str:
     return "a DataFrame" if isinstance(table, pd.DataFrame) else Path(table).name

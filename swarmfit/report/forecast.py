@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
-from swarmfit.forecast import AutoForecaster
+from swarmfit.forecast import AutoForecaster, Backtest
 from swarmfit.report import style
 from swarmfit.report.charts import Chart
 from swarmfit.report.page import Page, Section, page_files, write_page
@@ -19,33 +19,51 @@ from swarmfit.tables import counted, listed
 from swarmfit.workflow.forecast import evaluation
 from swarmfit.workflow.forecast.evaluation import ForecastResult
 
-NAMES = ("forecast", "backtest", "errors", "fitted")
+# Those of many series too, as one report may replace the other.
+NAMES = ("forecast", "backtest", "errors", "fitted", "ratios", "largest", "hardest")
 HORIZONS_SHOWN, FEWEST_SHOWN, MOST_MARKED = 7, 150, 50
-MOST_PATHS = 6
+MOST_PATHS, MOST_TICKS = 6, 7
 
 
 def forecast_charts(result: ForecastResult) -> list[Chart]:
-    past, horizon = result.series.past, len(result.forecast)
-    before, after = _recent(result), len(past) + np.arange(horizon)
-    ahead = {"forecast": result.forecast, "lower": result.lower, "upper": result.upper}
-    numbers = pd.concat(
-        [_numbers(result, before, actual=past.observed[before]), _numbers(result, after, **ahead)]
-    )
+    before = recent(result)
 
     def draw(axes: Axes, lettering: Lettering) -> None:
-        _draw_series(axes, lettering, result, before)
-        # Joined to the last value, even one step makes a line and a band.
-        start = before[-1:] if horizon == 1 or _marks(before) else before[:0]
-        times = _times(result, np.r_[start, after])
-        line, lower, upper = (np.r_[past.observed[start], each] for each in ahead.values())
-        marks: Look = _marks(before) | {"markevery": slice(len(start), None)}
-        axes.plot(times, line, color=style.BLUE, label="Forecast", **marks)
-        if np.isfinite(lower).all():
-            label = f"{result.level:g}% interval"
-            axes.fill_between(times, lower, upper, color=style.BLUE, alpha=0.2, lw=0, label=label)
+        draw_forecast(axes, lettering, result, before)
 
-    caption = "" if len(before) == len(past) else f"After the last {len(before):,} values."
+    is_whole = len(before) == len(result.series.past)
+    caption = "" if is_whole else f"After the last {len(before):,} values."
+    numbers = forecast_numbers(result, before)
     return [Chart("forecast", "The series and its forecast", caption, numbers, draw)]
+
+
+def forecast_numbers(result: ForecastResult, before: Any) -> pd.DataFrame:
+    past = result.series.past
+    ahead = {"forecast": result.forecast, "lower": result.lower, "upper": result.upper}
+    known = _numbers(result, before, actual=past.observed[before])
+    return pd.concat([known, _numbers(result, len(past) + np.arange(result.horizon), **ahead)])
+
+
+def draw_forecast(
+    axes: Axes,
+    lettering: Lettering,
+    result: ForecastResult,
+    before: Any,
+    most_ticks: int = MOST_TICKS,
+) -> None:
+    """After the values at the positions `before`."""
+    past = result.series.past
+    _draw_series(axes, lettering, result, before, most_ticks)
+    # Joined to the last value, even one step makes a line and a band.
+    start = before[-1:] if result.horizon == 1 or _marks(before) else before[:0]
+    times = _times(result, np.r_[start, len(past) + np.arange(result.horizon)])
+    ahead = result.forecast, result.lower, result.upper
+    line, lower, upper = (np.r_[past.observed[start], each] for each in ahead)
+    marks: Look = _marks(before) | {"markevery": slice(len(start), None)}
+    axes.plot(times, line, color=style.BLUE, label="Forecast", **marks)
+    if np.isfinite(lower).all():
+        label = f"{result.level:g}% interval"
+        axes.fill_between(times, lower, upper, color=style.BLUE, alpha=0.2, lw=0, label=label)
 
 
 def backtest_chart(result: ForecastResult) -> Chart:
@@ -73,9 +91,9 @@ def backtest_chart(result: ForecastResult) -> Chart:
     return Chart("backtest", "Earlier forecasts", caption, evaluation.backtest_frame(result), draw)
 
 
-def errors_chart(result: ForecastResult) -> Chart:
+def errors_chart(backtests: dict[str, Backtest]) -> Chart:
     errors = pd.DataFrame(
-        {name: pd.DataFrame(test.errors).abs().mean() for name, test in result.backtests.items()}
+        {name: pd.DataFrame(test.errors).abs().mean() for name, test in backtests.items()}
     ).dropna()
     errors.index += 1
 
@@ -92,7 +110,7 @@ def errors_chart(result: ForecastResult) -> Chart:
 def fit_charts(result: ForecastResult) -> list[Chart]:
     if (fitted := getattr(result.model, "fitted_values_", None)) is None:
         return []
-    past, places = result.series.past, _recent(result)[-len(fitted) :]
+    past, places = result.series.past, recent(result)[-len(fitted) :]
     fitted = fitted[-len(places) :]
 
     def draw(axes: Axes, lettering: Lettering) -> None:
@@ -104,8 +122,8 @@ def fit_charts(result: ForecastResult) -> list[Chart]:
     return [Chart("fitted", "Fitted values", caption, numbers, draw)]
 
 
-def _recent(result: ForecastResult) -> Any:
-    count = max(FEWEST_SHOWN, HORIZONS_SHOWN * len(result.forecast))
+def recent(result: ForecastResult, fewest: int = FEWEST_SHOWN) -> Any:
+    count = max(fewest, HORIZONS_SHOWN * result.horizon)
     return np.arange(len(result.series.past))[-count:]
 
 
@@ -125,18 +143,24 @@ def _marks(points: Any) -> Look:
     return {"marker": "o"} if len(points) <= MOST_MARKED else {}
 
 
-def _draw_series(axes: Axes, lettering: Lettering, result: ForecastResult, places: Any) -> None:
+def _draw_series(
+    axes: Axes,
+    lettering: Lettering,
+    result: ForecastResult,
+    places: Any,
+    most_ticks: int = MOST_TICKS,
+) -> None:
     series, line = result.series, result.series.past.timeline
     look: Look = {"color": style.INK, "lw": 0.8} | _marks(places)
     axes.plot(_times(result, places), series.past.observed[places], label="Actual", **look)
     axes.set_ylabel(lettering(series.target, "Value"))
     if line.is_dated:
-        ticks = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+        ticks = AutoDateLocator(minticks=most_ticks // 2, maxticks=most_ticks)  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_locator(ticks)
         axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
     else:
         axes.xaxis.set_major_locator(
-            MaxNLocator(6, steps=style.ROUND_STEPS, integer=line.step >= 1)
+            MaxNLocator(most_ticks - 1, steps=style.ROUND_STEPS, integer=line.step >= 1)
         )
         axes.set_xlabel(series.time_name.capitalize())
 
@@ -191,13 +215,16 @@ def _forecast(result: ForecastResult) -> Section:
 def _backtest(result: ForecastResult) -> Section:
     if not len(result.backtest.origins):
         return Section("Backtest", [result.verdict])
-    rows = [[name, *test.scores().values()] for name, test in result.backtests.items()]
-    caption = "Each forecast used only the values of the series before its start."
-    table = Table(
-        "Errors over all steps", ["Forecast", *evaluation.SCORE_TITLES], rows, caption, marked=[0]
+    charts = [backtest_chart(result), errors_chart(result.backtests)]
+    return Section(
+        "Backtest", [result.verdict], tables=[scores_table(result.backtests)], charts=charts
     )
-    charts = [backtest_chart(result), errors_chart(result)]
-    return Section("Backtest", [result.verdict], tables=[table], charts=charts)
+
+
+def scores_table(backtests: dict[str, Backtest], title: str = "Errors over all steps") -> Table:
+    rows = [[name, *test.scores().values()] for name, test in backtests.items()]
+    caption = "Each forecast used only the values of the series before its start."
+    return Table(title, ["Forecast", *evaluation.SCORE_TITLES], rows, caption, marked=[0])
 
 
 def _model(result: ForecastResult) -> Section:

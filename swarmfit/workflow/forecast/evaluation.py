@@ -1,22 +1,25 @@
 """Fitting a forecaster to a table's series, backtesting it, and forecasting with intervals."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from swarmfit.checks import check_level
-from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.errors import InputError
 from swarmfit.forecast import AutoForecaster, Backtest, Forecaster, NaiveForecaster
 from swarmfit.forecast.backtests import choose_origins, interval, replay
 from swarmfit.forecast.series.past import TimeSeries
+from swarmfit.forecast.series.timeline import Timeline
 from swarmfit.forecast.smoothing import complete_drivers
 from swarmfit.tables import counted, listed
 from swarmfit.workflow.forecast.series import TableSeries
 
 FEW_ORIGINS = 5
+SAME_ERROR = 0.005  # Errors that differ by a smaller share count as equal.
 
 SCORE_TITLES = ("MAE", "RMSE", "MAPE, %", "sMAPE, %")  # In the order of `Backtest.scores`.
 
@@ -42,9 +45,13 @@ class ForecastResult:
     notes: list[str]
 
     @property
+    def horizon(self) -> int:
+        return len(self.forecast)
+
+    @property
     def times(self) -> list[str]:
         past = self.series.past
-        return past.timeline.labels(len(past) + np.arange(len(self.forecast)))
+        return list(_run_of_times(past.timeline, len(past), len(past) + len(self.forecast), True))
 
     @property
     def backtest(self) -> Backtest:
@@ -58,7 +65,7 @@ class ForecastResult:
             return "The series is too short for a backtest."
         rival = min(errors, key=errors.__getitem__)
         start = f"In forecasts from {counted(origins, 'earlier time')}, the mean absolute error was"
-        if np.isclose(own, errors[rival], rtol=0.005, atol=1e-9 * np.abs(self.forecast).max()):
+        if np.isclose(own, errors[rival], rtol=SAME_ERROR, atol=1e-9 * np.abs(self.forecast).max()):
             return f"{start} the same as that of the {rival.lower()}."
         if own < errors[rival]:
             return f"{start} {1 - own / errors[rival]:.0%} below that of the {rival.lower()}."
@@ -73,19 +80,39 @@ def look_ahead(
     """Without a `horizon`: the table's future rows, or else the default of `AutoForecaster`."""
     past, level = model.treat(series.past), check_level(level)
     horizon = horizon or len(series.future) or AutoForecaster().horizon_for(past)
-    given = past.future_drivers(series.future, horizon)
-    # The backtest must know no more of the drivers than this forecast does.
-    known = np.isfinite(given).cumprod(axis=0).sum(axis=0)
+    model.set_params(**settings_for(model, series, horizon)).learn(past)
+    return result_of(series, model, title, horizon, level)
+
+
+def settings_for(model: Forecaster, series: TableSeries, horizon: int) -> dict[str, Any]:
+    """What a model that backtests itself must know before it learns."""
+    if not isinstance(model, AutoForecaster):
+        return {}
+    return {"horizon": horizon, "known_ahead": _future_drivers(series, horizon)[1].tolist()}
+
+
+def _future_drivers(series: TableSeries, horizon: int) -> tuple[Matrix, Indices]:
+    """Also for how many steps each is known, as a backtest must know no more than that."""
+    given = np.full((horizon, series.past.width), np.nan)
+    given[: len(series.future)] = series.future[:horizon]
+    return given, np.isfinite(given).cumprod(axis=0).sum(axis=0)
+
+
+def result_of(
+    series: TableSeries, model: Forecaster, title: str, horizon: int, level: float
+) -> ForecastResult:
+    """For a model that has learned the series, or has followed it."""
+    past, (given, known) = model.past_, _future_drivers(series, horizon)
     if isinstance(model, AutoForecaster):
-        model.set_params(horizon=horizon, known_ahead=known.tolist()).learn(past)
         test = model.backtest_
     else:
-        test = _backtest(model.learn(past), past, min(horizon, len(past)), known)
+        test = _backtest(model, past, min(horizon, len(past)), known)
     drivers = complete_drivers(past, given)
     forecast = model.ahead(drivers)
     lower, upper = interval(test, past, forecast, level)
     guessed = [name for name, steps in zip(series.drivers, known, strict=True) if steps < horizon]
     notes = [*model.notes_, *model.outlier_notes(), *_notes(series, test, guessed, horizon)]
+    notes = list(dict.fromkeys(notes))
     if np.isnan(lower).any():
         notes.append("There are no intervals, as the series is too short for a backtest.")
     backtests = {title: test} | _naive_backtests(past, test)
@@ -107,11 +134,21 @@ def _naive_backtests(past: TimeSeries, test: Backtest) -> dict[str, Backtest]:
     kinds = {"Last value": "last"} | ({"Last season": "seasonal"} if past.season > 1 else {})
     alone, horizon = past.without_outliers().without_drivers(), test.actual.shape[1]
     return {
-        name: replace(
-            replay(NaiveForecaster(kind), alone, test.origins, horizon, None), actual=test.actual
-        )
+        name: Backtest(test.origins, test.actual, _repeated(alone, kind, test.origins, horizon))
         for name, kind in kinds.items()
     }
+
+
+def _repeated(past: TimeSeries, kind: str, origins: Indices, horizon: int) -> Matrix:
+    """What `NaiveForecaster` says at each origin. Without gaps, that can be looked up."""
+    finds_season = kind == "seasonal" and past.timeline.unit == "number" and not past.stated_season
+    if finds_season or np.isnan(past.observed).any():
+        return replay(NaiveForecaster(kind), past, origins, horizon, None).predicted
+    starts, cycles = origins[:, np.newaxis], np.array([1, *past.cycles * (kind == "seasonal")])
+    seasons = np.where(cycles <= starts, cycles, 1).max(axis=1, keepdims=True)
+    steps = np.arange(horizon)
+    repeated = past.observed[starts - seasons + steps % seasons]
+    return np.where(starts + steps < len(past), repeated, np.nan)
 
 
 def _notes(series: TableSeries, test: Backtest, guessed: list[str], horizon: int) -> list[str]:
@@ -137,31 +174,46 @@ def _notes(series: TableSeries, test: Backtest, guessed: list[str], horizon: int
     return notes
 
 
-def forecast_frame(result: ForecastResult, as_text: bool = False) -> pd.DataFrame:
+def forecast_frame(result: ForecastResult) -> pd.DataFrame:
+    return pd.DataFrame(forecast_columns(result, as_text=False))
+
+
+def backtest_frame(result: ForecastResult) -> pd.DataFrame:
+    return pd.DataFrame(backtest_columns(result, as_text=False))
+
+
+def forecast_columns(result: ForecastResult, as_text: bool) -> dict[str, Any]:
     """The times, the forecast and its limits, and the drivers that it rests on."""
-    own = {"forecast": result.forecast, "lower": result.lower, "upper": result.upper}
     past = result.series.past
-    times = (
-        result.times if as_text else past.timeline.index(len(past) + np.arange(len(result.lower)))
-    )
-    table = pd.DataFrame({result.series.time_name: times} | own)
-    names = [f"{name}_2" if name in table else name for name in result.series.drivers]
-    return table.join(pd.DataFrame(result.drivers, columns=names))
+    times = _run_of_times(past.timeline, len(past), len(past) + len(result.forecast), as_text)
+    own = {"forecast": result.forecast, "lower": result.lower, "upper": result.upper}
+    columns = {result.series.time_name: times} | own
+    names = [f"{name}_2" if name in columns else name for name in result.series.drivers]
+    return columns | dict(zip(names, result.drivers.T, strict=True))
 
 
-def backtest_frame(result: ForecastResult, as_text: bool = False) -> pd.DataFrame:
+def backtest_columns(result: ForecastResult, as_text: bool) -> dict[str, Any]:
     """A row for each forecast that could be checked."""
-    test, line = result.backtest, result.series.past.timeline
+    test, past = result.backtest, result.series.past
     rows, steps = np.nonzero(np.isfinite(test.errors))
-    times = line.labels if as_text else line.index
+    first = int(test.origins.min(initial=len(past))) - 1
+    times = _run_of_times(past.timeline, first, len(past), as_text)
     columns = {
-        "last_known": times(test.origins[rows] - 1),
+        "last_known": times[test.origins[rows] - 1 - first],
         "steps_ahead": steps + 1,
-        result.series.time_name: times(test.origins[rows] + steps),
+        result.series.time_name: times[test.origins[rows] + steps - first],
         "actual": test.actual[rows, steps],
     }
-    tests = _keyed(result).items()
-    return pd.DataFrame(columns | {key: each.predicted[rows, steps] for key, each in tests})
+    return columns | {
+        key: each.predicted[rows, steps]
+        for key, each in keyed(result.backtests, result.title).items()
+    }
+
+
+@lru_cache(maxsize=256)  # The series of a table mostly share their times.
+def _run_of_times(line: Timeline, start: int, stop: int, as_text: bool) -> pd.Index:
+    positions = np.arange(start, stop)
+    return pd.Index(line.labels(positions), object) if as_text else line.index(positions)
 
 
 def forecast_record(result: ForecastResult, model: str) -> dict[str, Any]:
@@ -182,13 +234,14 @@ def forecast_record(result: ForecastResult, model: str) -> dict[str, Any]:
             for name, values in numbers.items()
         },
         "backtest": {"origins": len(result.backtest.origins)}
-        | {key: test.scores() for key, test in _keyed(result).items()},
+        | {key: test.scores() for key, test in keyed(result.backtests, result.title).items()},
         "notes": [*series.notes, *result.notes],
     }
 
 
-def _keyed(result: ForecastResult) -> dict[str, Any]:
+def keyed(backtests: dict[str, Backtest], title: str) -> dict[str, Backtest]:
+    """The backtests under the names that files give them."""
     return {
-        "model" if name == result.title else name.lower().replace(" ", "_"): test
-        for name, test in result.backtests.items()
+        "model" if name == title else name.lower().replace(" ", "_"): test
+        for name, test in backtests.items()
     }

@@ -1,95 +1,26 @@
-"""From a table to one series: its times, its target, its drivers, and the rows to forecast."""
+"""From a table's rows to series: each with its times, its drivers, and the rows to forecast."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from swarmfit.calendars import Times, are_unordered_times, are_years, is_date, month_numbers
+from swarmfit.calendars import Times
 from swarmfit.checks import choose
-from swarmfit.compiled.arrays import Matrix
+from swarmfit.compiled.arrays import Indices, Matrix
 from swarmfit.errors import InputError
 from swarmfit.forecast.series.past import TimeSeries, read_past
-from swarmfit.forecast.series.timeline import timeline_of
+from swarmfit.forecast.series.timeline import Timeline, timeline_of
 from swarmfit.tables import Reading, counted, listed, named_rows
-from swarmfit.workflow.columns import cells
-from swarmfit.workflow.columns import time as clocks
-from swarmfit.workflow.columns.encoding import Column
-from swarmfit.workflow.columns.roles import FEWEST_COUNTED, SERIAL_NAME, named_columns
-from swarmfit.workflow.columns.time import Clock, Evidence
-from swarmfit.workflow.fit.samples import refuse_strays
+from swarmfit.workflow.forecast.keys import by_advice, likely_keys
+from swarmfit.workflow.forecast.roles import Roles, choose_roles
 
 JOINS = {name: name for name in ("mean", "sum", "first", "last")}
-MOST_SERIES = 500
-
-MOST_CATEGORIES = 8
-GLANCE = 20
-
-
-def side_by_side(table: pd.DataFrame, times: pd.Series) -> tuple[pd.DataFrame, str] | None:
-    """Where a column of labels tells several series apart: a column for each, and that name."""
-    numbers = table.select_dtypes("number")
-    if 2 * times.nunique() > times.count() + 1 or numbers.empty:
-        return None
-    for name, labels in table.items():
-        if not cells.is_text(labels):
-            continue
-        keys = pd.DataFrame({"time": times, "label": cells.as_categories(labels)}).dropna()
-        if keys.empty or keys["label"].nunique() > MOST_SERIES or keys.duplicated().any():
-            continue
-        wide = numbers.loc[keys.index].set_axis(pd.MultiIndex.from_frame(keys)).unstack()
-        is_alone = numbers.shape[1] == 1
-        wide.columns = [label if is_alone else f"{label} {column}" for column, label in wide]
-        return wide, name
-    return None
-
-
-def in_time_order(
-    numbers: pd.DataFrame, clock: Clock, repeats: str | None
-) -> tuple[pd.DataFrame, list[str]]:
-    """The rows under their times, and notes on what was done to them."""
-    join, notes = repeats and choose("--repeats", repeats, JOINS), []
-    times = clock.times
-    if (is_lost := times.isna() & numbers.iloc[:, 0].notna()).any():
-        fault = "is empty" if len(clock.columns) == 1 else "make no date"
-        raise InputError(
-            f"{listed(clock.columns)} {fault} in {named_rows(times.index[is_lost])}. Correct the "
-            "time, or give --time none to take the rows in their order."
-        )
-    times = times.dropna()
-    if not times.is_monotonic_increasing:
-        order = "newest first" if times.is_monotonic_decreasing else "out of time order"
-        notes.append(f"The rows are {order}, and were sorted.")
-    numbers = numbers.loc[times.index]
-    groups = numbers.groupby(times.to_numpy() if times.dtype.kind != "M" else times)
-    if times.is_unique:
-        return groups.first(), notes
-    repeated = times[times.duplicated()].drop_duplicates()
-    differs = (groups.nunique() > 1).any(axis=1)
-    if join is None and differs.any():
-        first = differs.index[differs][0]
-        raise InputError(
-            f"The time {_time_text(first)} comes in {named_rows(times.index[times == first])} with "
-            f"different values ({counted(int(differs.sum()), 'such time')} in all). Correct them, "
-            f"or join them with --repeats {', '.join(JOINS)}. If another column counts within "
-            f"that time, name both, as in --time year,half; --time none goes by the rows' order."
-        )
-    done = f"The {join} of each was taken." if join else "The rows agree, and one was kept."
-    notes.append(f"Repeated times: {listed(map(_time_text, repeated))}. {done}")
-    return groups.sum(min_count=1) if join == "sum" else groups.agg(join or "first"), notes
-
-
-def _time_text(time: object) -> str:
-    return str(time).removesuffix(" 00:00:00").removesuffix(".0")
-
-
-def spans(past: TimeSeries, is_chosen: np.ndarray) -> str:
-    """The chosen times, with each run of them given by its ends."""
-    edges = np.flatnonzero(np.diff(is_chosen, prepend=False, append=False))
-    firsts, lasts = past.timeline.labels(edges[::2]), past.timeline.labels(edges[1::2] - 1)
-    runs = (a if a == b else f"{a} to {b}" for a, b in zip(firsts, lasts, strict=True))
-    return listed(runs).replace("'", "")
+# With no more gaps than either of these, a series surely has the table's frequency.
+FEW_GAPS, FEW_GAPS_SHARE = 2, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,6 +58,121 @@ class TableSeries:
         return f"{values}, {frequency} from {first} to {last} by {listed(self.time_columns)}"
 
 
+class SeriesRows:
+    """The rows of every series, sorted and joined once for the table.
+
+    `owners` numbers each row's series from 0, or is -1 for a row of none. A series' fault is
+    raised only when that series is asked for.
+    """
+
+    def __init__(self, roles: Roles, repeats: str | None, owners: Indices | None = None) -> None:
+        self.roles, self.join = roles, repeats and choose("--repeats", repeats, JOINS)
+        self.owners = np.zeros(len(roles.numbers), np.int64) if owners is None else owners
+        self.ranks, self.times = pd.factorize(roles.clock.times, sort=True)
+        self._by_owner = np.argsort(self.owners, kind="stable")
+        self._starts = np.searchsorted(
+            self.owners[self._by_owner], np.arange(self.owners.max() + 2)
+        )
+        self._has_value = roles.numbers.iloc[:, 0].notna().to_numpy()
+        is_placed = (self.ranks >= 0) & (self.owners >= 0)
+        slots = (self.owners * len(self.times) + self.ranks)[is_placed]
+        groups = roles.numbers[is_placed].groupby(slots)
+        joined = groups.sum(min_count=1) if self.join == "sum" else groups.agg(self.join or "first")
+        self._slots, self._numbers = joined.index.to_numpy(), joined.to_numpy(float)
+        self._differs = np.zeros(len(joined), bool)
+        if self.join is None and len(joined) < len(slots):
+            self._differs = (groups.max() > groups.min()).any(axis=1).to_numpy()
+
+    def of(self, owner: int) -> tuple[Indices, Matrix, list[str]]:
+        """The rising places in `times` of a series' rows, their numbers, and notes."""
+        columns, labels = self.roles.clock.columns, self.roles.numbers.index
+        rows, notes = self._by_owner[self._starts[owner] : self._starts[owner + 1]], []
+        if len(lost := rows[(self.ranks[rows] < 0) & self._has_value[rows]]):
+            fault = "is empty" if len(columns) == 1 else "make no date"
+            raise InputError(
+                f"{listed(columns)} {fault} in {named_rows(labels[lost])}. Correct the time, or "
+                "give --time none to take the rows in their order."
+            )
+        rows = rows[self.ranks[rows] >= 0]
+        steps, first = np.diff(self.ranks[rows]), owner * len(self.times)
+        if (steps < 0).any():
+            order = "newest first" if (steps <= 0).all() else "out of time order"
+            notes.append(f"The rows are {order}, and were sorted.")
+        own = slice(*np.searchsorted(self._slots, [first, first + len(self.times)]))
+        ranks = self._slots[own] - first
+        if len(differing := ranks[self._differs[own]]):
+            raise InputError(
+                f"The time {_time_text(self.times[differing[0]])} comes in "
+                f"{named_rows(labels[rows[self.ranks[rows] == differing[0]]])} with different "
+                f"values ({counted(len(differing), 'such time')} in all). {self._repeats_advice}"
+            )
+        if len(ranks) < len(rows):
+            repeated = self.times[np.flatnonzero(np.bincount(self.ranks[rows]) > 1)]
+            done = "The rows agree, and one was kept."
+            done = f"The {self.join} of each was taken." if self.join else done
+            notes.append(f"Repeated times: {listed(map(_time_text, repeated))}. {done}")
+        return ranks, self._numbers[own], notes
+
+    def series(self, owner: int, season: int | str, reading: str, least: int = 1) -> TableSeries:
+        """Without the drivers that do not vary within it."""
+        ranks, numbers, notes = self.of(owner)
+        target, *names = self.roles.numbers.columns
+        if len(known := np.flatnonzero(~np.isnan(numbers[:, 0]))) < least:
+            raise InputError(f"A series needs {counted(least, 'value')}, but it has {len(known)}.")
+        timeline, positions = self._timeline(ranks[known[0] :])
+        drivers = numbers[known, 1:]
+        used = np.flatnonzero(np.fmax.reduce(drivers) > np.fmin.reduce(drivers))
+        table = np.full((positions[-1] + 1, 1 + len(used)), np.nan)
+        table[positions] = numbers[known[0] :, [0, *(used + 1)]]
+        count = positions[known[-1] - known[0]] + 1
+        past = replace(
+            read_past(table[:count, 0], table[:count, 1:], season),
+            timeline=timeline,
+            driver_names=[str(names[column]) for column in used],
+            name=target,
+            is_indexed=True,
+        )
+        notes += gap_notes(past)
+        return TableSeries(past, table[count:, 1:], reading, self.roles.clock.columns, notes)
+
+    def _timeline(self, ranks: Indices) -> tuple[Timeline, Indices]:
+        if self._shared_timeline:
+            line, positions = self._shared_timeline[0], self._shared_timeline[1][ranks]
+            gaps = positions[-1] - positions[0] + 1 - len(ranks)
+            if gaps <= max(FEW_GAPS, FEW_GAPS_SHARE * len(ranks)):
+                first = float(line.first + line.step * positions[0])
+                return replace(line, first=first), positions - positions[0]
+        return self._timeline_of(self.times[ranks])
+
+    @cached_property
+    def _shared_timeline(self) -> tuple[Timeline, Indices] | None:
+        """That of all the series' times together, if they have one."""
+        with suppress(InputError):
+            return self._timeline_of(self.times) if self.owners.max() else None
+        return None
+
+    def _timeline_of(self, times: pd.Index) -> tuple[Timeline, Indices]:
+        clock = self.roles.clock
+        try:
+            return timeline_of(Times(times, clock.spelling, clock.parts))
+        except InputError as error:
+            advice = "--time none takes the rows as they come, the oldest first."
+            raise InputError(
+                f"In {listed(clock.columns)}: {error.args[0]} Or else {advice}"
+            ) from None
+
+    @cached_property
+    def _repeats_advice(self) -> str:
+        slots = pd.Series(self.owners * len(self.times) + self.ranks, self.roles.labels.index)
+        joining = f"join them with --repeats {', '.join(JOINS)}."
+        if keys := likely_keys(self.roles.labels, slots.where(self.ranks >= 0)):
+            return f"{by_advice(keys, is_further=bool(self.owners.max()))} Or else {joining}"
+        return (
+            f"Correct them, or {joining} If another column counts within that time, name both, as "
+            "in --time year,half; --time none goes by the rows' order."
+        )
+
+
 def table_series(
     reading: Reading,
     target: str | None = None,
@@ -138,228 +184,36 @@ def table_series(
     season: int | str = "auto",
 ) -> TableSeries:
     """By default every other column is a driver; an empty `drivers` means none."""
-    named = cells.find_column(target, reading.table) if target else None
-    table, notes = reading.table, list(reading.notes)
-    # Others of `drop` may name the series that only become columns below.
-    unused = [name for text in drop for name in _columns_if_any(table, text)]
-    clock = _choose_clock(reading, time, [named] if named else reading.targets, unused)
-    echoes = [name for name in _echoes(table, clock) if name not in (named, *unused)]
-    if wide := side_by_side(table.drop(columns=[*clock.columns, *echoes, *unused]), clock.times):
-        if named in reading.strays:
-            raise InputError(reading.strays[named])
-        if named and named not in wide[0]:
-            raise InputError(
-                f"{wide[1]!r} tells several series of {named!r} apart. Give --target one of "
-                f"{listed(wide[0].columns)}; or, if {wide[1]!r} holds parts of the time, give "
-                f"--time {','.join([*clock.columns, wide[1]])!r}."
-            )
-        table, clock = wide[0], replace(clock, times=wide[0].index.to_series())
-        notes.append(f"{wide[1]!r} tells several series apart, and each became a column.")
-        drop = [text for text in drop if not _columns_if_any(reading.table, text)]
-    dropped = named_columns(table, drop, "--drop")
-    free = [name for name in table if name not in (*clock.columns, *dropped)]
-    # In a table of dates and 1, 2, 3, the latter is the series.
-    measured = [name for name in free if name not in echoes and not _is_one_year(table[name])]
-    is_enough = any(table[name].dtype.kind == "f" or name in reading.strays for name in measured)
-    series = measured if is_enough and target is None else free
-    name = _choose_target(reading, table, series, clock.times, target)
-    others = [other for other in free if other != name]
-    if drivers is None:
-        chosen = [other for other in others if other not in echoes]
-        if left_out := [other for other in others if other in echoes]:
-            notes.append(f"Left out, as they only count the rows or the time: {listed(left_out)}.")
-    else:
-        chosen = named_columns(table, drivers, "--drivers")
-    for used in (name, *chosen):
-        if used in reading.strays:
-            raise InputError(reading.strays[used])
-        if (used != name and used not in others) or name in chosen:
-            raise InputError(f"{used!r} is the target, the time or dropped, so it is no driver.")
-    numbers = pd.concat(
-        [cells.as_numbers(table[name]), *_driver_columns(table, name, chosen, notes)], axis=1
-    )
-    numbers, order_notes = in_time_order(numbers, clock, repeats)
-    numbers = numbers.loc[numbers[name].first_valid_index() :]
-    try:
-        timeline, positions = timeline_of(Times(numbers.index, clock.spelling, clock.parts))
-    except InputError as error:
-        advice = "--time none takes the rows as they come, the oldest first."
-        raise InputError(f"In {listed(clock.columns)}: {error} Or else {advice}") from None
-    numbers = numbers.set_axis(positions).reindex(range(positions[-1] + 1))
-    whole = read_past(numbers[name].to_numpy(), numbers.iloc[:, 1:], season)
-    count = int(np.flatnonzero(np.isfinite(whole.observed))[-1]) + 1
-    past = replace(whole.until(count), name=name, timeline=timeline, is_indexed=True)
-    notes += order_notes + _gap_notes(past)
-    return TableSeries(past, whole.observed_drivers[count:], reading.summary, clock.columns, notes)
+    return only_series(reading, choose_roles(reading, target, time, drivers, drop), repeats, season)
 
 
-def _columns_if_any(table: pd.DataFrame, text: str) -> list[str]:
-    try:
-        return named_columns(table, [text], "--drop")
-    except InputError:
-        return []
+def only_series(
+    reading: Reading, roles: Roles, repeats: str | None, season: int | str
+) -> TableSeries:
+    series = SeriesRows(roles, repeats).series(0, season, reading.summary)
+    return replace(series, notes=roles.notes + series.notes)
 
 
-def _choose_clock(
-    reading: Reading, asked: str | None, targets: list[str], unused: list[str]
-) -> Clock:
-    """`asked` names columns, or is "none", or None to look for the time."""
-    table = reading.table
-    by_rows = Clock([], pd.Series(np.arange(1, len(table) + 1), table.index))
-    excluded = [*targets, *reading.strays]
-    if asked is not None:
-        names = [] if asked.lower() == "none" else named_columns(table, [asked], "--time")
-        refuse_strays(reading, names)
-        return clocks.stated_clock(table, names, [*excluded, *unused]) if names else by_rows
-    clock = clocks.find_clock(table, excluded)
-    if clock and clock.evidence >= Evidence.YEARS and clock.is_unique:
-        return clock
-    others = [name for name in table if name not in (*targets, *unused)]
-    refuse_strays(reading, [name for name in others if _is_meant_as_time(table[name])])
-    if clock and clock.evidence >= Evidence.LOOSE_YEARS:
-        return clock
-    for name in others:
-        labels = table[name].dropna()
-        if (clock and name in clock.columns) or name in reading.strays:
-            continue
-        if cells.is_text(labels):
-            is_doubtful = labels.is_unique and are_unordered_times(pd.Index(labels))
-        else:
-            is_doubtful = not clock and _counts_down(table, labels)
-        if is_doubtful:
-            first, last = cells.as_labels(labels.iloc[[0, -1]])
-            raise InputError(
-                f"{name!r} runs from {first!r} to {last!r}, which may be times, but they cannot "
-                "be put in order. Write them as dates, or put the oldest row first and give "
-                "--time none."
-            )
-    return clock or by_rows
+def _time_text(time: object) -> str:
+    return str(time).removesuffix(" 00:00:00").removesuffix(".0")
 
 
-def _counts_down(table: pd.DataFrame, numbers: pd.Series) -> bool:
-    """Whether the table starts with what may be times of an unknown kind, the newest first."""
-    falls = numbers.is_monotonic_decreasing and numbers.nunique() >= clocks.FEWEST_UNEVEN_TIMES
-    return (
-        falls
-        and numbers.name == clocks.leading_column(table)
-        and table.select_dtypes("number").shape[1] > 1
-    )
+def spans(past: TimeSeries, is_chosen: np.ndarray) -> str:
+    """The chosen times, with each run of them given by its ends."""
+    edges = np.flatnonzero(np.diff(is_chosen, prepend=False, append=False))
+    firsts, lasts = past.timeline.labels(edges[::2]), past.timeline.labels(edges[1::2] - 1)
+    runs = (a if a == b else f"{a} to {b}" for a, b in zip(firsts, lasts, strict=True))
+    return listed(runs).replace("'", "")
 
 
-def _is_meant_as_time(column: pd.Series) -> bool:
-    if clocks.TIME_NAME.fullmatch(column.name) or clocks.YEAR_NAME.fullmatch(column.name):
-        return True
-    return cells.is_text(column) and any(is_date(str(cell)) for cell in column.iloc[:GLANCE])
-
-
-def _is_one_year(column: pd.Series) -> bool:
-    return are_years(column) and column.nunique() == 1
-
-
-def _echoes(table: pd.DataFrame, clock: Clock) -> list[str]:
-    """The columns that only number the rows, or repeat a part of the time such as its month."""
-    times, fields = clock.times.dropna().sort_values(kind="stable"), []
-    if times.dtype.kind == "M":
-        fields = [getattr(times.dt, field) for field in ("year", "quarter", "month", "day", "hour")]
-    fields = [field.to_numpy() for field in fields if field.nunique() > 1]
-    return [
-        name
-        for name, column in table.loc[times.index].select_dtypes("number").items()
-        if clocks.is_row_label(table, name)
-        or (
-            len(column) >= FEWEST_COUNTED
-            and (column % 1 == 0).all()
-            and (np.diff(column) == 1).all()
-        )
-        or any(np.array_equal(column, field) for field in fields)
-    ]
-
-
-def _choose_target(
-    reading: Reading, table: pd.DataFrame, free: list[str], times: pd.Series, asked: str | None
-) -> str:
-    series = [
-        name
-        for name in free
-        if name in reading.strays
-        or (
-            (table[name].dtype.kind == "f" and table[name].notna().any())
-            and not SERIAL_NAME.fullmatch(name)
-        )
-    ]
-    if not series:
-        raise InputError(
-            f"No column holds numbers to forecast; the table has {listed(table.columns)}. "
-            "Check --time, --drop, --separator and --transpose."
-        )
-    if asked is not None:
-        name, *more = named_columns(table, [asked], "--target")
-        if more or name not in series:
-            raise InputError(f"--target takes one of the series {listed(series)}; not {asked!r}.")
-        return name
-    # A series that alone stops early, while the others go on, is the one to continue.
-    ends = {name: times[table[name].notna()].max() for name in series}
-    short = [name for name in series if ends[name] < times.max()]
-    for candidates in (series, [name for name in reading.targets if name in series], short):
-        if len(candidates) == 1:
-            return candidates[0]
-    is_grid = all(name[-1].isdigit() or name[0].isdigit() for name in series)
-    is_grid = is_grid or month_numbers(series[:12]) is not None
-    raise InputError(
-        f"The table holds {len(series)} series: {listed(series)}. Choose one with --target, by "
-        "name or number; the others become its drivers unless you add --drivers none."
-        + " If the rows are one series end to end, give --stack."
-        * is_grid
-    )
-
-
-def _driver_columns(
-    table: pd.DataFrame, target: str, names: list[str], notes: list[str]
-) -> list[pd.Series]:
-    """Numbers, and a column of 0 and 1 for each category but the usual one."""
-    columns, useless = [], []
-    for name in names:
-        column = table[name]
-        known = column[table[target].notna()]
-        if column.dtype.kind in "mM" or SERIAL_NAME.fullmatch(name):
-            useless.append(name)
-        elif not cells.is_text(column) and known.nunique() > 1:
-            columns.append(cells.as_numbers(column))
-        elif cells.is_text(column) and (
-            flags := _flags(column, Column.learn(known, is_category=True))
-        ):
-            columns += flags
-        else:
-            useless.append(name)
-    if useless:
-        notes.append(f"Not used as drivers, being constant, empty or labels: {listed(useless)}.")
-    return columns
-
-
-def _flags(column: pd.Series, learned: Column) -> list[pd.Series]:
-    if not 2 <= len(learned.categories) <= MOST_CATEGORIES:
-        return []
-    if len(unknown := learned.unknown(column)):
-        raise InputError(
-            f"{learned.unknown_in_words(unknown)} Correct it, or leave the column out with --drop."
-        )
-    codes = pd.Series(learned.code(column), column.index)
-    usual = np.argmax(learned.shares)
-    return [
-        (codes == code).astype(float).where(codes.notna()).rename(name)
-        for code, name in enumerate(learned.feature_names)
-        if code != usual
-    ]
-
-
-def _gap_notes(past: TimeSeries) -> list[str]:
-    notes = []
-    if (is_gap := np.isnan(past.observed)).any():
+def gap_notes(past: TimeSeries, since: int = 0) -> list[str]:
+    notes, is_late = [], np.arange(len(past)) >= since
+    if (is_gap := np.isnan(past.observed) & is_late).any():
         notes.append(
             f"{past.name!r} has no value at {counted(int(is_gap.sum()), 'time')}: "
             f"{spans(past, is_gap)}. Gaps are interpolated for fitting, and are not scored."
         )
-    is_empty = [np.isnan(column).any() for column in past.observed_drivers[~is_gap].T]
+    is_empty = [np.isnan(column).any() for column in past.observed_drivers[is_late & ~is_gap].T]
     if names := [
         name for name, empty in zip(past.driver_names or (), is_empty, strict=True) if empty
     ]:
