@@ -136,6 +136,7 @@ def _print_summary(result: "ForecastResult", file: Path) -> None:
 def _print_panel(result: "PanelResult", file: Path) -> None:
     from swarmfit.report.panel import series_table
     from swarmfit.tables import listed
+    from swarmfit.workflow.forecast.panel import SERIES_FILE
 
     lines = {"Table": f"{file.name}: {result.panel.reading}", "Series": result.span}
     lines |= {"Left out": f"{len(result.left_out):,} series"} if result.left_out else {}
@@ -145,7 +146,7 @@ def _print_panel(result: "PanelResult", file: Path) -> None:
     table = series_table(result, result.by_size[:MOST_SERIES_PRINTED])
     printing.print_table(table.header, [list(map(_number, row)) for row in table.rows], "right")
     if (more := len(result.results) - len(table.rows)) > 0:
-        print(f"... and {more:,} smaller series in series.csv")
+        print(f"... and {more:,} smaller series in {SERIES_FILE}")
     print()
 
 

@@ -2,10 +2,11 @@
 
 import copy
 import os
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import pandas as pd
 from swarmfit import files
 from swarmfit.archive import load, save
 from swarmfit.checks import check_level, whole
-from swarmfit.errors import InputError, InputTypeError, spelled
+from swarmfit.errors import InputError, spelled
 from swarmfit.forecast import Forecaster, PanelForecaster
 from swarmfit.forecast.base import LONGEST_HORIZON
 from swarmfit.forecast.choices import ForecasterChoice
@@ -22,12 +23,12 @@ from swarmfit.jobs.tables import Columns, Job, Out, column_texts, name_of, paths
 from swarmfit.registry import registry
 from swarmfit.report.forecast import forecast_report_files, write_forecast_report
 from swarmfit.report.panel import write_panel_report
-from swarmfit.tables import Reading, ReadOptions, read_file, write_table
+from swarmfit.tables import ReadOptions, read_file, write_table
 from swarmfit.tables.options import items
 from swarmfit.tables.reading import Source, read_for_model
-from swarmfit.workflow.columns.cells import find_column
 from swarmfit.workflow.forecast import evaluation, panel
 from swarmfit.workflow.forecast.evaluation import ForecastResult
+from swarmfit.workflow.forecast.keys import key_frame
 from swarmfit.workflow.forecast.long_table import table_panel
 from swarmfit.workflow.forecast.panel import SERIES_FILE, PanelResult
 from swarmfit.workflow.forecast.roles import choose_roles
@@ -37,16 +38,17 @@ from swarmfit.workflow.forecast.update import update_panel, update_series
 from swarmfit.workflow.settings import parsed
 
 USUAL_LEVEL = 80
+DATE_ORDER = re.compile(r"have the (day|month) first\.$")
 FORECAST_FILE, BACKTEST_FILE = "forecast.csv", "backtest.csv"
 
 
 @dataclass(eq=False)
 class TableForecast(Job):
-    """A fitted forecaster, with the tables `forecast` and `backtest`; and by series, `series`."""
+    """A fitted forecaster, with the tables `forecast`, `backtest` and `by_series`."""
 
     result: ForecastResult | PanelResult = field(repr=False)
     command: str = field(repr=False)
-    text_keys: Collection[str] = field(default=(), repr=False)
+    text_columns: Collection[str] = field(default=(), repr=False)
     FILES, _report_files = (*Job.FILES, FORECAST_FILE, BACKTEST_FILE), forecast_report_files
 
     @classmethod
@@ -62,22 +64,24 @@ class TableForecast(Job):
         return self._frame(evaluation.backtest_columns, as_text=False)
 
     @cached_property
-    def series(self) -> pd.DataFrame | None:
+    def by_series(self) -> pd.DataFrame | None:
         """Each series' scores and notes, or why it was left out. None without `by`."""
-        is_panel = isinstance(result := self.result, PanelResult)
-        return panel.series_frame(result, self.text_keys) if is_panel else None
+        if not isinstance(result := self.result, PanelResult):
+            return None
+        return panel.series_frame(result, key_frame(result.panel.keys, self.text_columns))
 
     def _frame(self, columns_of: Callable[..., dict[str, Any]], as_text: bool) -> pd.DataFrame:
-        if isinstance(self.result, PanelResult):
-            return panel.long_frame(self.result, columns_of, as_text, self.text_keys)
-        return pd.DataFrame(columns_of(self.result, as_text))
+        columns_of, result = partial(columns_of, as_text=as_text), self.result
+        if not isinstance(result, PanelResult):
+            return pd.DataFrame(columns_of(result))
+        return panel.long_frame(result, columns_of, key_frame(result.panel.keys, self.text_columns))
 
     def _write_own(self, folder: Path) -> list[str]:
         write_table(self._frame(evaluation.forecast_columns, True), folder / FORECAST_FILE)
         write_table(self._frame(evaluation.backtest_columns, True), folder / BACKTEST_FILE)
         name = self.sources[0].name if self.sources else "a DataFrame"
         if isinstance(self.result, PanelResult):
-            write_table(self.series, folder / SERIES_FILE)
+            write_table(self.by_series, folder / SERIES_FILE)
             return write_panel_report(self.result, folder, name, self.command)
         if '\n  "by": ' in files.text_of(folder / files.METRICS_FILE):
             files.remove([folder / SERIES_FILE])  # An earlier forecast's would pass for this one's.
@@ -102,6 +106,14 @@ class _Request:
     model: str | None
     settings: dict[str, Any]
     seed: int
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """Those that an update cannot change, each None unless it is given."""
+        drivers = None if self.drivers is None else ",".join(self.drivers)
+        columns = {"by": ",".join(self.by) or None, "drop": ",".join(self.drop) or None}
+        columns |= {"target": self.target, "time": self.time, "drivers": drivers}
+        return columns | {"model": self.model, "season": self.season}
 
 
 def forecast_table(
@@ -218,8 +230,11 @@ def _from_the_start(
         series = only_series(reading, roles, request.repeats, season)
         progress("Backtesting")
         result, keys = evaluation.look_ahead(series, *asked), None
-    kept = {"horizon": result.horizon, "level": result.level, "repeats": request.repeats}
-    kept |= {"missing": ",".join(items(reader.missing)) or None, "dayfirst": reader.dayfirst}
+    kept = request.fixed | {"horizon": result.horizon, "level": result.level}
+    # One new row seldom shows whether its day or its month comes first.
+    orders = [order[1] == "day" for note in reading.notes if (order := DATE_ORDER.search(note))]
+    kept |= {"dayfirst": orders[0] if orders else reader.dayfirst, "decimal": reader.decimal}
+    kept |= {"repeats": request.repeats, "missing": ",".join(items(reader.missing)) or None}
     Layout.of(reading, roles, keys, kept).keep_in(result.model)
     return result, name
 
@@ -228,46 +243,33 @@ def _saved_model(update: Any) -> Forecaster | PanelForecaster:
     """A copy, so that a failure leaves the user's own as it was."""
     if isinstance(update, str | os.PathLike):
         model = load(files.model_file(Path(update)))
-        if not isinstance(model, Forecaster | PanelForecaster):
-            raise InputError(
-                f"{update} holds a fit, not a forecaster. Give --update the folder that forecast wrote."
-            )
-        return model
-    model = update.model if isinstance(update, Job) else update
+    else:
+        model = copy.deepcopy(update.model if isinstance(update, Job) else update)
     if not isinstance(model, Forecaster | PanelForecaster):
-        raise InputTypeError(
-            "update= takes what forecast_table returns, its folder, a forecaster or its file; not "
-            f"a {type(update).__name__}."
+        raise InputError(
+            f"--update takes an earlier forecast or a forecaster, not a {type(model).__name__}."
         )
     if not hasattr(model, "past_") and not getattr(model, "forecasters_", None):
-        raise InputError(
-            "This forecaster has not been fitted. Leave out --update, or fit it first."
-        )
-    return copy.deepcopy(model)
+        raise InputError("This forecaster is not fitted. Leave out --update, or fit it first.")
+    return model
 
 
 def _updated(
     model: Forecaster | PanelForecaster, request: _Request, progress: Callable[[str], object]
 ) -> tuple[ForecastResult | PanelResult, str]:
-    members = list(model.forecasters_.values()) if isinstance(model, PanelForecaster) else [model]
-    (name, title), layout = _name_and_title(members[0]), Layout.of_model(model)
+    is_panel = isinstance(model, PanelForecaster)
+    member = next(iter(model.forecasters_.values())) if is_panel else model
+    (name, title), layout = _name_and_title(member), Layout.of_model(model)
+    _refuse_changes(request, name, member, layout)
     kept, reader = layout.options, request.reader
-    unstated = [each for each in ("missing", "dayfirst") if getattr(reader, each) is None]
+    unstated = [n for n in ("missing", "dayfirst", "decimal") if getattr(reader, n) is None]
     reading = read_for_model(request.table, replace(reader, **{n: kept.get(n) for n in unstated}))
-    _refuse_another_model(request, name, members, reading)
     progress("Updating")
-    options: dict[str, Any] = {
-        "target": request.target,
-        "time": request.time,
-        "repeats": request.repeats or kept.get("repeats"),
-        "horizon": request.horizon,
-        "level": request.level or kept.get("level", USUAL_LEVEL),
-    }
+    level = request.level or kept.get("level", USUAL_LEVEL)
+    asked = reading, title, request.horizon, level, request.repeats or kept.get("repeats")
     if isinstance(model, PanelForecaster):
-        return update_panel(model, reading, title, by=request.by, **options), name
-    if request.by:
-        raise InputError("The saved forecaster has one series. Leave out --by, or --update.")
-    return update_series(model, reading, title, **options), name
+        return update_panel(model, *asked), name
+    return update_series(model, *asked, request.target, request.time), name
 
 
 def _name_and_title(model: Forecaster) -> tuple[str, str]:
@@ -279,29 +281,20 @@ def _name_and_title(model: Forecaster) -> tuple[str, str]:
     return type(model).__name__, type(model).__name__
 
 
-def _refuse_another_model(
-    request: _Request, name: str, members: list[Forecaster], reading: Reading
-) -> None:
-    """The first command's options may be given again, but they cannot change."""
-    own, past = members[0].get_params(deep=False), members[0].past_
-    names = {each for member in members for each in member.past_.driver_names or ()}
-    used = {
-        find_column(each, reading.table) or find_column(each.partition("=")[0], reading.table)
-        for each in names
-    } - {None}
-
-    def present(texts: list[str]) -> set[str | None]:
-        return {find_column(part, reading.table) for text in texts for part in items(text)}
-
-    differs = {option: own.get(option) != value for option, value in request.settings.items()} | {
-        "model": request.model not in (None, name),
-        "season": request.season not in (None, past.stated_season or past.season),
-        "drivers": request.drivers is not None
-        and not (used <= (stated := present(request.drivers)) or None in stated),
-        "drop": not used.isdisjoint(present(request.drop)),
+def _refuse_changes(request: _Request, name: str, member: Forecaster, layout: Layout) -> None:
+    """The first command's options may be given again, and so may what it found by itself."""
+    found = member.get_params(deep=False) | {
+        "model": name,
+        "season": member.past_.season,
+        "by": ",".join(layout.by),
+        "drivers": ",".join(layout.drivers or member.past_.driver_names or ()),
+        "target": member.past_.name or request.target,
+        "time": request.time if layout.time is None else ",".join(layout.time) or "none",
     }
-    for option in filter(differs.get, differs):
-        raise InputError(
-            f"The saved {name} model was fitted with another --{option.replace('_', '-')} setting, "
-            "which an update keeps. Leave that out, or forecast the whole history without --update."
-        )
+    given = {option: value for option, value in request.fixed.items() if value is not None}
+    for option, value in (given | request.settings).items():
+        if value != found.get(option) and value != layout.options.get(option, found.get(option)):
+            raise InputError(
+                f"The saved forecaster was not fitted with --{option.replace('_', '-')} {value!r}. "
+                "Leave that out, or forecast the whole history without --update."
+            )

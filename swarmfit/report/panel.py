@@ -31,13 +31,7 @@ def series_table(
 ) -> Table:
     header = [" / ".join(result.panel.keys.columns), "Values", "Forecast from", "Last value"]
     header += ["Mean forecast", "Backtest MAE", "Naive MAE", "Ratio"]
-    rows = []
-    for name, (*errors, ratio) in zip(names, result.errors.loc[names].to_numpy(), strict=True):
-        own = result.results[name]
-        observed = own.series.past.observed
-        numbers = observed[-1], own.forecast.mean(), *errors, ratio
-        rows.append([name, int(np.isfinite(observed).sum()), own.times[0], *numbers])
-    return Table(title, header, rows, caption)
+    return Table(title, header, list(result.summary.loc[names].itertuples(name=None)), caption)
 
 
 def multiples(result: PanelResult, names: Sequence[str], name: str, title: str) -> Chart:
@@ -69,7 +63,7 @@ def multiples(result: PanelResult, names: Sequence[str], name: str, title: str) 
 
 
 def ratios_chart(result: PanelResult) -> Chart:
-    ratios = result.errors["mae_ratio"].dropna()
+    ratios = result.summary["mae_ratio"].dropna()
 
     def draw(axes: Axes, lettering: Lettering) -> None:
         edges = np.linspace(0, HIGHEST_RATIO, 41)
@@ -146,12 +140,12 @@ def _forecasts(result: PanelResult) -> Section:
 
 
 def _backtest(result: PanelResult) -> Section:
-    if result.errors["mae"].isna().all():
+    if result.summary["mae"].isna().all():
         return Section("Backtest", [result.verdict])
     tables = [forecast.scores_table(result.backtests, "Errors over all series and steps")]
     charts = [ratios_chart(result)] if result.standing[1] else []
     charts.append(forecast.errors_chart(result.backtests))
-    ratios = result.errors["mae_ratio"].sort_values(ascending=False, kind="stable")
+    ratios = result.summary["mae_ratio"].sort_values(ascending=False, kind="stable")
     hardest = ratios.index[ratios > 1 + SAME_ERROR].tolist()
     if hardest and len(result.results) > MOST_LARGEST:
         title = "Where the naive forecast did better, by the most first"

@@ -296,7 +296,7 @@ def predict_table(
     model: Any, reading: Reading, level: float | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
     """`predict_rows` for a file, which must give something to predict from."""
-    if hasattr(model, "past_"):
+    if hasattr(model, "past_") or hasattr(model, "forecasters_"):
         raise InputError(
             "This model is a forecaster, and predicts no rows. Run swarmfit forecast on the "
             "table, or in Python call swarmfit.load(path).predict(horizon)."

@@ -13,7 +13,7 @@ YEARS = "year,use\n" + "".join(f"{2000 + k},{50 + 2 * k}\n" for k in range(12))
 @pytest.fixture
 def attempt(run, monkeypatch):
     """Forecasts a table's text or a file, without the figures."""
-    monkeypatch.setattr("swarmfit.report.forecast.write_forecast_report", lambda *_: [])
+    monkeypatch.setattr("swarmfit.jobs.forecast.write_forecast_report", lambda *_: [])
 
     def attempt(table, options=""):
         if isinstance(table, str):

@@ -1,8 +1,7 @@
 """The columns that tell the series of a long table apart: reading them, and guessing them."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -19,14 +18,12 @@ from swarmfit.workflow.columns.time import Clock, Evidence
 MOST_SERIES = 20_000
 KEY_NAME = re.compile(
     r"(?i)(.*[\s_.-])?(id|key|series|store|shop|branch|outlet|item|sku|product|region|site|station|"
-    r"plant|meter|sensor|customer|dept|department|city|country|firm|company)([\s_.-]?(id|no|nr|"
+    r"plant|meter|sensor|customer|dept|department|city|country|firm|company|subject)([\s_.-]?(id|no|nr|"
     r"nbr|number|code|name))?|.*(店|商品|产品|地区|城市|站点?)(编号|代码|名称|号)?"
 )
 MOST_CANDIDATES, MOST_GUESSED = 6, 3
 STILL_REPEATED = 0.05  # Of the rows that repeat a time, the share that true keys may leave.
 WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-
-Key = tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,21 +31,25 @@ class Keys:
     """`labels` has each series' cells by its name, and `owners` each row's series or else -1."""
 
     columns: list[str]
-    labels: dict[str, Key]
+    labels: dict[str, list[str]]
     owners: Indices
     notes: list[str]
 
 
-def read_keys(reading: Reading, columns: list[str], known: dict[str, Key] | None = None) -> Keys:
+def read_keys(
+    reading: Reading, columns: list[str], known: dict[str, list[str]] | None = None
+) -> Keys:
     """The series come in the order of their first rows. Those that are `known` keep their names."""
     known, notes, labels = known or {}, list[str](), {}
     for place, name in enumerate(columns):
         column = reading.table[name]
         # The reader makes the number 7 of 007, and may take the code NA for an empty cell.
         is_as_typed = cells.is_text(column) and not column.hasnans and name not in reading.strays
-        column = cells.as_categories(column if is_as_typed else reading.cells[name])
-        if known:
-            column = cells.as_known(column, {key[place] for key in known.values()})
+        typed = cells.as_labels(column if is_as_typed else reading.cells[name])
+        spellings = {key[place] for key in known.values()}
+        column = cells.as_known(typed, spellings) if known else cells.as_categories(typed)
+        if not known and len(slips := typed[typed.notna() & (typed != column)].unique()):
+            notes.append(f"In {name!r}, rare spellings count as the usual ones: {listed(slips)}.")
         labels[name] = _filled_down(column, notes)
     table = pd.DataFrame(labels)
     owners = table.groupby(columns, sort=False).ngroup().fillna(-1).to_numpy(np.int64)
@@ -62,8 +63,13 @@ def read_keys(reading: Reading, columns: list[str], known: dict[str, Key] | None
     if (owners < 0).any():
         rows = named_rows(table.index[owners < 0])
         notes.append(f"Left out, as an empty cell in {listed(columns)} names no series: {rows}.")
-    keys = list(table.dropna().drop_duplicates().itertuples(index=False, name=None))
-    return Keys(columns, dict(zip(_names(keys, known), keys, strict=True)), owners, notes)
+    names = {tuple(key): name for name, key in known.items()}
+    found, taken = dict[str, list[str]](), set(known)
+    for key in table.dropna().drop_duplicates().itertuples(index=False, name=None):
+        name = names.get(key) or (repr(key) if " / ".join(key) in taken else " / ".join(key))
+        found[name] = list(key)
+        taken.add(name)
+    return Keys(columns, found, owners, notes)
 
 
 def _filled_down(labels: pd.Series, notes: list[str]) -> pd.Series:
@@ -77,19 +83,10 @@ def _filled_down(labels: pd.Series, notes: list[str]) -> pd.Series:
     return labels.ffill()
 
 
-def _names(keys: list[Key], known: dict[str, Key]) -> list[str]:
-    names = {key: name for name, key in known.items()}
-    uses = Counter(map(" / ".join, {*keys, *names}))
-    return [
-        names.get(key) or (" / ".join(key) if uses[" / ".join(key)] == 1 else repr(key))
-        for key in keys
-    ]
-
-
-def key_frame(columns: list[str], keys: Iterable[Key], texts: Collection[str]) -> pd.DataFrame:
-    """A column of plain whole numbers holds numbers, unless it is one of `texts`."""
-    table = pd.DataFrame(list(keys), columns=columns)
-    numbers = (name for name in columns if all(map(WHOLE_NUMBER.fullmatch, table[name])))
+def key_frame(keys: Keys, texts: Collection[str]) -> pd.DataFrame:
+    """Under the series' names. Plain whole numbers become numbers, except in `texts`."""
+    table = pd.DataFrame(list(keys.labels.values()), list(keys.labels), keys.columns)
+    numbers = (name for name in table if all(map(WHOLE_NUMBER.fullmatch, table[name])))
     return table.astype({name: np.int64 for name in numbers if name not in texts})
 
 
@@ -125,21 +122,13 @@ def likely_keys(table: pd.DataFrame, times: pd.Series) -> list[str]:
 def refuse_joined_series(table: pd.DataFrame, clock: Clock) -> None:
     """Refuse a long table whose series would pass for one, as no two rows seem to share a time.
 
-    So it is where shops 1 to 4 are taken for quarters, where weeks that start again for each shop
-    are taken to come round, and where the rows are only counted.
+    That happens where shops 1 to 4 are taken for quarters, where weeks that start again for each
+    shop are taken to come round, and where the rows are only counted.
     """
     keys = [name for name in clock.columns[1:] if KEY_NAME.fullmatch(name)]
     if not keys and clock.evidence <= Evidence.ORDER:
         labels = _label_columns(table.drop(columns=clock.columns, errors="ignore"))
-        keys = [name for name in labels if KEY_NAME.fullmatch(name)]
-        counters = [name for name in _label_columns(table, counts_time=True) if name not in keys]
-        for counter in counters if not keys else ():
-            others = table[[name for name in labels if name != counter]]
-            if len(found := likely_keys(others, table[counter])) == 1 and _restarts(
-                table[counter], table[found[0]]
-            ):
-                keys = found
-                break
+        keys = [name for name in labels if KEY_NAME.fullmatch(name) and _is_in_blocks(table[name])]
     if keys:
         raise InputError(
             f"{by_advice(keys)} If the rows are one series, say what orders them with --time, or "
@@ -147,31 +136,20 @@ def refuse_joined_series(table: pd.DataFrame, clock: Clock) -> None:
         )
 
 
-def _restarts(counter: pd.Series, labels: pd.Series) -> bool:
-    """Whether the numbers count up within each label, and further than the labels do."""
-    if cells.is_text(counter):
-        return False
-    is_steady = (counter.groupby(labels).diff().dropna() == 1).mean() > 0.9
-    return bool(
-        is_steady
-        and counter.nunique() >= clocks.FEWEST_UNEVEN_TIMES
-        and (_is_key(labels) or counter.nunique() > labels.nunique())
-    )
+def _is_in_blocks(labels: pd.Series) -> bool:
+    return bool((labels != labels.shift()).sum() == labels.nunique())
 
 
 def _is_key(column: pd.Series) -> bool:
     return cells.is_text(column) or bool(KEY_NAME.fullmatch(column.name))
 
 
-def _label_columns(table: pd.DataFrame, *, counts_time: bool = False) -> list[str]:
+def _label_columns(table: pd.DataFrame) -> list[str]:
     """Those of text or whole numbers whose values repeat, the likeliest keys first."""
     names = [
         str(name)
         for name, column in table.items()
-        if (
-            counts_time
-            or not (clocks.TIME_NAME.fullmatch(name) or clocks.YEAR_NAME.fullmatch(name))
-        )
+        if not (clocks.TIME_NAME.fullmatch(name) or clocks.YEAR_NAME.fullmatch(name))
         and (cells.is_text(column) or (column.dtype.kind in "if" and not (column % 1).any()))
         and 2 <= column.nunique() <= len(column) / 2
     ]

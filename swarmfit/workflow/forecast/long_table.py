@@ -2,22 +2,21 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
+from swarmfit.compiled.arrays import Indices
 from swarmfit.errors import InputError
 from swarmfit.tables import Reading, listed
 from swarmfit.workflow.columns import cells
 from swarmfit.workflow.columns.roles import named_columns
-from swarmfit.workflow.columns.time import Clock, Evidence, stated_clock
+from swarmfit.workflow.columns.time import Clock, Evidence, is_row_label, stated_clock
 from swarmfit.workflow.fit.samples import refuse_strays
 from swarmfit.workflow.forecast.keys import Keys, read_keys
 from swarmfit.workflow.forecast.roles import Roles, choose_clock, find_echoes, roles_beside
 from swarmfit.workflow.forecast.series import SeriesRows, TableSeries
 
-Item = TypeVar("Item")
 Faults = dict[str, dict[int, str]]
 """For each column, the first bad cell of each series that has one, in words."""
 
@@ -54,11 +53,18 @@ def table_panel(
             f"{listed(both)} is the target or the time, so it cannot be given to --by."
         )
     reading, faults = without_bad_cells(reading, keys)
-    sample = longest_series(reading, keys)
+    # One series alone shows which columns give the time. The table's row labels would pass for it.
+    longest = np.bincount(keys.owners[keys.owners >= 0]).argmax()
+    labels = [
+        name for name in reading.table if is_row_label(reading.table, name) and name not in timed
+    ]
+    sample = replace(reading, table=reading.table[keys.owners == longest])
+    sample = replace(sample, table=sample.table.drop(columns=[*keys.columns, *labels]))
     time = ",".join(timed) or time
     clock = choose_clock(sample, time, named or reading.targets, dropped)
     echoes = [name for name in find_echoes(sample.table, clock) if name not in (*named, *dropped)]
-    clock = clock_of_all(reading, clock.columns, keys, is_order=clock.evidence == Evidence.ORDER)
+    echoes += labels
+    clock = clock_of_all(reading, clock.columns, keys.owners, clock.evidence == Evidence.ORDER)
     unused = [*dropped, *keys.columns]
     fixed = _fixed_columns(
         reading.table.drop(columns=[*unused, *clock.columns], errors="ignore"), keys
@@ -80,8 +86,8 @@ def table_panel(
 
 
 def each_series(
-    keys: Keys, faults: Faults, used: Iterable[str], make: Callable[[int, str], Item]
-) -> tuple[dict[str, Item], dict[str, str]]:
+    keys: Keys, faults: Faults, used: Iterable[str], make: Callable[[int, str], TableSeries]
+) -> tuple[dict[str, TableSeries], dict[str, str]]:
     """What `make` gives for each series' number and name, and why it gives nothing for others."""
     bad = {owner: why for column in used for owner, why in faults.get(column, {}).items()}
     made, left_out = {}, {}
@@ -97,7 +103,7 @@ def each_series(
 
 def none_left(reasons: dict[str, str], done: str = "forecast") -> InputError:
     name, reason = next(iter(reasons.items()))
-    return InputError(f"No series of the {len(reasons):,} can be {done}. For {name!r}: {reason}")
+    return InputError(f"No series can be {done}. For {name!r}: {reason}")
 
 
 def without_bad_cells(reading: Reading, keys: Keys) -> tuple[Reading, Faults]:
@@ -124,21 +130,15 @@ def without_bad_cells(reading: Reading, keys: Keys) -> tuple[Reading, Faults]:
     return replace(reading, table=table, strays=strays), faults
 
 
-def longest_series(reading: Reading, keys: Keys) -> Reading:
-    """Alone, it shows which columns give the time as any table of one series does."""
-    longest = np.bincount(keys.owners[keys.owners >= 0]).argmax()
-    return replace(reading, table=reading.table[keys.owners == longest].drop(columns=keys.columns))
-
-
-def clock_of_all(reading: Reading, columns: list[str], keys: Keys, *, is_order: bool) -> Clock:
+def clock_of_all(reading: Reading, columns: list[str], owners: Indices, is_order: bool) -> Clock:
     """`is_order` is for labels such as months without a year, which each series counts anew."""
     refuse_strays(reading, columns)
     table = reading.table[columns]
     if not columns:
-        return Clock([], pd.Series(keys.owners, table.index).groupby(keys.owners).cumcount() + 1)
+        return Clock([], table.groupby(owners).cumcount() + 1)
     if not is_order:
         return stated_clock(table, columns, ())
-    clocks = [stated_clock(rows, columns, ()) for _, rows in table.groupby(keys.owners)]
+    clocks = [stated_clock(rows, columns, ()) for _, rows in table.groupby(owners)]
     times = pd.concat([clock.times for clock in clocks]).reindex(table.index)
     return replace(clocks[-1], times=times, evidence=Evidence.ORDER)
 

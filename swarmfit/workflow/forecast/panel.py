@@ -11,18 +11,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swarmfit.checks import check_level
 from swarmfit.errors import InputError, spelled
 from swarmfit.forecast import AutoForecaster, Backtest, Forecaster, PanelForecaster
 from swarmfit.tables import counted, listed
 from swarmfit.workflow.forecast import evaluation
 from swarmfit.workflow.forecast.evaluation import ForecastResult
-from swarmfit.workflow.forecast.keys import key_frame
 from swarmfit.workflow.forecast.long_table import TablePanel, none_left
 from swarmfit.workflow.forecast.series import TableSeries
 
 MOST_NAMED = 3
-SERIES_FILE = "series.csv"
+MOST_FORECASTS = 1_000_000
+SERIES_FILE = "by_series.csv"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +37,12 @@ class PanelResult:
     level: float
 
     @property
+    def first(self) -> ForecastResult:
+        return next(iter(self.results.values()))
+
+    @property
     def target(self) -> str:
-        return next(iter(self.results.values())).series.target
+        return self.first.series.target
 
     @property
     def drivers(self) -> list[str]:
@@ -51,7 +54,7 @@ class PanelResult:
         low, high = min(map(len, pasts)), max(map(len, pasts))
         steps = counted(high, "step") if low == high else f"{low:,} to {high:,} steps"
         text = f"{len(pasts):,} of {self.target!r} by {listed(self.panel.keys.columns)}, of {steps}"
-        if not (columns := next(iter(self.results.values())).series.time_columns):
+        if not (columns := self.first.series.time_columns):
             return f"{text} in the order of the rows"
         frequencies = dict.fromkeys(past.timeline.frequency for past in pasts)
         return f"{text}, {' or '.join(frequencies)} by {listed(columns)}"
@@ -80,30 +83,30 @@ class PanelResult:
         return {name: pooled(name) for name in dict.fromkeys(chain(*tests))}
 
     @cached_property
-    def errors(self) -> pd.DataFrame:
-        """Each series' `mae`, that of its better naive forecast, and their ratio."""
-        rows = [
-            [_mean_error(test) for test in each.backtests.values()]
-            for each in self.results.values()
-        ]
-        table = pd.DataFrame(
-            [(own, min(naive)) for own, *naive in rows], list(self.results), ["mae", "naive_mae"]
-        )
-        return table.assign(
-            mae_ratio=table["mae"] / table["naive_mae"].where(table["naive_mae"] > 0)
-        )
+    def summary(self) -> pd.DataFrame:
+        """A row for each series. `naive_mae` is that of its better naive forecast."""
+        rows = []
+        for each in self.results.values():
+            observed = each.series.past.observed
+            own, *naive = map(_mean_error, each.backtests.values())
+            start = int(np.isfinite(observed).sum()), each.times[0], observed[-1]
+            rows.append((*start, each.forecast.mean(), own, min(naive)))
+        names = ["values", "forecast_from", "last_value", "mean_forecast", "mae", "naive_mae"]
+        table = pd.DataFrame(rows, list(self.results), names)
+        table["mae_ratio"] = table["mae"] / table["naive_mae"].where(table["naive_mae"] > 0)
+        return table
 
     @property
     def standing(self) -> tuple[int, int, float]:
         """How many series beat the naive forecast, how many could, and their median ratio."""
-        ratios = self.errors["mae_ratio"].dropna()
+        ratios = self.summary["mae_ratio"].dropna()
         better = int((ratios < 1 - evaluation.SAME_ERROR).sum())
         return better, len(ratios), float(ratios.median()) if len(ratios) else np.nan
 
     @property
     def verdict(self) -> str:
         better, count, ratio = self.standing
-        if self.errors["mae"].isna().all():
+        if self.summary["mae"].isna().all():
             return "The series are too short for a backtest."
         if not count:
             return "In the backtests, a naive forecast made no error in any series."
@@ -124,19 +127,19 @@ class PanelResult:
         reasons = {name: [why] for name, why in self.left_out.items()}
         return [
             *self.panel.notes,
-            *gathered(reasons, len(self.results) + len(reasons), "Left out"),
+            *_gathered(reasons, len(self.results) + len(reasons), "Left out"),
             *self._end_notes(),
-            *gathered(self.series_notes, len(self.results)),
+            *_gathered(self.series_notes, len(self.results)),
         ]
 
     def _end_notes(self) -> list[str]:
-        starts = {name: each.times[0] for name, each in self.results.items()}
-        usual = Counter(starts.values()).most_common(1)[0][0]
-        if not (others := [name for name, start in starts.items() if start != usual]):
+        starts = self.summary["forecast_from"]
+        usual = Counter(starts).most_common(1)[0][0]
+        if not (others := starts.index[starts != usual].tolist()):
             return []
         return [
-            f"Each forecast goes on from its own series' last value. Most start at {usual}, but not "
-            f"those of {len(others):,} series: {_some(others)}."
+            f"Each forecast goes on from its own series' last value. The usual start is {usual}, "
+            f"with another for {_some(others)}."
         ]
 
 
@@ -145,21 +148,18 @@ def _mean_error(test: Backtest) -> float:
     return float(errors.mean()) if errors.size else np.nan
 
 
-def gathered(notes: Mapping[str, Sequence[str]], count: int, start: str = "") -> list[str]:
+def _gathered(notes: Mapping[str, Sequence[str]], count: int, start: str = "For") -> list[str]:
     """Notes that begin alike are of one kind, of which the first series' is the example."""
     kinds: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for name, texts in notes.items():
         for text in texts:
             kinds[re.split(r"(?<!\S)\d|:", text)[0]].setdefault(name, text)
     lines = []
-    for texts_of in sorted(kinds.values(), key=len, reverse=True):
-        name, text = next(iter(texts_of.items()))
-        who = f"{len(texts_of):,} series ({_some(list(texts_of))})"
-        who = (
-            repr(name) if len(texts_of) == 1 else "every series" if len(texts_of) == count else who
-        )
-        example = "" if len(set(texts_of.values())) == 1 else f", such as {name!r}"
-        lines.append(f"{f'{start},' if start else 'For'} {who}{example}: {text}")
+    for alike in sorted(kinds.values(), key=len, reverse=True):
+        name, text = next(iter(alike.items()))
+        who = "every series" if len(alike) == count > 1 else _some(list(alike))
+        example = f" (as in {name!r})" * (len(set(alike.values())) > 1)
+        lines.append(f"{start} {who}{example}: {text}")
     return lines
 
 
@@ -168,25 +168,35 @@ def _some(names: list[str]) -> str:
     return listed(names[:MOST_NAMED]) + f" and {more:,} more" * (more > 0)
 
 
-def usual_future(series: Collection[TableSeries]) -> int:
-    """The future rows that most series have. A few that end in empty cells set no horizon."""
-    counts = [len(each.future) for each in series if len(each.future)]
-    return Counter(counts).most_common(1)[0][0] if 2 * len(counts) > len(series) else 0
+def common_horizon(series: Collection[TableSeries], asked: int | None, usual: int) -> int:
+    """As asked, or the future rows that most series have. A few empty last cells are none."""
+    counts = Counter(len(each.future) for each in series if len(each.future))
+    horizon = asked or (counts.most_common(1)[0][0] if 2 * counts.total() > len(series) else usual)
+    if horizon * len(series) > MOST_FORECASTS:
+        raise InputError(
+            f"{len(series):,} series of {horizon:,} steps are more than the {MOST_FORECASTS:,} "
+            "forecasts that one call makes. Shorten --horizon, or split the table."
+        )
+    return horizon
+
+
+def lessons(
+    model: PanelForecaster, series: Mapping[str, TableSeries], horizon: int
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The arguments of the model's `learn` and `follow`."""
+    template = model.template
+    settings = {n: evaluation.settings_for(template, each, horizon) for n, each in series.items()}
+    return {name: each.past for name, each in series.items()}, settings
 
 
 def look_ahead_by(
     panel: TablePanel, forecaster: Forecaster, title: str, horizon: int | None, level: float
 ) -> PanelResult:
     """`look_ahead` for every series, with one horizon."""
-    level, series = check_level(level), panel.series
-    longest = max((each.past for each in series.values()), key=len)
-    horizon = horizon or usual_future(series.values()) or AutoForecaster().horizon_for(longest)
-    settings = {
-        name: evaluation.settings_for(forecaster, each, horizon) for name, each in series.items()
-    }
-    model = PanelForecaster(forecaster).learn(
-        {name: each.past for name, each in series.items()}, settings
-    )
+    longest = max((each.past for each in panel.series.values()), key=len)
+    horizon = common_horizon(panel.series.values(), horizon, AutoForecaster().horizon_for(longest))
+    model = PanelForecaster(forecaster)
+    model.learn(*lessons(model, panel.series, horizon))
     result = results_of(panel, model, title, horizon, level)
     model.forecasters_ = {name: model.forecasters_[name] for name in result.results}
     model.failures_ = dict(result.left_out)
@@ -194,19 +204,13 @@ def look_ahead_by(
 
 
 def results_of(
-    panel: TablePanel,
-    model: PanelForecaster,
-    title: str,
-    horizon: int,
-    level: float,
-    model_names: Mapping[str, Any] | None = None,
+    panel: TablePanel, model: PanelForecaster, title: str, horizon: int, level: float
 ) -> PanelResult:
-    """`model_names` are for a model that knows the series by other names than the table's."""
+    """For a model that has learned the series, or has followed them."""
     results, left_out = {}, dict(panel.left_out)
     for name, series in panel.series.items():
-        known_as = (model_names or {}).get(name, name)
-        if (own := model.forecasters_.get(known_as)) is None:
-            left_out[name] = model.failures_[known_as]
+        if (own := model.forecasters_.get(name)) is None:
+            left_out[name] = model.failures_[name]
             continue
         try:
             results[name] = evaluation.result_of(series, own, title, horizon, level)
@@ -218,76 +222,49 @@ def results_of(
 
 
 def long_frame(
-    result: PanelResult,
-    columns_of: Callable[[ForecastResult, bool], dict[str, Any]],
-    as_text: bool,
-    text_keys: Collection[str] = (),
+    result: PanelResult, columns_of: Callable[[ForecastResult], dict[str, Any]], keys: pd.DataFrame
 ) -> pd.DataFrame:
-    """The series' own tables under one another, after their keys."""
-    time_name = Counter(each.series.time_name for each in result.results.values()).most_common()[0][
-        0
-    ]
-    parts = [
-        {
-            time_name if name == each.series.time_name else name: column
-            for name, column in columns_of(each, as_text).items()
-        }
-        for each in result.results.values()
-    ]
-    sizes = [len(part[time_name]) for part in parts]
-    columns = {}
+    """The series' own tables under one another, after their `keys`."""
+    time_name, parts = result.first.series.time_name, []
+    for each in result.results.values():
+        own = columns_of(each)
+        parts.append({time_name if n == each.series.time_name else n: own[n] for n in own})
+    sizes, columns = [len(part[time_name]) for part in parts], {}
     for name in dict.fromkeys(chain(*parts)):
-        pieces = [
+        first, *rest = (
             part[name] if name in part else np.full(size, np.nan)
             for part, size in zip(parts, sizes, strict=True)
-        ]
-        is_times = isinstance(pieces[0], pd.Index)
-        columns[name] = pieces[0].append(pieces[1:]) if is_times else np.concatenate(pieces)
-    keys = _keys(result, list(result.results), text_keys)
-    return _after_keys(keys.loc[keys.index.repeat(sizes)], pd.DataFrame(columns))
+        )
+        is_times = isinstance(first, pd.Index)
+        columns[name] = first.append(rest) if is_times else np.concatenate([first, *rest])
+    return _after_keys(keys, pd.DataFrame(columns, pd.Index(list(result.results)).repeat(sizes)))
 
 
-def series_frame(result: PanelResult, text_keys: Collection[str] = ()) -> pd.DataFrame:
+def series_frame(result: PanelResult, keys: pd.DataFrame) -> pd.DataFrame:
     """A row for each series, and then for each that was left out."""
-    rows = [
-        {
-            "values": int(np.isfinite(each.series.past.observed).sum()),
-            "forecast_from": each.times[0],
-            "last_value": each.series.past.observed[-1],
-            "mean_forecast": each.forecast.mean(),
-        }
-        for each in result.results.values()
-    ]
-    table = pd.DataFrame(rows, list(result.results)).join(result.errors)
-    table["notes"] = [spelled(" ".join(notes)) for notes in result.series_notes.values()]
-    names = [*result.results, *result.left_out]
-    table = table.astype({"values": "Int64"}).reindex(names)
-    table["left_out"] = [spelled(result.left_out.get(name, "")) for name in names]
-    return _after_keys(_keys(result, names, text_keys), table.fillna({"notes": ""}))
-
-
-def _keys(result: PanelResult, names: list[str], texts: Collection[str]) -> pd.DataFrame:
-    keys = result.panel.keys
-    # Every table has a key in one type, whichever series it holds.
-    table = key_frame(keys.columns, keys.labels.values(), texts).set_axis(list(keys.labels))
-    return table.loc[names].reset_index(drop=True)
+    notes = [spelled(" ".join(each)) for each in result.series_notes.values()]
+    table = result.summary.assign(notes=notes).reindex([*result.results, *result.left_out])
+    table["left_out"] = [spelled(result.left_out.get(name, "")) for name in table.index]
+    return _after_keys(keys, table.astype({"values": "Int64"}).fillna({"notes": ""}))
 
 
 def _after_keys(keys: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Both are under the series' names."""
     keys = keys.rename(columns=lambda name: f"{name}_key" if name in table else name)
-    return pd.concat([keys.reset_index(drop=True), table.reset_index(drop=True)], axis=1)
+    parts = keys.loc[table.index], table
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
 
 
 def panel_record(result: PanelResult, model: str) -> dict[str, Any]:
     """The summary alone. The forecasts and each series' scores are in the tables."""
-    first, (better, count, ratio) = next(iter(result.results.values())), result.standing
+    better, count, ratio = result.standing
     described = {key.lower(): text for key, text in result.model.describe().items()}
     tests = evaluation.keyed(result.backtests, result.title)
     return {
         "reading": result.panel.reading,
         "target": result.target,
         "by": result.panel.keys.columns,
-        "time_columns": first.series.time_columns,
+        "time_columns": result.first.series.time_columns,
         "drivers": result.drivers,
         "model": {"name": model} | described,
         "level": result.level,

@@ -46,36 +46,31 @@ def choose_roles(
 ) -> Roles:
     """For a table of one series, or of a few that can be set side by side."""
     named = cells.find_column(target, reading.table) if target else None
-    table, notes = reading.table, list(reading.notes)
+    table = reading.table
     # Others of `drop` may name the series that only become columns below.
-    unused = [name for text in drop for name in columns_if_any(table, text)]
+    unused = [name for text in drop for name in _columns_if_any(table, text)]
     clock = choose_clock(reading, time, [named] if named else reading.targets, unused)
     echoes = [name for name in find_echoes(table, clock) if name not in (named, *unused)]
     if time is None:
         refuse_joined_series(table.drop(columns=[*unused, *filter(None, [named])]), clock)
     rest = table.drop(columns=[*clock.columns, *echoes, *unused])
-    if wide := side_by_side(rest, clock.times):
-        if named in reading.strays:
-            raise InputError(reading.strays[named])
-        # Empty cells at the last time mark one series as the target.
-        is_marked = (
-            rest[clock.times == clock.times.max()].select_dtypes("number").isna().any().any()
+    if not (wide := side_by_side(rest, clock.times)):
+        dropped = named_columns(table, drop, "--drop")
+        return roles_beside(reading, clock, target, drivers, dropped, echoes)
+    if named in reading.strays:
+        raise InputError(reading.strays[named])
+    table, key = wide
+    if named not in table if named else target is None and len(_ending_early(table)) != 1:
+        raise InputError(
+            f"{by_advice([key])} For one alone, give --target one of {listed(table.columns)}; or, "
+            f"if {key!r} holds parts of the time, give --time {','.join([*clock.columns, key])!r}."
         )
-        if named not in wide[0] if named else target is None and not is_marked:
-            raise InputError(
-                f"{by_advice([wide[1]])} For one alone, give --target one of "
-                f"{listed(wide[0].columns)}; or, if {wide[1]!r} holds parts of the time, give "
-                f"--time {','.join([*clock.columns, wide[1]])!r}."
-            )
-        table, clock = wide[0], replace(clock, times=wide[0].index.to_series())
-        notes.append(
-            f"{wide[1]!r} tells several series apart, and each became a column. To forecast them "
-            f"all, give --by {wide[1]!r}."
-        )
-        drop = [text for text in drop if not columns_if_any(reading.table, text)]
-    dropped = named_columns(table, drop, "--drop")
+    note = f"{key!r} tells several series apart, and each became a column. See also --by."
+    drop = [text for text in drop if not _columns_if_any(reading.table, text)]
+    reading = replace(reading, table=table, notes=[*reading.notes, note])
+    clock = replace(clock, times=table.index.to_series())
     return roles_beside(
-        replace(reading, table=table, notes=notes), clock, target, drivers, dropped, echoes
+        reading, clock, target, drivers, named_columns(table, drop, "--drop"), echoes
     )
 
 
@@ -95,7 +90,7 @@ def roles_beside(
     is_enough = any(table[name].dtype.kind == "f" or name in reading.strays for name in measured)
     series = measured if is_enough and target is None else free
     try:
-        name = _choose_target(reading, table, series, clock.times, target)
+        name = _choose_target(reading, series, clock.times, target)
     except InputError:
         if target is None and (keys := likely_keys(table[free], clock.times)):
             raise InputError(by_advice(keys)) from None
@@ -139,7 +134,7 @@ def side_by_side(
     return None
 
 
-def columns_if_any(table: pd.DataFrame, text: str) -> list[str]:
+def _columns_if_any(table: pd.DataFrame, text: str) -> list[str]:
     try:
         return named_columns(table, [text], "--drop")
     except InputError:
@@ -221,9 +216,8 @@ def find_echoes(table: pd.DataFrame, clock: Clock) -> list[str]:
     ]
 
 
-def _choose_target(
-    reading: Reading, table: pd.DataFrame, free: list[str], times: pd.Series, asked: str | None
-) -> str:
+def _choose_target(reading: Reading, free: list[str], times: pd.Series, asked: str | None) -> str:
+    table = reading.table
     series = [
         name
         for name in free
@@ -243,9 +237,7 @@ def _choose_target(
         if more or name not in series:
             raise InputError(f"--target takes one of the series {listed(series)}; not {asked!r}.")
         return name
-    # A series that alone stops early, while the others go on, is the one to continue.
-    ends = {name: times[table[name].notna()].max() for name in series}
-    short = [name for name in series if ends[name] < times.max()]
+    short = _ending_early(table[series].set_axis(times))
     for candidates in (series, [name for name in reading.targets if name in series], short):
         if len(candidates) == 1:
             return candidates[0]
@@ -257,6 +249,12 @@ def _choose_target(
         + " If the rows are one series end to end, give --stack."
         * is_grid
     )
+
+
+def _ending_early(table: pd.DataFrame) -> list[str]:
+    """Of a table under its times. A series that alone stops early is the one to continue."""
+    end = table.index.max()
+    return [name for name in table if table.index[table[name].notna()].max() < end]
 
 
 def _driver_columns(

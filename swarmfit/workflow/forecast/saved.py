@@ -1,6 +1,5 @@
 """What a saved forecaster remembers of its table, so that later rows are read in the same way."""
 
-from collections.abc import Hashable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
@@ -9,7 +8,7 @@ import pandas as pd
 from swarmfit.forecast import Forecaster, PanelForecaster
 from swarmfit.tables import Reading
 from swarmfit.workflow.columns.time import Evidence
-from swarmfit.workflow.forecast.keys import Key, Keys
+from swarmfit.workflow.forecast.keys import Keys
 from swarmfit.workflow.forecast.roles import Roles
 
 TIMES_KEPT = 120  # Enough to show the weeks of a year, or the quarter hours of a day.
@@ -30,7 +29,7 @@ class Layout:
     by, keys
         The columns that tell the series apart, and each series' cells in them.
     options
-        Those that hold for an update too, unless it states others.
+        Those of the first forecast.
     """
 
     time: list[str] | None = None
@@ -48,8 +47,7 @@ class Layout:
         cells = reading.table[clock.columns].dropna().drop_duplicates().tail(TIMES_KEPT)
         kept = {} if is_order else {str(name): _plain(column) for name, column in cells.items()}
         by, labels = (keys.columns, keys.labels) if keys else ([], {})
-        listed = {name: list(key) for name, key in labels.items()}
-        return cls(clock.columns, is_order, kept, roles.drivers, by, listed, options)
+        return cls(clock.columns, is_order, kept, roles.drivers, by, labels, options)
 
     @classmethod
     def of_model(cls, model: Forecaster | PanelForecaster) -> Self:
@@ -57,11 +55,6 @@ class Layout:
 
     def keep_in(self, model: Forecaster | PanelForecaster) -> None:
         model.table_layout_ = asdict(self)
-
-    def key_of(self, name: Hashable) -> Key:
-        """The cells of a series, by the name that a `PanelForecaster` has for it."""
-        cells = self.keys.get(str(name), name if isinstance(name, tuple) else [name])
-        return tuple(map(str, cells))
 
 
 def _plain(column: pd.Series) -> list[Any]:

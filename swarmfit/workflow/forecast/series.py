@@ -68,6 +68,7 @@ class SeriesRows:
     def __init__(self, roles: Roles, repeats: str | None, owners: Indices | None = None) -> None:
         self.roles, self.join = roles, repeats and choose("--repeats", repeats, JOINS)
         self.owners = np.zeros(len(roles.numbers), np.int64) if owners is None else owners
+        self._is_keyed = owners is not None
         self.ranks, self.times = pd.factorize(roles.clock.times, sort=True)
         self._by_owner = np.argsort(self.owners, kind="stable")
         self._starts = np.searchsorted(
@@ -165,11 +166,12 @@ class SeriesRows:
     def _repeats_advice(self) -> str:
         slots = pd.Series(self.owners * len(self.times) + self.ranks, self.roles.labels.index)
         joining = f"join them with --repeats {', '.join(JOINS)}."
+        advice = f"Correct them, or {joining}"
         if keys := likely_keys(self.roles.labels, slots.where(self.ranks >= 0)):
-            return f"{by_advice(keys, is_further=bool(self.owners.max()))} Or else {joining}"
+            advice = f"{by_advice(keys, is_further=self._is_keyed)} Or else {joining}"
         return (
-            f"Correct them, or {joining} If another column counts within that time, name both, as "
-            "in --time year,half; --time none goes by the rows' order."
+            f"{advice} If another column counts within that time, name both, as in --time "
+            "year,half; --time none goes by the rows' order."
         )
 
 
@@ -201,7 +203,8 @@ def _time_text(time: object) -> str:
 def spans(past: TimeSeries, is_chosen: np.ndarray) -> str:
     """The chosen times, with each run of them given by its ends."""
     edges = np.flatnonzero(np.diff(is_chosen, prepend=False, append=False))
-    firsts, lasts = past.timeline.labels(edges[::2]), past.timeline.labels(edges[1::2] - 1)
+    labels = past.timeline.labels(edges - np.arange(len(edges)) % 2)
+    firsts, lasts = labels[::2], labels[1::2]
     runs = (a if a == b else f"{a} to {b}" for a, b in zip(firsts, lasts, strict=True))
     return listed(runs).replace("'", "")
 
