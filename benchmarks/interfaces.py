@@ -193,6 +193,8 @@ SCRIPTS = {
     "fit": READ + "import matplotlib.pyplot as plt; from sklearn import neural_network as nn; "
     "y = table.pop('y'); model = nn.MLPRegressor(max_iter=2000, random_state=0).fit(table, y); "
     "plt.plot(y, model.predict(table), '.'); plt.savefig('fit.png')",
+    "forecast": READ + "import swarmfit as sf; table.groupby('shop').y.apply(lambda y: "
+    "sf.AutoForecaster(season=12).fit(y.values).predict_interval(12)).to_csv('out.csv')",
     "minimize": "from scipy.optimize import differential_evolution as de, rosen; "
     "de(rosen, [(-30, 30)] * 10, maxiter=99, polish=False)",
 }
@@ -217,6 +219,12 @@ def commands():
                 ours = swarmfit(command, *before, f"{rows}.csv", *after)
                 script = run("-c", SCRIPTS[command], f"{rows}.csv")
                 yield beside(f"`{command}`, {rows:,} rows", ours, "a script", script, rounds=2)
+        shops, months = np.divmod(np.arange(2000 * 72), 72)
+        y = 100 + months + 20 * np.sin(months * np.pi / 6) + 5 * table(len(shops), 1)[1]
+        pd.DataFrame({"shop": shops, "y": y}).to_csv(Path(folder, "shops.csv"), index=False)
+        ours = swarmfit("forecast", "shops.csv", "--by", "shop", "--season", 12)
+        script = run("-c", SCRIPTS["forecast"], "shops.csv")
+        yield beside("`forecast --by`, 2,000 series", ours, "a loop, no report", script, rounds=2)
         ours = swarmfit("minimize", "rosenbrock", "--dim", 10, "--max-evals", 15_000)
         yield beside("`minimize`", ours, "a script", run("-c", SCRIPTS["minimize"]))
 

@@ -61,6 +61,9 @@ def users_files(tmp_path, monkeypatch):
     sales = 100 + months + 20 * np.sin(months * np.pi / 6) + rng.normal(size=48)
     dates = pd.date_range("2021-01-01", periods=48, freq="MS")
     pd.DataFrame({"month": dates, "sales": sales.round(1)}).to_csv("sales.csv", index=False)
+    stores = pd.DataFrame({"store": "north", "item": "tea", "month": dates, "sales": sales})
+    stores[:36].to_csv("stores.csv", index=False)
+    stores[36:37].to_csv("january.csv", index=False)
     water = {"year": range(2011, 2021), "use": (50 * 1.04 ** months[:10]).round(1)}
     pd.DataFrame(water).to_excel("water.xlsx", index=False)
     Path("design.py").write_text("bounds = [(-5, 5), (0, 1)]\ndef cost(x): return x @ x\n")

@@ -105,7 +105,7 @@ def source_of(fit: Any, *, tolerant: bool = False) -> FitSource:
 
 
 def _check(model: Any) -> None:
-    if hasattr(getattr(model, "model", model), "past_"):
+    if any(hasattr(getattr(model, "model", model), name) for name in ("past_", "forecasters_")):
         raise InputError("This is a forecast, which has no inputs to choose. Give a fit.")
     if isinstance(model, TableModel):
         if not hasattr(model, "encoding_"):

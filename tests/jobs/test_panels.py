@@ -85,6 +85,14 @@ def test_drivers_and_future_rows_are_each_series_own():
     np.testing.assert_allclose(done.forecast["forecast"], expected.ravel(), rtol=0.01)
 
 
+def test_a_sparse_series_takes_the_table_s_step_unless_it_has_its_own():
+    sparse, yearly = shop("sparse", 1).loc[[28, 30, 32, 34, 37, 39]], shop("yearly", 2)[::12]
+    done = sf.forecast_table(pd.concat([shop("a", 0), sparse, yearly]), by="shop", horizon=1)
+    assert done.by_series["values"].tolist() == [40, 6, 4]
+    frequencies = [each.series.past.timeline.frequency for each in done.result.results.values()]
+    assert frequencies == ["monthly", "monthly", "yearly"]
+
+
 def test_row_labels_are_not_the_time():
     table = shops("a", "b").drop(columns="month").reset_index(names="rownames")
     done = sf.forecast_table(table, by="shop", horizon=1, model="naive")
@@ -106,6 +114,7 @@ def test_a_bad_cell_spoils_only_its_series():
         (shops(1, 2), {"target": "sales"}, "give by='shop'"),
         (shops(1, 2).drop(columns="month"), {"target": "sales"}, "give by='shop'"),
         (shops("a", "b").assign(region="N"), {"by": "region"}, "also give by='shop'"),
+        (shops("a", "b"), {"by": "month"}, "seems to be the time"),
         (shops("a", "b"), {"by": "shops"}, "Did you mean 'shop'"),
         (shops("a", "b"), {"by": "sales", "target": "sales"}, "cannot be given to by="),
         (shops("a", "b"), {"by": "sales"}, "give by='shop'"),

@@ -59,7 +59,7 @@ def read_keys(
             f"{MOST_SERIES:,}. Check --by, or split the table."
         )
     if not count:
-        raise InputError(f"No row names a series in {listed(columns)}. Give --by another column.")
+        raise InputError(f"No row names its series in {listed(columns)}. Fill in the empty cells.")
     if (owners < 0).any():
         rows = named_rows(table.index[owners < 0])
         notes.append(f"Left out, as an empty cell in {listed(columns)} names no series: {rows}.")

@@ -11,7 +11,7 @@ from swarmfit.errors import InputError
 from swarmfit.tables import Reading, listed
 from swarmfit.workflow.columns import cells
 from swarmfit.workflow.columns.roles import named_columns
-from swarmfit.workflow.columns.time import Clock, Evidence, is_row_label, stated_clock
+from swarmfit.workflow.columns.time import TIME_NAME, Clock, Evidence, is_row_label, stated_clock
 from swarmfit.workflow.fit.samples import refuse_strays
 from swarmfit.workflow.forecast.keys import Keys, read_keys
 from swarmfit.workflow.forecast.roles import Roles, choose_clock, find_echoes, roles_beside
@@ -46,31 +46,21 @@ def table_panel(
     keys = read_keys(reading, named_columns(reading.table, by, "--by"))
     dropped = named_columns(reading.table, drop, "--drop")
     named = named_columns(reading.table, [target], "--target") if target else []
-    timed = [] if time is None or time.lower() == "none" else [time]
-    timed = named_columns(reading.table, timed, "--time")
+    stated = [time] if time and time.lower() != "none" else []
+    timed = named_columns(reading.table, stated, "--time")
     if both := [name for name in keys.columns if name in (*named, *timed)]:
         raise InputError(
             f"{listed(both)} is the target or the time, so it cannot be given to --by."
         )
     reading, faults = without_bad_cells(reading, keys)
-    # One series alone shows which columns give the time. The table's row labels would pass for it.
-    longest = np.bincount(keys.owners[keys.owners >= 0]).argmax()
-    labels = [
-        name for name in reading.table if is_row_label(reading.table, name) and name not in timed
-    ]
-    sample = replace(reading, table=reading.table[keys.owners == longest])
-    sample = replace(sample, table=sample.table.drop(columns=[*keys.columns, *labels]))
-    time = ",".join(timed) or time
-    clock = choose_clock(sample, time, named or reading.targets, dropped)
-    echoes = [name for name in find_echoes(sample.table, clock) if name not in (*named, *dropped)]
-    echoes += labels
-    clock = clock_of_all(reading, clock.columns, keys.owners, clock.evidence == Evidence.ORDER)
+    targets = named or reading.targets
+    clock, echoes = _clock_and_echoes(reading, keys, ",".join(timed) or time, targets, dropped)
     unused = [*dropped, *keys.columns]
     fixed = _fixed_columns(
         reading.table.drop(columns=[*unused, *clock.columns], errors="ignore"), keys
     )
-    stated = [*named, *named_columns(reading.table, drivers or (), "--drivers")]
-    fixed = [name for name in fixed if name not in stated]
+    wanted = [*named, *named_columns(reading.table, drivers or (), "--drivers")]
+    fixed = [name for name in fixed if name not in wanted]
     roles = roles_beside(reading, clock, target, drivers, [*unused, *fixed], echoes)
     rows = SeriesRows(roles, repeats, keys.owners)
     used = [*clock.columns, roles.numbers.columns[0], *roles.drivers]
@@ -83,6 +73,26 @@ def table_panel(
     if not series:
         raise none_left(left_out)
     return TablePanel(keys, series, left_out, reading.summary, notes), roles
+
+
+def _clock_and_echoes(
+    reading: Reading, keys: Keys, time: str | None, targets: list[str], dropped: list[str]
+) -> tuple[Clock, list[str]]:
+    """The longest series shows which columns give the time, and which only repeat it."""
+    table, longest = reading.table, np.bincount(keys.owners[keys.owners >= 0]).argmax()
+    # Within one series, the labels of the table's rows would pass for its time.
+    labels = [name for name in table if is_row_label(table, name) and name != time]
+    sample = table[keys.owners == longest].drop(columns=[*keys.columns, *labels])
+    clock = choose_clock(replace(reading, table=sample), time, targets, dropped)
+    dated = [n for n in keys.columns if table[n].dtype.kind == "M" or TIME_NAME.fullmatch(n)]
+    if dated and time is None and not clock.columns:
+        raise InputError(
+            f"{dated[0]!r} seems to be the time, but --by takes what tells the series apart, such "
+            "as a shop. If it does, add --time none."
+        )
+    echoes = [name for name in (*labels, *find_echoes(sample, clock)) if name not in targets]
+    is_order = clock.evidence == Evidence.ORDER
+    return clock_of_all(reading, clock.columns, keys.owners, is_order), echoes
 
 
 def each_series(

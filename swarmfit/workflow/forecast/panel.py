@@ -199,7 +199,7 @@ def look_ahead_by(
     model.learn(*lessons(model, panel.series, horizon))
     result = results_of(panel, model, title, horizon, level)
     model.forecasters_ = {name: model.forecasters_[name] for name in result.results}
-    model.failures_ = dict(result.left_out)
+    model.failures_.update(result.left_out.items())
     return result
 
 
@@ -235,8 +235,9 @@ def long_frame(
             part[name] if name in part else np.full(size, np.nan)
             for part, size in zip(parts, sizes, strict=True)
         )
-        is_times = isinstance(first, pd.Index)
-        columns[name] = first.append(rest) if is_times else np.concatenate([first, *rest])
+        columns[name] = (
+            first.append(rest) if isinstance(first, pd.Index) else np.hstack([first, *rest])
+        )
     return _after_keys(keys, pd.DataFrame(columns, pd.Index(list(result.results)).repeat(sizes)))
 
 

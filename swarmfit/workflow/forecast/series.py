@@ -21,6 +21,7 @@ from swarmfit.workflow.forecast.roles import Roles, choose_roles
 JOINS = {name: name for name in ("mean", "sum", "first", "last")}
 # With no more gaps than either of these, a series surely has the table's frequency.
 FEW_GAPS, FEW_GAPS_SHARE = 2, 0.1
+MOST_GAPS_A_ROW = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,13 +138,18 @@ class SeriesRows:
         return TableSeries(past, table[count:, 1:], reading, self.roles.clock.columns, notes)
 
     def _timeline(self, ranks: Indices) -> tuple[Timeline, Indices]:
-        if self._shared_timeline:
-            line, positions = self._shared_timeline[0], self._shared_timeline[1][ranks]
-            gaps = positions[-1] - positions[0] + 1 - len(ranks)
-            if gaps <= max(FEW_GAPS, FEW_GAPS_SHARE * len(ranks)):
-                first = float(line.first + line.step * positions[0])
-                return replace(line, first=first), positions - positions[0]
-        return self._timeline_of(self.times[ranks])
+        if not self._shared_timeline:
+            return self._timeline_of(self.times[ranks])
+        line, positions = self._shared_timeline[0], self._shared_timeline[1][ranks]
+        gaps = positions[-1] - positions[0] + 1 - len(ranks)
+        if gaps > max(FEW_GAPS, FEW_GAPS_SHARE * len(ranks)):
+            try:
+                return self._timeline_of(self.times[ranks])
+            except InputError:  # Its rows may only be too sparse to show their step.
+                if gaps > MOST_GAPS_A_ROW * len(ranks):
+                    raise
+        first = float(line.first + line.step * positions[0])
+        return replace(line, first=first), positions - positions[0]
 
     @cached_property
     def _shared_timeline(self) -> tuple[Timeline, Indices] | None:

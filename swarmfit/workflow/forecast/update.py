@@ -87,7 +87,7 @@ def update_panel(
             "The saved forecaster has series that came from no table, so no rows can be matched "
             "to them. In Python, call its update()."
         )
-    saved = {name: each.past_ for name, each in model.forecasters_.items()}
+    saved = {str(name): each.past_ for name, each in model.forecasters_.items()}
     keys = read_keys(reading, _found(reading, layout.by), layout.keys)
     if layout.keys.keys().isdisjoint(keys.labels) and len(keys.labels) >= len(saved):
         raise InputError(
