@@ -1,3 +1,5 @@
+import sys
+
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -50,9 +52,35 @@ def test_faulty_arff(saved, text, message):
 
 
 def test_parquet(tmp_path, saved):
+    pytest.importorskip("pyarrow")
     path = tmp_path / "table.parquet"
     TABLE.astype({"类别": "category"}).set_index("lines of code").to_parquet(path)
     assert_frame_equal(read_table(path), TABLE)
     assert read_file(path).categories == ["类别"]
     with pytest.raises(ValueError, match="cut short"):
         read_table(saved(path.read_bytes()[:200], "half.parquet"))
+
+
+def test_parquet_without_pyarrow_says_what_to_install(saved, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(ValueError, match=r"swarmfit\[parquet\]"):
+        read_table(saved(b"PAR1\x15\x04", "table.parquet"))
+
+
+@pytest.mark.parametrize(
+    ("declared", "cell", "expected"),
+    [
+        ("yy-MM-dd", "24-03-01", "2024-03-01"),
+        ("'dd/MM/yyyy HH:mm'", "'01/02/2024 18:30'", "2024-02-01 18:30"),
+        ("\"yyyyMMdd'T'HH\"", "20240301T06", "2024-03-01 06:00"),
+        ("'d MMM yy'", "'1 Mar 24'", "2024-03-01"),
+    ],
+)
+def test_arff_keeps_to_what_it_declares(saved, declared, cell, expected):
+    head = f"@relation r\n@attribute day date {declared}\n@attribute k {{NA,eu,null}}\n@data\n"
+    reading = read_file(saved(f"{head}{cell},NA\n?,null, {{2.5}}\n{cell},?,{{1}}\n", "a.arff"))
+    assert reading.table["day"].tolist() == [pd.Timestamp(expected), pd.NaT, pd.Timestamp(expected)]
+    assert reading.table["k"].fillna("").tolist() == ["NA", "null", ""]
+    assert reading.notes == ["All rows count alike, although the file gives weights to row 6."]
+    with pytest.raises(ValueError, match="'day' does not keep to the format"):
+        read_table(saved(f"{head}soon,NA\n", "a.arff"))

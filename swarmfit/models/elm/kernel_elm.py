@@ -13,14 +13,14 @@ from numpy.random import Generator
 from scipy.linalg import blas, lapack
 
 from swarmfit.checks import flag, whole
-from swarmfit.compiled.arrays import Matrix
+from swarmfit.compiled.arrays import Indices, Matrix
 from swarmfit.compiled.threads import available_threads, one_blas_thread, share_out
 from swarmfit.errors import InputError, InputTypeError
 from swarmfit.models.elm import ridge
 from swarmfit.models.elm.base import Machine, MachineClassifier, MachineRegressor
 from swarmfit.models.elm.gram import choose_kernel, gram_function, gram_matrix, kernel_axes
-from swarmfit.models.elm.ridge import LeftOut, PenaltyTrial, RidgeRows, Spectrum
-from swarmfit.models.elm.tuning import Swarm, Tuned, explored_rows, is_auto, tune
+from swarmfit.models.elm.ridge import LeftOut, RidgeRows
+from swarmfit.models.elm.tuning import Tuner, explored_rows, is_auto
 from swarmfit.models.scaling import Tails
 
 REDUNDANT = 1e-12  # A landmark that adds less than this share of the largest is dropped.
@@ -88,20 +88,23 @@ class KernelMachine(Machine):
         self.kernel_ = choose_kernel(self.kernel)
         count = self._landmark_count(len(rows.X))
         drawn = rng.permutation(len(rows.X))
-        sample = drawn[:MOST_TUNING_ROWS]
-        self.tails_ = self._choose_tails(rows.X, rows.take(sample[: explored_rows(len(sample))]), C)
-        X, targets, groups = rows = rows._replace(X=self._kernel_inputs(rows.X))
-        landmarks = X[drawn[:count]] if count < len(X) else None
-        tuned = self._tune(rows.take(sample), C, landmarks, self._swarm(rng))
-        self.kernel_params_, self.C_, self.search_ = tuned.settings, tuned.trial.C, tuned.search
+        sample, centres = drawn[:MOST_TUNING_ROWS], drawn[:count] if count < len(drawn) else None
+        self.tails_, tuner = self._choose_tails(rows, partial(self._tuner, sample, centres, C))
+        if C is not None and all(len(axis) == 1 for axis in tuner.axes):
+            self.kernel_params_, self.C_ = tuple(axis[0] for axis in tuner.axes), C
+            self.search_ = None
+        else:
+            tuned = tuner.tune(len(sample), self._swarm(rng))
+            self.kernel_params_, _, self.C_, self.search_ = tuned
+        X, targets, groups = rows._replace(X=self._kernel_inputs(rows.X))
         gram = partial(gram_matrix, self.kernel_, self.kernel_params_)
-        if landmarks is None:
+        if centres is None:
             weights, self.bias_, left_out = ridge.solve_gram(
                 gram(X, X), targets, self.C_, self.scale, groups
             )
             self.centres_ = X
         else:
-            features = LandmarkFeatures(gram, landmarks)
+            features = LandmarkFeatures(gram, X[centres])
             weights, self.bias_, left_out = ridge.solve_features(
                 features, X, targets, self.C_, self.scale, groups
             )
@@ -131,42 +134,41 @@ class KernelMachine(Machine):
             )
         return count
 
-    def _choose_tails(self, X: Matrix, few: RidgeRows, C: float | None) -> Tails | None:
+    def _choose_tails(
+        self, rows: RidgeRows, tuner_of: Callable[[RidgeRows], Tuner]
+    ) -> tuple[Tails | None, Tuner]:
+        """Also the tuner for the inputs that result, which keeps the trials made here."""
         is_open = is_auto(self.shrink_tails)
-        if not is_open and not flag("shrink_tails", self.shrink_tails):
-            return None
-        if not is_open and not self.scale:
+        is_wanted = self._is_free if is_open else flag("shrink_tails", self.shrink_tails)
+        if is_wanted and not self.scale:
             raise InputError("shrink_tails=True needs scale=True.")
-        if is_open and not self._is_free:
-            return None
-        tails = Tails.of(X)
-        if tails is None or not is_open:
-            return tails
-        drawn_in = few._replace(X=tails.apply(few.X))
-        plain, shrunk = (self._tune(rows, C).trial.error for rows in (few, drawn_in))
-        return tails if shrunk < TAILS_ALLOWANCE * plain else None
+        tails = Tails.of(rows.X) if is_wanted else None
+        if tails is None:
+            return None, tuner_of(rows)
+        shrunk = tuner_of(rows._replace(X=tails.apply(rows.X)))
+        if is_open:
+            plain, few = tuner_of(rows), explored_rows(len(shrunk.rows.X))
+            if shrunk.tune(few).error >= TAILS_ALLOWANCE * plain.tune(few).error:
+                return None, plain
+        return tails, shrunk
 
-    def _tune(
-        self,
-        rows: RidgeRows,
-        C: float | None,
-        landmarks: Matrix | None = None,
-        swarm: Swarm | None = None,
-    ) -> Tuned:
-        def trial(parameters: tuple[Any, ...], count: int) -> PenaltyTrial:
+    def _tuner(
+        self, sample: Indices, centres: Indices | None, C: float | None, rows: RidgeRows
+    ) -> Tuner:
+        def matrix(parameters: tuple[Any, ...], X: Matrix) -> Matrix:
             gram = partial(gram_matrix, self.kernel_, parameters)
-            X, targets, groups = rows.take(slice(count))
-            if landmarks is None or len(landmarks) >= count:
-                spectrum = Spectrum.of_gram(gram(X, X))
-            else:
-                spectrum = Spectrum.of_features(LandmarkFeatures(gram, landmarks)(X))
-            return spectrum.best_trial(targets, C, self.scale, groups)
+            if centres is None or len(centres) >= len(X):
+                return gram(X, X)
+            return LandmarkFeatures(gram, rows.X[centres])(X)
 
-        axes = kernel_axes(self.kernel_, self.kernel_params, rows.X)
-        if C is not None and all(len(axis) == 1 for axis in axes):
-            return Tuned(tuple(axis[0] for axis in axes), PenaltyTrial(np.nan, C), None)
-        with one_blas_thread():
-            return tune(trial, axes, len(rows.X), swarm)
+        sampled = rows.take(sample)
+        axes = kernel_axes(self.kernel_, self.kernel_params, sampled.X)
+        return Tuner(matrix, axes, sampled, C, self.scale, self._threads)
+
+    @property
+    def _threads(self) -> int:
+        """A user's own kernel may not expect threads."""
+        return 1 if callable(self.kernel_) else available_threads()
 
     def _kernel_inputs(self, X: Matrix) -> Matrix:
         return X if self.tails_ is None else self.tails_.apply(X)
@@ -183,10 +185,8 @@ class KernelMachine(Machine):
         if len(X) <= PREDICTED_AT_ONCE:
             fill(0)
             return outputs
-        # A user's own kernel may not expect threads.
-        threads = 1 if callable(self.kernel_) else available_threads()
         with one_blas_thread():
-            share_out(fill, -(-len(X) // PREDICTED_AT_ONCE), threads)
+            share_out(fill, -(-len(X) // PREDICTED_AT_ONCE), self._threads)
         return outputs
 
     def _check_learned(self) -> None:

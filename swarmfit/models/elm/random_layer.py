@@ -13,11 +13,18 @@ from numpy.random import Generator
 from sklearn.utils.validation import check_is_fitted
 
 from swarmfit.compiled.arrays import Matrix, Vector
-from swarmfit.compiled.threads import one_blas_thread
+from swarmfit.compiled.threads import available_threads, one_blas_thread
 from swarmfit.errors import InputError
 from swarmfit.models.elm.base import Machine, MachineClassifier, MachineRegressor
-from swarmfit.models.elm.ridge import LeftOut, PenaltyTrial, RidgeRows, Spectrum, solve_features
-from swarmfit.models.elm.tuning import half_octaves, is_auto, total_variance, tune
+from swarmfit.models.elm.ridge import (
+    LeftOut,
+    PenaltyTrial,
+    RidgeRows,
+    Spectrum,
+    narrowed,
+    solve_features,
+)
+from swarmfit.models.elm.tuning import Tuner, half_octaves, is_auto, total_variance
 from swarmfit.networks.contract import hidden_sizes
 from swarmfit.networks.cpu_backend import predict
 from swarmfit.networks.functions import activation_name
@@ -79,17 +86,16 @@ class RandomLayerMachine(Machine):
         return sizes[0]
 
     def _choose_layer(self, rows: RidgeRows, C: float | None, rng: Generator) -> None:
-        def trial(layer: Matrix, count: int = len(rows.X)) -> PenaltyTrial:
-            X, targets, groups = rows.take(slice(count))
-            spectrum = Spectrum.of_features(self._activate(layer, X))
-            return spectrum.best_trial(targets, C, self.scale, groups)
+        def matrix(settings: tuple[float, ...], X: Matrix) -> Matrix:
+            return narrowed(self._activate(drawn / settings[0], X))
 
-        drawn = draw_layer(rows.X, self._width, rng)
-        (shrink,), best, self.search_ = tune(
-            lambda settings, count: trial(drawn / settings[0], count),
-            [half_octaves(0.5, 6).tolist()],
-            len(rows.X),
-        )
+        def trial(layer: Matrix) -> PenaltyTrial:
+            spectrum = Spectrum.of(narrowed(self._activate(layer, rows.X)))
+            return spectrum.best_trial(rows.targets, C, self.scale, rows.groups)
+
+        drawn, axes = draw_layer(rows.X, self._width, rng), [half_octaves(0.5, 6).tolist()]
+        tuner = Tuner(matrix, axes, rows, C, self.scale, available_threads())
+        (shrink,), _, self.C_, self.search_ = tuner.tune(len(rows.X))
         self.layer_ = drawn / shrink
         if swarm := self._swarm(rng):
             reach = np.repeat(abs(self.layer_).max(axis=1), self._width)
@@ -99,8 +105,7 @@ class RandomLayerMachine(Machine):
                 x0=self.layer_.ravel(),
             )
             self.layer_ = self.search_.x.reshape(drawn.shape)
-            best = trial(self.layer_)
-        self.C_ = best.C
+            self.C_ = trial(self.layer_).C
 
     def _activate(self, layer: Matrix, X: Matrix) -> Matrix:
         return predict(MLP(X.shape[1], (), self._width, (self.activation_,)), layer.ravel(), X)

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import eigh, lapack, svd
+from scipy.linalg import eigh, svd
 
 from swarmfit.compiled.arrays import Floats, Indices, Matrix, Vector
+from swarmfit.compiled.linalg import Cholesky, in_place
 from swarmfit.errors import InputError
 
 Features = Callable[[Matrix], Matrix]
@@ -15,12 +16,19 @@ LeftOut = Callable[[Indices], Matrix]
 
 BLOCK_VALUES = 2**22
 NEGLIGIBLE = 1e-15  # An eigenvalue's share of the largest, below which it is rounding.
+LEAST_FACTORED = 1e-13  # A penalty's share of the trace, below which Cholesky's method may fail.
+BAND = 128  # Rows or columns of a triangle that are taken at once.
 NOT_DEFINITE = "The kernel must be symmetric and positive semi-definite, and this one is not."
 
 # As shares of the largest eigenvalue. The strongest comes first, so that it wins a tie.
 PENALTIES = np.logspace(1, -12, 53)
 GROUPED_STRIDE = 2  # With groups each penalty costs more, so fewer are tried.
+NEARLY_BEST = 1.01
 MOST_NEGATIVE = -1e-6  # An eigenvalue's share of the largest, beyond what rounding explains.
+
+
+class NotDefiniteError(InputError):
+    """A search takes this to mean that the penalty was too weak."""
 
 
 class Solution(NamedTuple):
@@ -53,20 +61,30 @@ def solve_blocks(blocks: Floats, right: Floats) -> Floats:
     return np.linalg.solve(blocks + rounding * np.eye(blocks.shape[-1]), right)
 
 
-def solve_gram(
-    gram: Matrix, targets: Matrix, C: float, has_bias: bool, groups: Indices | None = None
-) -> Solution:
-    """``A = Q T`` with ``Q = (gram + I/C)⁻¹``. It works within `gram`, which it overwrites."""
-    gram[np.diag_indices_from(gram)] += 1 / C
-    factor, failed = lapack.dpotrf(gram.T, overwrite_a=True)
-    if failed:
-        raise InputError(
-            f"The Gram matrix plus I/C is not positive definite at C={C:g}. "
+def solve_penalised(matrix: Floats, penalty: float, right: Matrix) -> Matrix:
+    """``(matrix + penalty I)⁻¹ right``. `matrix` becomes the upper W whose WWᵀ is the inverse."""
+    matrix[np.diag_indices_from(matrix)] += penalty
+    if not in_place("potrf", matrix):
+        raise NotDefiniteError(
+            f"The Gram matrix plus I/C is not positive definite at C={1 / penalty:g}. "
             "Lower C, scale the inputs, or use a positive semi-definite kernel."
         )
-    solved, _ = lapack.dpotrs(factor, with_ones(targets))
-    inverse, _ = lapack.dtrtri(factor, overwrite_c=True)
-    diagonal = np.einsum("ij,ij->i", inverse, inverse)
+    solved = Cholesky(matrix).solve(right)
+    in_place("trtri", matrix, b"N")
+    for start in range(0, len(matrix), BAND):  # np.triu of the whole would double the memory.
+        band = matrix[start : start + BAND]
+        band[:, :start] = 0
+        band[:, start : start + BAND] = np.triu(band[:, start : start + BAND])
+    return solved
+
+
+def solve_gram(
+    gram: Floats, targets: Matrix, C: float, has_bias: bool, groups: Indices | None = None
+) -> Solution:
+    """``A = Q T`` with ``Q = (gram + I/C)⁻¹``. It works within `gram`, which it overwrites."""
+    inverse = np.ascontiguousarray(gram)
+    solved = solve_penalised(inverse, 1 / C, with_ones(targets))
+    diagonal = np.vecdot(inverse, inverse)
     weights, of_ones, bias = solved[:, :-1], solved[:, -1], np.zeros(targets.shape[1])
     shares = of_ones / of_ones.sum() * has_bias
     if has_bias:
@@ -75,7 +93,7 @@ def solve_gram(
     with np.errstate(divide="ignore", invalid="ignore"):  # A lone row has no others.
         left_out = targets - weights / (diagonal - of_ones * shares)[:, np.newaxis]
     for rows in by_size(groups):
-        part = inverse[rows]
+        part = inverse[rows].astype(float, copy=False)
         blocks = part @ part.mT - of_ones[rows, np.newaxis] * shares[rows][:, np.newaxis]
         left_out[rows] = targets[rows] - solve_blocks(blocks, weights[rows])
     return Solution(weights, bias, lambda chosen: left_out[chosen])
@@ -96,28 +114,55 @@ def solve_features(
     if rows < width:
         hidden = features(X)
         mean = hidden.mean(axis=0) * has_bias
-        left, singular, right = svd(hidden - mean, full_matrices=False, check_finite=False)
-        values, vectors, projections = singular**2, right.T, (left * singular).T @ targets
+        hidden = hidden - mean
+        if LEAST_FACTORED * (trace := np.vdot(hidden, hidden)) < 1 / C:
+            # A free bias absorbs the constant, without which centring leaves the matrix singular.
+            gram = hidden @ hidden.T + has_bias * trace / rows**2
+            dual = solve_gram(gram, targets, C, has_bias, groups)
+            weights = hidden.T @ dual.weights
+            bias = target_mean + dual.bias - mean @ weights
+            return Solution(weights, bias, lambda chosen: target_mean + dual.left_out(chosen))
+        left, singular, right = svd(hidden, full_matrices=False, check_finite=False)
+        weights, whitening = solve_spectrum(singular**2, right.T, (left * singular).T @ targets, C)
     else:
         mean, scatter, moments = centred_products(features, width, X, targets, has_bias)
-        values, vectors = eigh(scatter.T, overwrite_a=True, check_finite=False, driver="evd")
-        projections = vectors.T @ moments
-    kept = values > NEGLIGIBLE * values.max()
-    vectors, penalised = vectors[:, kept], values[kept] + 1 / C
-    weights = vectors @ (projections[kept] / penalised[:, np.newaxis])
+        if LEAST_FACTORED * scatter.trace() < 1 / C:
+            weights, whitening = solve_penalised(scatter, 1 / C, moments), scatter
+        else:
+            values, vectors = eigh(scatter.T, overwrite_a=True, check_finite=False, driver="evd")
+            weights, whitening = solve_spectrum(values, vectors, vectors.T @ moments, C)
 
     def left_out(chosen: Indices) -> Matrix:
         hidden = features(X[chosen]) - mean
-        roots, errors = hidden @ vectors / np.sqrt(penalised), targets[chosen] - hidden @ weights
-        leverage = np.square(roots).sum(axis=1) + has_bias / rows
-        with np.errstate(divide="ignore", invalid="ignore"):
-            residuals = errors / (1 - leverage[:, np.newaxis])
-        for group in by_size(None if groups is None else groups[chosen]):
-            blocks = np.eye(group.shape[1]) - roots[group] @ roots[group].mT - has_bias / rows
-            residuals[group] = solve_blocks(blocks, errors[group])
+        roots, errors = hidden @ whitening, targets[chosen] - hidden @ weights
+        their_groups = None if groups is None else groups[chosen]
+        residuals = left_out_residuals(errors, roots, has_bias / rows, their_groups)
         return target_mean + targets[chosen] - residuals
 
     return Solution(weights, target_mean - mean @ weights, left_out)
+
+
+def solve_spectrum(
+    values: Vector, vectors: Matrix, projections: Matrix, C: float
+) -> tuple[Matrix, Matrix]:
+    """The weights, and a W with ``WWᵀ = (HᵀH + I/C)⁻¹``, less the directions that are rounding."""
+    kept = values > NEGLIGIBLE * values.max()
+    vectors, penalised = vectors[:, kept], values[kept] + 1 / C
+    return vectors @ (projections[kept] / penalised[:, np.newaxis]), vectors / np.sqrt(penalised)
+
+
+def left_out_residuals(
+    errors: Matrix, roots: Floats, of_bias: float, groups: Indices | None
+) -> Matrix:
+    """From the fit's `errors`, where the hat matrix is ``roots @ roots.T + of_bias``."""
+    leverage = np.vecdot(roots, roots).astype(float) + of_bias
+    with np.errstate(divide="ignore", invalid="ignore"):
+        residuals = errors / (1 - leverage[:, np.newaxis])
+    for rows in by_size(groups):
+        part = roots[rows].astype(float, copy=False)
+        blocks = np.eye(rows.shape[1]) - part @ part.mT - of_bias
+        residuals[rows] = solve_blocks(blocks, errors[rows])
+    return residuals
 
 
 def centred_products(
@@ -159,6 +204,13 @@ class PenaltyTrial(NamedTuple):
     error: float
     """The mean squared leave-one-out error."""
     C: float
+    cautious_C: float
+    """The least C that does nearly as well. Towards no penalty, the error may be all but level."""
+
+
+def narrowed(features: Matrix) -> Matrix:
+    """Tall features as they are, and others as their Gram matrix. So only a Gram one is square."""
+    return features if len(features) > features.shape[1] else features @ features.T
 
 
 class Spectrum(NamedTuple):
@@ -168,20 +220,16 @@ class Spectrum(NamedTuple):
     vectors: Matrix
 
     @classmethod
-    def of_gram(cls, gram: Matrix) -> Self:
-        values, vectors = eigh(gram.T, overwrite_a=True, check_finite=False, driver="evd")
+    def of(cls, matrix: Matrix) -> Self:
+        """Of a Gram matrix, or of ``matrix @ matrix.T`` for tall features."""
+        if len(matrix) > matrix.shape[1]:
+            values, vectors = cls.of(matrix.T @ matrix)
+            kept = values > NEGLIGIBLE * values[-1]
+            return cls(values[kept], matrix @ (vectors[:, kept] / np.sqrt(values[kept])))
+        values, vectors = np.linalg.eigh(matrix)  # SciPy's would hold the GIL.
         if values[0] < MOST_NEGATIVE * values[-1]:
             raise InputError(NOT_DEFINITE)
         return cls(np.maximum(values, 0), vectors)
-
-    @classmethod
-    def of_features(cls, features: Matrix) -> Self:
-        """Of ``features @ features.T``, by way of the smaller of the two products."""
-        if len(features) <= features.shape[1]:
-            return cls.of_gram(features @ features.T)
-        values, vectors = cls.of_gram(features.T @ features)
-        kept = values > NEGLIGIBLE * values[-1]
-        return cls(values[kept], features @ (vectors[:, kept] / np.sqrt(values[kept])))
 
     def best_trial(
         self, targets: Matrix, C: float | None, has_bias: bool, groups: Indices | None = None
@@ -191,8 +239,9 @@ class Spectrum(NamedTuple):
         shares = PENALTIES if groups is None else PENALTIES[::GROUPED_STRIDE]
         penalties = shares * largest if C is None else np.array([1 / C])
         errors = self.errors(targets, penalties, has_bias, groups)
-        best = errors.argmin()
-        return PenaltyTrial(float(errors[best]), C or float(1 / penalties[best]))
+        best, cautious = errors.argmin(), (errors <= NEARLY_BEST * errors.min()).argmax()
+        best_C, cautious_C = (C or float(1 / penalties[each]) for each in (best, cautious))
+        return PenaltyTrial(float(errors[best]), best_C, cautious_C)
 
     def errors(
         self, targets: Matrix, penalties: Vector, has_bias: bool, groups: Indices | None

@@ -1,12 +1,14 @@
 """Choosing settings by leave-one-out error, with as few decompositions as will do.
 
 Each setting has a grid of candidates, so that a swarm's near repeats cost nothing. The search
-explores on a sample of the rows, where a decomposition is cheap, and settles on more of them.
+explores on a sample of the rows, where an eigendecomposition is cheap and scores every penalty.
+It settles on more of them, with a Cholesky factor for each of a few penalties.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -14,10 +16,12 @@ import numpy as np
 
 from swarmfit import checks
 from swarmfit.compiled.arrays import Matrix, Vector
+from swarmfit.compiled.threads import one_blas_thread, share_out
 from swarmfit.engine.record import Result
 from swarmfit.engine.space import Real
 from swarmfit.errors import InputError
-from swarmfit.models.elm.ridge import PenaltyTrial
+from swarmfit.models.elm.penalties import WORTHWHILE_GAIN, Valley, factored, find_valley, rung_of
+from swarmfit.models.elm.ridge import PenaltyTrial, RidgeRows, Spectrum
 
 Axis = Sequence[Any]
 """One setting's candidates. If there are several, they are positive and rising."""
@@ -27,13 +31,18 @@ Swarm = Callable[..., Result]
 
 LEAST_EXPLORED_ROWS = 300
 EXPLORED_SHARE = 1 / 3
-EXPLORING_STRIDES, SETTLING_STRIDES = (8, 4, 2, 1), (2, 1)
-WORTHWHILE_GAIN = 1e-3  # A smaller share of the error does not pay for another decomposition.
+SCOUTED_SHARE, MOST_SCOUTED_ROWS = 1 / 5, 500  # Of a local search, which needs only a start.
+LEAST_SHARED_ROWS = 100  # A smaller decomposition does not pay for waking a thread.
+EXPLORING_STRIDES, SETTLING_STRIDES = (8, 4, 2), (2, 1)
+LEAST_EXPLORING_GAIN = 1e-3  # A smaller share of the error does not pay for another move.
+ASTRAY = 2.0  # Times the sample's error. More rows that do so much worse were badly searched.
+UNINFORMED = 0.98  # Of the targets' variance: a sample with this error has found no pattern.
 
 
 class Tuned(NamedTuple):
     settings: tuple[Any, ...]
-    trial: PenaltyTrial
+    error: float
+    C: float
     search: Result | None
 
 
@@ -58,45 +67,147 @@ def explored_rows(rows: int) -> int:
     return min(rows, max(LEAST_EXPLORED_ROWS, int(rows * EXPLORED_SHARE)))
 
 
-def tune(
-    trial: Callable[[tuple[Any, ...], int], PenaltyTrial],
-    axes: Sequence[Axis],
-    rows: int,
-    swarm: Swarm | None = None,
-) -> Tuned:
-    """The best settings. ``trial(settings, count)`` scores some on the first `count` rows."""
+def moved(place: Place, index: int, step: int) -> Place:
+    return (*place[:index], place[index] + step, *place[index + 1 :])
 
-    def settings_at(place: Place) -> tuple[Any, ...]:
-        return tuple(axis[step] for axis, step in zip(axes, place, strict=True))
 
-    @cache
-    def trial_at(place: Place, count: int) -> PenaltyTrial:
-        return trial(settings_at(place), count)
+@dataclass
+class Tuner:
+    """``matrix(settings, X)`` gives a new Gram matrix of the rows `X`, or tall features."""
 
-    def descend(place: Place, count: int, strides: Sequence[int]) -> Place:
+    matrix: Callable[[tuple[Any, ...], Matrix], Matrix]
+    axes: Sequence[Axis]
+    rows: RidgeRows
+    C: float | None
+    has_bias: bool
+    threads: int
+    trials: dict[tuple[Place, int], PenaltyTrial] = field(default_factory=dict)
+
+    def tune(self, count: int, swarm: Swarm | None = None) -> Tuned:
+        """The best settings for the first `count` rows."""
+        middle, search = tuple(len(axis) // 2 for axis in self.axes), None
+        explored = explored_rows(count)
+        with one_blas_thread():
+            if swarm is not None and any(len(axis) > 1 for axis in self.axes):
+                trial_at = partial(self.trial, count=explored)
+                place, search = swarm_on_ladders(swarm, trial_at, self.axes, middle)
+            else:
+                scouted = min(MOST_SCOUTED_ROWS, int(count * SCOUTED_SHARE))
+                scouted = min(explored, max(LEAST_EXPLORED_ROWS, scouted))
+                place = self.descend(middle, scouted, EXPLORING_STRIDES)
+                if self.is_informed(place, scouted):
+                    explored = scouted
+                else:
+                    place = self.descend(middle, explored, (*EXPLORING_STRIDES, 1))
+            if explored < count and self.is_informed(place, explored):
+                found, valley = Settling(self, count, explored).descend(place)
+                if valley.error < ASTRAY * self.trial(place, explored).error:
+                    return Tuned(self.settings(found), valley.error, self.C or valley.C, search)
+            # With no start to trust, every penalty is tried.
+            place = self.descend(place, count, SETTLING_STRIDES)
+            best = self.trial(place, count)
+            return Tuned(self.settings(place), best.error, best.C, search)
+
+    def settings(self, place: Place) -> tuple[Any, ...]:
+        return tuple(axis[step] for axis, step in zip(self.axes, place, strict=True))
+
+    def holds(self, place: Place) -> bool:
+        return all(0 <= step < len(axis) for axis, step in zip(self.axes, place, strict=True))
+
+    def trial(self, place: Place, count: int) -> PenaltyTrial:
+        if (place, count) not in self.trials:
+            X, targets, groups = self.rows.take(slice(count))
+            spectrum = Spectrum.of(self.matrix(self.settings(place), X))
+            self.trials[place, count] = spectrum.best_trial(targets, self.C, self.has_bias, groups)
+        return self.trials[place, count]
+
+    def is_informed(self, place: Place, count: int) -> bool:
+        variance = self.rows.targets[:count].var(axis=0).mean()
+        return self.C is not None or self.trial(place, count).error < UNINFORMED * variance
+
+    def look_ahead(self, places: Sequence[Place], count: int) -> None:
+        """Where there are idle cores, make at once the trials that will probably be asked for."""
+        new = [each for each in places if self.holds(each) and (each, count) not in self.trials]
+
+        def make(index: int) -> None:
+            with suppress(InputError):  # It is raised again if the trial is asked for.
+                self.trial(new[index], count)
+
+        if self.threads > 1 and count >= LEAST_SHARED_ROWS:
+            share_out(make, min(len(new), self.threads), self.threads)
+
+    def descend(self, place: Place, count: int, strides: Sequence[int]) -> Place:
         for stride in strides:
-            tried_all = False
-            while not tried_all:
+            start = None
+            while place != start:
                 start = place
                 # Downwards first: more rows support a finer model.
-                for index, step in product(range(len(axes)), (-stride, stride)):
-                    while 0 <= place[index] + step < len(axes[index]):
-                        moved = (*place[:index], place[index] + step, *place[index + 1 :])
-                        bar = trial_at(place, count).error * (1 - WORTHWHILE_GAIN)
-                        if trial_at(moved, count).error >= bar:
+                for index, step in product(range(len(place)), (-stride, stride)):
+                    while self.holds(ahead := moved(place, index, step)):
+                        self.look_ahead([place, ahead, moved(place, index, -step)], count)
+                        bar = self.trial(place, count).error * (1 - LEAST_EXPLORING_GAIN)
+                        if self.trial(ahead, count).error >= bar:
                             break
-                        place = moved
-                tried_all = place == start
+                        place = ahead
         return place
 
-    explored = explored_rows(rows)
-    place, search = tuple(len(axis) // 2 for axis in axes), None
-    if swarm is None or all(len(axis) == 1 for axis in axes):
-        place = descend(place, explored, EXPLORING_STRIDES)
-    else:
-        place, search = swarm_on_ladders(swarm, lambda at: trial_at(at, explored), axes, place)
-    place = descend(place, rows, SETTLING_STRIDES)
-    return Tuned(settings_at(place), trial_at(place, rows), search)
+
+@dataclass
+class Settling:
+    """A local search on `count` rows, which takes its first guesses from `explored` rows."""
+
+    tuner: Tuner
+    count: int
+    explored: int
+    valleys: dict[Place, Valley] = field(default_factory=dict)
+
+    def descend(self, place: Place) -> tuple[Place, Valley]:
+        self.visit(place, self.sampled_rung(place))
+        for stride in SETTLING_STRIDES:
+            start = None
+            while place != start:
+                start = place
+                for index, step in product(range(len(place)), (-stride, stride)):
+                    while self.improves(place, index, step):
+                        place = moved(place, index, step)
+        return place, self.valleys[place]
+
+    def sampled_rung(self, place: Place) -> float:
+        return rung_of(self.tuner.trial(place, self.explored).cautious_C)
+
+    def visit(self, place: Place, rung: float, rival: Valley | None = None) -> None:
+        tuner = self.tuner
+        rows = tuner.rows.take(slice(self.count))
+        matrix = tuner.matrix(tuner.settings(place), rows.X)
+        system = factored(matrix, rows, tuner.has_bias, tuner.threads)
+        self.valleys[place] = find_valley(system, tuner.C, rung, rival, tuner.threads)
+
+    def improves(self, place: Place, index: int, step: int) -> bool:
+        here, ahead = self.valleys[place], moved(place, index, step)
+        if not self.tuner.holds(ahead):
+            return False
+        if ahead not in self.valleys:
+            behind, beyond, far_behind = (
+                self.valleys.get(moved(place, index, times * step)) for times in (-1, 2, -2)
+            )
+            if beyond and far_behind and not promises(far_behind.error, here.error, beyond.error):
+                return False
+            # The best penalty changes steadily along an axis.
+            if beyond:
+                drift = (beyond.rung - here.rung) / 2
+            elif behind:
+                drift = here.rung - behind.rung
+            else:
+                drift = self.sampled_rung(ahead) - self.sampled_rung(place)
+            self.visit(ahead, here.rung + drift, here)
+        return self.valleys[ahead].error < here.error * (1 - WORTHWHILE_GAIN)
+
+
+def promises(behind: float, here: float, beyond: float) -> bool:
+    """Whether errors at equal steps leave room for a gain half way from `here` to `beyond`."""
+    # The parabola through the three, with a margin of a third of the way to its tangent.
+    slope, bend = (beyond - behind) / 2, (beyond + behind) / 2 - here
+    return slope / 2 + bend / 6 < -WORTHWHILE_GAIN * here
 
 
 def swarm_on_ladders(
