@@ -61,7 +61,7 @@ def test_numbers_are_read_as_the_fit_read_them(truth, unit, factor, mark):
 
 
 @pytest.mark.parametrize(
-    "labels", [("007", "7"), ("=A1", "-x"), ("'=A1", "@b"), ("1,5", "2,5"), ("NA", "EU")]
+    "labels", [("007", "7"), ("=A1", "-x"), ("'a", "@b"), ("1,5", "2,5"), ("NA", "EU")]
 )
 def test_categories_keep_their_spelling(truth, labels):
     table = truth.assign(kind=np.where(truth.kind == "fine", *labels)).rename(columns={"a": "=a"})

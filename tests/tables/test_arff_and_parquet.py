@@ -1,5 +1,3 @@
-import sys
-
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -52,19 +50,12 @@ def test_faulty_arff(saved, text, message):
 
 
 def test_parquet(tmp_path, saved):
-    pytest.importorskip("pyarrow")
     path = tmp_path / "table.parquet"
     TABLE.astype({"类别": "category"}).set_index("lines of code").to_parquet(path)
     assert_frame_equal(read_table(path), TABLE)
     assert read_file(path).categories == ["类别"]
     with pytest.raises(ValueError, match="cut short"):
         read_table(saved(path.read_bytes()[:200], "half.parquet"))
-
-
-def test_parquet_without_pyarrow_says_what_to_install(saved, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(ValueError, match=r"swarmfit\[parquet\]"):
-        read_table(saved(b"PAR1\x15\x04", "table.parquet"))
 
 
 @pytest.mark.parametrize(

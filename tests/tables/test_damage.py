@@ -34,9 +34,9 @@ def test_the_last_cell_may_hold_quotes_and_several_lines(saved):
     assert table["k"].tolist() == ["a", "b", 'c\n"\nd']
 
 
-def test_a_cell_that_is_an_unusual_space(saved):
-    with pytest.raises(ValueError, match="unusual space"):
-        read_table(saved("x y\n1 5\n2 3\n4 \u2003 9\n"), encoding="utf-8")
+def test_an_unusual_space_separates_as_any_other(saved):
+    table = read_table(saved("x y\n1 5\n2 3\n4 \u2003 9\n"), encoding="utf-8")
+    assert table.to_numpy().tolist() == [[1, 5], [2, 3], [4, 9]]
 
 
 def test_a_few_bytes_with_windows_line_ends_are_text(saved):

@@ -4,7 +4,10 @@ import csv
 import io
 import random
 
-from swarmfit.tables import ReadOptions, csv_text, read_file, reading, writing
+import pandas as pd
+
+from swarmfit.tables import ReadOptions, csv_text, read_file, reading
+from swarmfit.tables.cells import runs_as_formula
 
 SPELLINGS = [
     ["1", "007", "+3", "-0", "1e3", "1E-2", "12345678901234567890"],
@@ -44,13 +47,12 @@ def test_cells_are_written_back_the_same_with_and_without_the_shortcut(
     assert answers == {True, False}
 
 
-def test_text_that_passes_as_harmless_needs_no_apostrophe():
-    draw = random.Random(0)
-    columns = (
-        ["".join(draw.choices(PIECES, k=draw.randint(0, 4))) for _ in range(draw.randint(1, 3))]
-        for _ in range(5000)
-    )
-    harmless = list(filter(writing._are_harmless, columns))
-    assert 500 < len(harmless) < 4500
-    for cells in harmless:
-        assert list(map(writing._spelled, cells)) == cells
+def test_just_the_text_that_would_run_gets_an_apostrophe():
+    draw, count = random.Random(0), 0
+    for _ in range(1000):
+        cells = ["".join(draw.choices(PIECES, k=draw.randint(1, 4))) for _ in range(2)]
+        written = csv_text(pd.DataFrame({"a": cells}))
+        expected = ["'" * runs_as_formula(cell) + cell for cell in cells]
+        assert [row[0] for row in csv.reader(io.StringIO(written, ""))] == ["a", *expected]
+        count += expected == cells
+    assert 100 < count < 900
