@@ -21,6 +21,7 @@ from swarmfit.forecast.lag import LagForecaster
 from swarmfit.forecast.members import rules_at, try_members
 from swarmfit.forecast.series.past import TimeSeries
 from swarmfit.forecast.series.seasons import has_trend
+from swarmfit.forecast.shared import SharedNetwork
 from swarmfit.forecast.smoothing import PRIORS, blend_named
 from swarmfit.models.bp import BPRegressor
 
@@ -57,10 +58,15 @@ class AutoForecaster(Forecaster):
         The members that were trained, by name.
     effect_
         What a regression found the drivers to add, if anything. The rules forecast the rest.
+    shared_, shared_weight_
+        In a `PanelForecaster`: the network that learned across the series, if it helped, and its
+        weight beside all the members'.
     """
 
-    _records = (*Forecaster._records, Backtest, DriverEffect)
+    _records = (*Forecaster._records, Backtest, DriverEffect, SharedNetwork)
     effect_: DriverEffect | None = None
+    shared_: SharedNetwork | None = None
+    shared_weight_ = 0.0
 
     def __init__(
         self,
@@ -97,6 +103,7 @@ class AutoForecaster(Forecaster):
         copies = {name: Replay(each) for name, each in learners.items()}
         trial = try_members(past, origins, horizon, known, copies)
         self.backtest_, self.effect_, self.learners_ = trial.backtest, trial.effect, {}
+        self.shared_, self.shared_weight_ = None, 0.0
         for name, learner in learners.items():
             with suppress(InputError):  # A model that does not suit the series is no member.
                 if copies[name].learned_from:
@@ -108,7 +115,7 @@ class AutoForecaster(Forecaster):
         self.member_errors_ = {name: trial.errors[name] for name in members}
 
     def _learners_for(self, past: TimeSeries, origins: Indices) -> dict[str, Forecaster]:
-        """The choice rests on the values before the first origin, so it tells a backtest nothing."""
+        """Chosen by the values before the first origin, so that a backtest learns nothing."""
         optimizer, learners = self.optimizer, dict[str, Forecaster]()
         if optimizer is not None:  # Later, a wrong name would pass for a model that does not suit.
             as_optimizer(optimizer)
@@ -138,7 +145,11 @@ class AutoForecaster(Forecaster):
             with suppress(InputError):
                 if len(learner.past_) == len(past):
                     forecasts[name] = learner.ahead(future)
-        return blend_named(forecasts, self.weights_, past.values)
+        own = blend_named(forecasts, self.weights_, past.values)
+        if self.shared_ is None:
+            return own
+        shared = self.shared_.forecasts(past, np.array([len(past)]), len(future))[0]
+        return own + self.shared_weight_ * (shared - own)
 
     def describe(self) -> dict[str, str]:
         shown = (f"{name} {share:.0%}" for name, share in self.weights_.items() if share >= 0.005)
