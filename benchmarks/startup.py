@@ -34,9 +34,11 @@ def warm():
 def cold():
     yield from header("with an empty cache", "time", "target")
     for case, command, target in (
-        ("`swarmfit demo`", ("-m", "swarmfit", "demo"), "< 40 s"),
-        ("a first `minimize`, `hho`", ("-c", MINIMIZE.format("hho")), ""),
-        ("a first `minimize`, `auto`", ("-c", MINIMIZE.format("auto")), ""),
+        ("`swarmfit demo`", ("-m", "swarmfit", "demo"), "< 18 s"),
+        ("a first `minimize`, `hho`", ("-c", MINIMIZE.format("hho")), "< 4 s"),
+        ("a first `minimize`, `auto`", ("-c", MINIMIZE.format("auto")), "< 10 s"),
+        ("that with no budget", ("-c", MINIMIZE.format("auto").replace("300", "None")), "< 10 s"),
+        ("`swarmfit compile`", ("-m", "swarmfit", "compile"), ""),
     ):
         with TemporaryDirectory() as folder:
             began = perf_counter()

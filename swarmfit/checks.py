@@ -24,7 +24,7 @@ def whole(name: str, value: Any, least: int = 1, most: int = 2**62) -> int:
         raise InputTypeError(f"{name} must be a whole number, not {value!r}.")
     if not (isinstance(value, WHOLE) or float(value).is_integer()):
         raise InputError(f"{name} must be a whole number, not {value!r}.")
-    count = int(value)  # type: ignore[call-overload]
+    count = int(value)  # type: ignore[arg-type]
     if count < least:
         raise InputError(f"{name} must be at least {least:,}, not {count:,}.")
     if count > most:

@@ -16,6 +16,7 @@ import typer
 
 from swarmfit import __version__
 from swarmfit.cli import bench, demo, design, export, fit, forecast, minimize, predict, suggest
+from swarmfit.cli.compiling import fill_cache
 from swarmfit.cli.inspection import inspect
 from swarmfit.cli.options import with_groups
 from swarmfit.cli.plugins import list_registered, new_plugin
@@ -45,6 +46,7 @@ app.command()(with_groups(forecast.forecast))
 app.command()(export.export)
 app.command()(with_groups(minimize.minimize))
 app.command()(with_groups(bench.bench))
+app.command("compile")(fill_cache)
 app.command("list")(list_registered)
 app.command()(new_plugin)
 

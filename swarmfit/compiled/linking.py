@@ -44,7 +44,7 @@ class SelfContained(codegen.JITCodeLibrary):
 class Unoptimised(SelfContained):
     """The IR of a kernel and of all that it calls."""
 
-    copies = ()
+    copies: Any = ()
 
     def _optimize_final_module(self) -> None:
         pass

@@ -102,7 +102,7 @@ def holds_floats(kind: types.Type) -> bool:
 
 def point_routine(function: Any, several: bool = False) -> Routine:
     """Raises `TypeError` unless it turns one float64 vector into one float64, or into `several`."""
-    found = None
+    found: Any = None
     if is_nopython(function) and function.py_func.__code__.co_argcount == 1:
         found = types.Dispatcher(function).get_call_type(function.typingctx, (VECTOR,), {})
     returned = found and found.return_type

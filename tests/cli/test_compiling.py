@@ -55,3 +55,25 @@ def test_a_disabled_compiler_is_one_message():
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     [message] = done.stderr.splitlines()
     assert (done.returncode, "NUMBA_DISABLE_JIT" in message) == (2, True)
+
+
+def test_after_compile_a_search_compiles_nothing(run, run_python, tmp_path, monkeypatch):
+    monkeypatch.setenv("SWARMFIT_CACHE_DIR", str(tmp_path / "cache"))
+    done = run("compile gwo --json")
+    summary = json.loads(done.out)
+    assert (done.status, summary["compiled"], summary["failed"]) == (0, ["gwo"], {})
+    assert summary["bytes"] > 0
+    code = (
+        "import swarmfit as sf; from numba.core import event\n"
+        "with event.install_recorder('numba:compile') as recorder:\n"
+        "    sf.minimize(max, [(1, 9)] * 7, 'gwo', constraints=lambda x: 3 - x[0], seed=1)\n"
+        "print(len(recorder.buffer))"
+    )
+    assert run_python(code) == "0"
+
+
+def test_compile_names_what_it_does_not_know_or_cannot_keep(run, tmp_path, monkeypatch):
+    unknown = run("compile modles")
+    assert (unknown.status, "modles" in unknown.err, "models" in unknown.err) == (2, True, True)
+    monkeypatch.setenv("SWARMFIT_CACHE_DIR", str(tmp_path / "mixes.csv" / "cache"))
+    assert "cannot be written to" in run("compile gwo").err

@@ -230,3 +230,19 @@ def test_the_entries_unused_longest_go_and_other_files_stay(tmp_path):
     trim(tmp_path, 250)
     assert [file.exists() for file in files] == [True, True, False, False, True, True]
     assert not files[3].parent.exists()
+
+
+def test_a_helping_process_leaves_its_kernel_in_the_cache(run_python, tmp_path):
+    # The first job outlasts the other process's start and its work.
+    code = """
+import time, numba
+from swarmfit.compiled import together, vmath
+job, slow = (vmath.power, (numba.float64,) * 2), (vmath.log, (numba.float64,))
+def wait(_, deadline=time.monotonic() + 120):
+    while together.is_missing(*job) and time.monotonic() < deadline:
+        time.sleep(0.05)
+vmath.log.compile, together.available_threads = wait, lambda: 2
+together.compile_together([slow, job])
+print(together.is_missing(*job), len(vmath.power.overloads), round(vmath.power(2.0, 3.0)))
+"""
+    assert run_python(code, SWARMFIT_CACHE_DIR=tmp_path / "cache") == "False 0 8"
