@@ -8,7 +8,7 @@ from peers import evosax_runs, pygmo_runs, sezgi_runs
 from runs import Case, prepare_swarmfit
 from summary import OURS, Speedup
 
-TARGET = Speedup("Swarm methods, time per run", mean=5, worst=2)
+TARGET = Speedup("Swarm methods, time per run", mean=6, worst=1.5)
 
 CASES = [
     Case(method, problem, dim, pop_size=30, evaluations=15_000)

@@ -6,7 +6,7 @@ import pytest
 import swarmfit as sf
 from summary import OURS, Overhead
 
-TARGET = Overhead("Python objective, time per evaluation", baseline="objective alone", seconds=1e-6)
+TARGET = Overhead("Python objective, time per evaluation", baseline="objective alone", seconds=5e-7)
 
 DIM = 30
 EVALUATIONS = 15_000

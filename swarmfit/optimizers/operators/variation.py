@@ -9,10 +9,18 @@ import math
 
 import numpy as np
 
-from swarmfit.compiled.arrays import Floats, Matrix, Vector, flat
+from swarmfit.compiled.arrays import VECTOR_BYTES, Floats, Matrix, Vector, flat
 from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.random import Stream, below, fill_uniform, uniform
-from swarmfit.compiled.vectors import if_less
+from swarmfit.compiled.vectors import (
+    PAIR_LANES,
+    Lanes,
+    floor,
+    if_less,
+    load,
+    load_pair,
+    store,
+)
 from swarmfit.compiled.vmath import cos_turns, exp, log, power, sin_turns
 from swarmfit.engine.contract import Batch
 
@@ -74,9 +82,10 @@ def binomial_crossover(
 
 
 @kernel(inline=True)
-def log_spread(share: float, eta: float) -> float:
+def log_spread(share: Lanes, eta: float) -> Lanes:
     """The log of the children's distance over the parents', at the quantile `share`."""
-    return math.copysign(log(2.0 * min(share, 1.0 - share)) * (1.0 / (eta + 1.0)), share - 0.5)
+    size = log(2.0 * if_less(share, 0.5, share, 1.0 - share)) * (1.0 / (eta + 1.0))
+    return if_less(share, 0.5, size, 0.0 - size)
 
 
 @kernel
@@ -87,23 +96,35 @@ def bounded_child(middle: float, reach: float, bound: float, u: float, eta: floa
 
 
 @kernel(inline=True)
-def mutated(gene: float, low: float, high: float, u: float, eta: float) -> float:
+def mutated(gene: Lanes, low: Lanes, high: Lanes, u: Lanes, eta: float) -> Lanes:
     width = high - low
-    room, v = (gene - low, 2.0 * u) if u < 0.5 else (high - gene, 2.0 - 2.0 * u)
+    room, v = if_less(u, 0.5, gene - low, high - gene), 2.0 * if_less(u, 0.5, u, 1.0 - u)
     step = 1.0 - power(v + (1.0 - v) * power(1.0 - room / width, eta + 1.0), 1.0 / (eta + 1.0))
-    return gene + (-step if u < 0.5 else step) * width
+    return gene + if_less(u, 0.5, 0.0 - step, step) * width
 
 
-@kernel
+@kernel(inline=True)
+def spread_at(u: Lanes, eta: float) -> Lanes:
+    """Half of the genes do not cross, which is a spread of 1. Half of the others swap children.
+
+    The quarter that `u` lies in decides that, and its place within the quarter is the quantile.
+    """
+    spread = exp(log_spread(4.0 * u - floor(4.0 * u), eta))
+    return if_less(u, 0.5, if_less(u, 0.25, 0.0 - spread, spread), 1.0)
+
+
+@kernel(allocates=False)
 def draw_spreads(rng: Stream, eta: float, spreads: Vector, coins: Floats) -> None:
-    """Half of the genes do not cross, which is a spread of 1. Half of the others swap children."""
+    """They are worked out in `coins`, as single precision is ample and several times faster."""
     fill_uniform(rng, coins)
-    fill_uniform(rng, spreads)
+    vectors = coins.nbytes // VECTOR_BYTES
+    for k in range(vectors):
+        store(coins, k, spread_at(load(coins, k), eta))
+    rest = coins[vectors * VECTOR_BYTES // coins.itemsize :]
+    for k in range(len(rest)):
+        rest[k] = spread_at(float(rest[k]), eta)
     for k in range(len(spreads)):
-        spreads[k] = log_spread(spreads[k], eta)
-    for k in range(len(spreads)):
-        spread = math.copysign(exp(spreads[k]), coins[k] - 0.25)
-        spreads[k] = spread if coins[k] < 0.5 else 1.0
+        spreads[k] = coins[k]
 
 
 @kernel
@@ -146,9 +167,9 @@ def redraw_strays(batch: Batch, first: Vector, second: Vector, spread: Vector, e
 
 
 @kernel(inline=True)
-def genes_skipped(rng: Stream, log_survival: float) -> float:
+def genes_skipped(rng: Stream, mean_gap: float) -> float:
     """A geometric draw, which spares a uniform one for every gene."""
-    return np.floor(log(1.0 - uniform(rng)) / log_survival)
+    return np.floor(-log(1.0 - uniform(rng)) * mean_gap)
 
 
 @kernel
@@ -156,11 +177,11 @@ def polynomial_mutation(batch: Batch, rate: float, eta: float, rows: int = ALL) 
     """Mutate each coordinate of the batch's first rows with the probability `rate`."""
     if rate == 0.0:
         return
-    log_survival, dim = math.log1p(-rate), len(batch.lower)
-    place = genes_skipped(batch.rng, log_survival)
+    mean_gap, dim = -1.0 / math.log1p(-rate), len(batch.lower)
+    place = genes_skipped(batch.rng, mean_gap)
     coordinates, end = flat(batch.points), min(rows, len(batch.points)) * dim
     # A few dozen are gathered first, as their powers cost far less side by side.
-    places, work = np.empty(GATHERED, np.int64), np.empty((4, GATHERED))
+    places, work = np.empty(GATHERED, np.int64), np.zeros((4, GATHERED))
     genes, lows, highs, draws = work[0], work[1], work[2], work[3]
     while place < end:
         count = 0
@@ -170,8 +191,9 @@ def polynomial_mutation(batch: Batch, rate: float, eta: float, rows: int = ALL) 
             if low < high:
                 places[count], genes[count], draws[count] = at, coordinates[at], uniform(batch.rng)
                 lows[count], highs[count], count = low, high, count + 1
-            place += 1.0 + genes_skipped(batch.rng, log_survival)
-        for k in range(count):
-            genes[k] = mutated(genes[k], lows[k], highs[k], draws[k], eta)
+            place += 1.0 + genes_skipped(batch.rng, mean_gap)
+        for k in range(-(-count // PAIR_LANES)):
+            box = load_pair(lows, k), load_pair(highs, k)
+            store(genes, k, mutated(load_pair(genes, k), box[0], box[1], load_pair(draws, k), eta))
         for k in range(count):
             coordinates[places[k]] = genes[k]
