@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 
 from swarmfit.checks import check_numbers
-from swarmfit.compiled.arrays import Indices, Matrix, Vector
+from swarmfit.compiled.arrays import Floats, Indices, Matrix, Vector
 from swarmfit.networks.training.samples import TrainingSet
 
+WIDE, LEAST_WIDE = 1.5, 100
 LEAST_VARIANCE = 0.05  # Directions with less are not stretched all the way by whitening.
 
 OUTPUT_RANGES = {"tanh": (-1.0, 1.0), "logistic": (0.0, 1.0)}
@@ -75,6 +76,16 @@ def whitening(table: Matrix, weights: Vector) -> Matrix:
     gains = 1 / np.sqrt(variances + LEAST_VARIANCE)
     gains *= np.sqrt(variances.sum() / (gains**2 @ variances)) if variances.any() else 0
     return (axes * gains) @ axes.T
+
+
+def is_wide(table: Floats) -> bool:
+    """Whether there are so many more columns than rows that `row_axes` saves time."""
+    return table.shape[1] > max(WIDE * len(table), LEAST_WIDE)
+
+
+def row_axes(table: Floats) -> Floats:
+    """Orthonormal columns that span the rows."""
+    return np.linalg.qr(table.T)[0]
 
 
 def target_scaling(samples: TrainingSet, output_activation: str) -> Scaling:

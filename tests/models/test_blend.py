@@ -207,3 +207,14 @@ def test_a_step_of_adam_follows_the_gradient():
     steps = [0.05 * each / np.sqrt(np.mean(each**2)) for each in gradients]
     assert minibatch.unpacked(adam.hidden) == pytest.approx(hidden - paces * steps[0], abs=1e-4)
     assert minibatch.unpacked(adam.output) == pytest.approx(output - steps[1], abs=1e-4)
+
+
+def test_a_wide_table_is_learned_along_its_rows_and_predicted_from_all_its_columns():
+    rng = np.random.default_rng(0)
+    hidden = rng.normal(size=(360, 3))
+    X = hidden @ rng.normal(size=(3, 200)) + rng.normal(size=(360, 200))
+    y = hidden[:, 0] + np.tanh(2 * hidden[:, 1])
+    for scale in (True, False):
+        model = sf.BPRegressor(random_state=0, epochs="auto" if scale else 200).fit(X[:60], y[:60])
+        assert model.coefs_[0].shape[0] == 200
+        assert model.score(X[60:], y[60:]) > 0.8

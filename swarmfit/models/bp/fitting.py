@@ -148,6 +148,7 @@ def read_settings(
     is_validated = method.penalty == "validated" and penalty is None
     guards_itself = trainer is None or method.penalty == "own" or bool(penalty) or is_validated
     epochs = method.member_epochs if hidden is None else EPOCHS
+    may_whiten = model.scale and network.is_dense and bool(network.hidden)
     recipe = Recipe(
         network=model.network,
         activation=model.activation,
@@ -163,8 +164,8 @@ def read_settings(
         else positive("learning_rate", rate),
         validation_fraction=0 if guards_itself else fraction,
         max_fail=method.max_fail if is_auto(model.max_fail) else whole("max_fail", model.max_fail),
+        may_project=may_whiten and is_validated and hidden is None,
     )
-    may_whiten = model.scale and network.is_dense and bool(network.hidden)
     return recipe, candidate_grids(samples, recipe.method.penalty, hidden, penalty, may_whiten)
 
 

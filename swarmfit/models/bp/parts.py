@@ -1,16 +1,19 @@
 """What a part of a blend is, and those parts that are ReLU networks on the embedding."""
 
 import math
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.compiled.threads import available_threads, share_out
 from swarmfit.models.bp.embedding import Embedding
 from swarmfit.models.bp.selection import MOST_ROWS, constant_outputs, joined, mean_loss, splits
+from swarmfit.models.scaling import is_wide, row_axes
 from swarmfit.networks.losses import CROSS_ENTROPY, MSE
 from swarmfit.networks.training import minibatch
 from swarmfit.networks.training.samples import TrainingSet
@@ -18,10 +21,7 @@ from swarmfit.networks.training.samples import TrainingSet
 MOST_FEATURES = 50_000_000  # Rows times features. Further rows are left to the plain part.
 USUAL_ROWS = 1500  # With more, the steps grow as the cube root of the rows.
 USUAL_FEATURES = 400  # With more, the steps are fewer, so that they take no longer.
-STAGES, FIRST_STAGE = (
-    14,
-    30,
-)  # The held-out loss is read after so many steps, and at geometric stages.
+STAGES, FIRST_STAGE = 14, 30  # The held-out loss is read at geometric stages, from that step on.
 PATIENCE, WORSE = 3, 1.01  # Training ends after so many stages with no gain, if clearly worse.
 BIAS_SIZE, OUTPUT_SIZE = 0.3, 2.0  # Of the first weights, beside hidden sums of about 1.
 
@@ -117,6 +117,8 @@ class Folds:
         paces = self.connections(form, rows, rng)
         hidden = paces * rng.normal(0, self.squares.sum() ** -0.5, paces.shape)
         hidden[:, -1] = rng.normal(0, BIAS_SIZE, form.units)
+        # Adam sizes a step by the mean over the weights, which is larger on fewer axes.
+        paces *= math.sqrt((len(self.embedding) + 1) / len(self.squares))
         output = rng.normal(0, OUTPUT_SIZE / form.units**0.5, (form.units, self.y.shape[1]))
         return minibatch.new_adam(
             minibatch.new_layer(hidden, paces, form.penalty / rows.repeats.sum()),
@@ -130,6 +132,16 @@ class Folds:
 
     def networks(self, form: Form, rng: np.random.Generator) -> Part:
         """The mean of one network for each fold, all stopped where their held-out loss is least."""
+        if form.fan_in or not is_wide(self.features):
+            return self.trained(form, rng)
+        # Units that read every feature learn only along the rows, which have fewer axes.
+        axes, narrow = block_diag(row_axes(self.features[:, :-1]), np.float32(1)), copy(self)
+        narrow.features = self.features @ axes
+        narrow.squares = np.square(narrow.features).mean(axis=0, dtype=float)
+        (units, outputs, direct), out_of_fold = narrow.trained(form, rng)  # type: ignore[misc]
+        return Part(Layers(axes @ units, outputs, axes @ direct), out_of_fold)
+
+    def trained(self, form: Form, rng: np.random.Generator) -> Part:
         length, width = len(self.rows) / USUAL_ROWS, len(self.embedding) / USUAL_FEATURES
         steps = round(form.steps * math.cbrt(max(1, length)) / max(1, width))
         streams = rng.spawn(len(self.splits))

@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from swarmfit.compiled.arrays import Floats, Matrix, Vector
+from swarmfit.compiled.threads import available_threads, share_out
 from swarmfit.models.bp.parts import Folds, Layers, Part, TanhLayers, numbers
 from swarmfit.models.bp.selection import MOST_ROWS, splits
 from swarmfit.networks.training.samples import TrainingSet
 
 RIDGES = np.logspace(-3, 4, 15)
+LIGHT_TERMS = 100_000  # Fewer numbers do not pay for a thread.
 
 # A response surface, for a designed experiment. More rows teach a network as much.
 MOST_SURFACE_ROWS, MOST_SURFACE_INPUTS = 150, 12
@@ -54,8 +56,12 @@ def validated_ridge(
 
     held_out = folds.held_out
     tried = np.zeros((len(RIDGES), min(len(terms), MOST_ROWS), held_out.y.shape[1]))
-    for train, held in tests:
+
+    def test(fold: int) -> None:
+        train, held = tests[fold]
         tried[:, numbers(held)] = terms[numbers(held)] @ solutions(train, RIDGES)
+
+    share_out(test, len(tests), available_threads() if terms.size > LIGHT_TERMS else 1)
     tried = tried[:, numbers(held_out)]
     best = np.argmin(np.square(tried - held_out.y).sum(axis=2) @ held_out.weights)
     return solutions(folds.rows, RIDGES[[best]])[0], tried[best]

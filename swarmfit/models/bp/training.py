@@ -13,7 +13,7 @@ from swarmfit.engine.problem import Problem
 from swarmfit.engine.record import Result
 from swarmfit.errors import InputError
 from swarmfit.models.base import run_swarm
-from swarmfit.models.scaling import whitening
+from swarmfit.models.scaling import is_wide, row_axes, whitening
 from swarmfit.networks.contract import Network, make_network
 from swarmfit.networks.fitness import HiddenFitness, NetworkFitness
 from swarmfit.networks.training import Trainer
@@ -109,6 +109,7 @@ class Recipe:
     learning_rate: float | None
     validation_fraction: float
     max_fail: int
+    may_project: bool
     cancelled: Event = field(default_factory=Event)
 
     def network_for(self, samples: TrainingSet, hidden: Any) -> Network:
@@ -135,12 +136,19 @@ class Recipe:
         self, samples: TrainingSet, candidate: Candidate, rng: np.random.Generator, threads: int
     ) -> Trained:
         if candidate.whitened:
-            matrix = whitening(samples.X, samples.weights)
-            whitened, plain = replace(samples, X=samples.X @ matrix), Candidate(*candidate[:2])
-            trained = self.train(whitened, plain, rng, threads)
-            first = trained.network.dense_layers(trained.monitor.weights)[0]
-            first[:-1] = matrix @ first[:-1]
-            return trained._replace(candidate=candidate)
+            axes = whitening(samples.X, samples.weights)
+        elif self.may_project and candidate.penalty and is_wide(samples.X):
+            axes = row_axes(samples.X)  # The penalty would only shrink the weights along any other.
+        else:
+            return self.train_plainly(samples, candidate, rng, threads)
+        trained = self.train_plainly(replace(samples, X=samples.X @ axes), candidate, rng, threads)
+        first, *later = trained.network.dense_layers(trained.monitor.weights)
+        trained.monitor.weights = np.concatenate([axes @ first[:-1], first[-1], *later], axis=None)
+        return trained._replace(network=self.network_for(samples, candidate.hidden))
+
+    def train_plainly(
+        self, samples: TrainingSet, candidate: Candidate, rng: np.random.Generator, threads: int
+    ) -> Trained:
         network, validation = self.network_for(samples, candidate.hidden), None
         if self.validation_fraction * samples.repeats.sum() >= LEAST_VALIDATION_ROWS:
             rest, held_out = samples.split(self.validation_fraction)
