@@ -39,6 +39,12 @@ def test_an_unusual_space_separates_as_any_other(saved):
     assert table.to_numpy().tolist() == [[1, 5], [2, 3], [4, 9]]
 
 
+@pytest.mark.parametrize("separator", " ,")
+def test_a_quoted_cell_keeps_its_line_break(saved, separator):
+    text = 'name_y\n"US\nUSA"_1\nUK_2\nEU_3\n'.replace("_", separator)
+    assert read_table(saved(text))["name"].tolist() == ["US\nUSA", "UK", "EU"]
+
+
 def test_a_few_bytes_with_windows_line_ends_are_text(saved):
     assert read_table(saved("y\r\n1\r\n"))["y"].tolist() == [1]
 

@@ -242,7 +242,7 @@ def records(
     """Each row's number and its cells, not yet trimmed. A quoted cell may span several lines."""
     texts = (line.decode(errors="replace") for line in lines)
     if separator == " ":
-        texts = (" ".join(text.split()) for text in texts)
+        texts = (" ".join(text.split()) + "\n" for text in texts)
     else:
         # Spaces after a closing quote are harmless, but the strict reader refuses them.
         padding = re.compile(rf'(?<=[^"]") +(?={re.escape(separator)}|\r?$)')

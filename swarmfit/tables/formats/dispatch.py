@@ -75,6 +75,8 @@ def _refuse_other_kinds(content: bytes) -> None:
 
 def _as_utf8(content: bytes, given: str | None) -> tuple[bytes, str]:
     """The text in UTF-8, which is what the fast parser reads, and the encoding that it had."""
+    if not given and b"\0" not in content[:1000] and content.isascii():
+        return content, "ASCII"
     encoding = (
         given
         or chardet.detect(
@@ -90,8 +92,6 @@ def _as_utf8(content: bytes, given: str | None) -> tuple[bytes, str]:
             "It is binary, not text in Unicode or in a Windows code page. Save the table as "
             "CSV UTF-8 or xlsx, or name its encoding with --encoding."
         )
-    if encoding in ("ascii", "Windows-1252") and not given and content.isascii():
-        return content, "ASCII"
     try:
         return content.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except LookupError:
@@ -107,8 +107,6 @@ def _telling_cells(content: bytes) -> bytes:
     """Each cell with letters beyond ASCII, once. Digits and repeats would drown the language."""
     if b"\0" in content[:1000]:
         return content  # The cells of UTF-16 do not end at one byte.
-    if content.isascii():
-        return b""
     parts = filterfalse(bytes.isascii, (lines[0] for lines in _LINES.finditer(content)))
     cells = filterfalse(bytes.isascii, _CELL.findall(b"\n".join(islice(parts, 10))))
     words = (_SIGN.sub(b"", cell) for cell in dict.fromkeys(cells))

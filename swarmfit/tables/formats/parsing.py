@@ -5,7 +5,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -33,11 +32,10 @@ class Parser:
         """
         if numeric:
             with suppress(pa.ArrowInvalid):
-                cells = _frame(columns := self._columns(numeric, decimal, gaps))
+                columns = self._columns(numeric, decimal, gaps)
                 # Arrow takes words such as -nan for numbers.
-                empty = np.count_nonzero(cells.isna().to_numpy())
-                if empty == sum(column.null_count for column in columns):
-                    return cells
+                if not any(pc.any(pc.is_nan(columns[at])).as_py() for at in numeric):
+                    return _frame(columns)
         columns = self._columns((), decimal, gaps)
         for at in numeric:
             columns[at] = _numbers_or_text(emptied(columns[at], gaps), decimal)
