@@ -211,6 +211,11 @@ def to_record(model: Any) -> dict[str, Any]:
     return {"name": name, "plugin": provider, "state": model.get_state()}
 
 
+def share_of_a_file(model: Any) -> float:
+    """How much of the largest manifest the model takes."""
+    return len(json.dumps(encode(to_record(model), []))) / MOST_MANIFEST_BYTES
+
+
 def from_record(record: dict[str, Any]) -> Any:
     registry().require("model", record["name"], record["plugin"])
     return registry().load("model", record["name"]).from_state(record["state"])

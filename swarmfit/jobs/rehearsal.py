@@ -106,6 +106,7 @@ def fitness() -> None:
 
 def forecasts() -> None:
     table = example_table(400).assign(day=pd.date_range("2020-01-01", periods=400))
+    table.loc[20, "y"] = 100  # An outlier.
     run = partial(sf.forecast_table, target="y", horizon=3)
     for model in names_of("forecaster"):
         tables = table[["day", "y"]], table[["day", "y"]][:30], table[:30]
@@ -120,8 +121,8 @@ def designs() -> None:
 
 
 def studies() -> None:
-    for optimizers, problem in ((["hho", "gwo"], "sphere"), (["nsga2", "gde3"], "zdt1")):
-        sf.run_study(optimizers, [problem], runs=2, max_evals=300, workers=1)
+    for optimizers, problem in ((["hho", "gwo"], "shifted"), (["nsga2", "gde3"], "zdt1")):
+        sf.run_study(optimizers, problem, runs=2, max_evals=300, workers=1)
 
 
 GROUPS = {job.__name__: job for job in (models, designs, forecasts, fitness, problems, studies)}

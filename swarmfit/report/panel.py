@@ -148,7 +148,7 @@ def _backtest(result: PanelResult) -> Section:
     ratios = result.summary["mae_ratio"].sort_values(ascending=False, kind="stable")
     hardest = ratios.index[ratios > 1 + SAME_ERROR].tolist()
     if hardest and len(result.results) > MOST_LARGEST:
-        title = "Where the naive forecast did better, by the most first"
+        title = "Series where the naive forecast did better"
         charts.append(multiples(result, hardest[:MOST_HARDEST], "hardest", title))
         table = series_table(
             result, hardest[:MOST_ROWS], title, f"Of {len(hardest):,} such series."

@@ -151,3 +151,12 @@ def test_a_series_without_good_rows_stays_as_it_was():
     assert "no rows" in summary.loc["c", "notes"]
     own = first.model.forecasters_["a"].update(table["sales"][79:80].to_numpy())
     np.testing.assert_allclose(later.forecast[LIMITS][2:4], own.predict_interval(2))
+
+
+def test_series_that_could_not_be_saved_are_refused_before_the_work(monkeypatch):
+    monkeypatch.setattr("swarmfit.workflow.forecast.panel.SURELY_SAVED", 10)
+    table = shops(*(f"s{at}" for at in range(30)))
+    assert len(sf.forecast_table(table, by="shop").by_series) == 30
+    monkeypatch.setattr("swarmfit.archive.MOST_MANIFEST_BYTES", 50_000)
+    with pytest.raises(InputError, match=r"holds about \d+ such series, and there are 30"):
+        sf.forecast_table(table, by="shop")

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from swarmfit.archive import share_of_a_file
 from swarmfit.errors import InputError, spelled
 from swarmfit.forecast import AutoForecaster, Backtest, Forecaster, PanelForecaster
 from swarmfit.tables import counted, listed
@@ -21,6 +22,7 @@ from swarmfit.workflow.forecast.series import TableSeries
 
 MOST_NAMED = 3
 MOST_FORECASTS = 1_000_000
+SURELY_SAVED, SAMPLED_SERIES = 1000, 10
 SERIES_FILE = "by_series.csv"
 
 
@@ -195,12 +197,27 @@ def look_ahead_by(
     """`look_ahead` for every series, with one horizon."""
     longest = max((each.past for each in panel.series.values()), key=len)
     horizon = common_horizon(panel.series.values(), horizon, AutoForecaster().horizon_for(longest))
+    _check_room(panel.series, forecaster, horizon)
     model = PanelForecaster(forecaster)
     model.learn(*lessons(model, panel.series, horizon))
     result = results_of(panel, model, title, horizon, level)
     model.forecasters_ = {name: model.forecasters_[name] for name in result.results}
     model.failures_.update(result.left_out.items())
     return result
+
+
+def _check_room(series: Mapping[str, TableSeries], forecaster: Forecaster, horizon: int) -> None:
+    """A few fits tell whether all of them could be saved, which the rest would only after hours."""
+    if len(series) <= SURELY_SAVED:
+        return
+    few = {name: series[name] for name in list(series)[:: len(series) // SAMPLED_SERIES]}
+    sample = PanelForecaster(forecaster, workers=1)
+    sample.learn(*lessons(sample, few, horizon))
+    if len(series) > (room := int(0.9 * len(few) / share_of_a_file(sample))):
+        raise InputError(
+            f"One model file holds about {room:,} such series, and there are {len(series):,}. "
+            "Split the table, or use fewer drivers."
+        )
 
 
 def results_of(
