@@ -14,6 +14,7 @@ from swarmfit.cli import main
 
 ROOT = Path(__file__).parents[1]
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+LINKING = [*MANUAL, *ROOT.glob("C*.md"), *ROOT.glob("docs/tutorials/*.md")]
 
 
 def script_of(page):
@@ -90,7 +91,7 @@ def test_every_link_leads_somewhere():
 
     links = [
         (page, (page.parent / path if path else page), anchor)
-        for page in MANUAL
+        for page in LINKING
         for path, anchor in re.findall(r"\]\(([^:#)]*)#?([^:)]*)\)", page.read_text("utf-8"))
     ]
     assert len(links) > 100

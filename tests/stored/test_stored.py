@@ -25,6 +25,14 @@ TOLERANCE = {"rtol": 1e-7, "atol": 1e-9}  # Far above any CPU's rounding.
 each_folder = pytest.mark.parametrize("folder", EXPECTED, ids=lambda folder: folder.name)
 
 
+def each_with(key):
+    """The folders of the formats that can hold such a thing."""
+    folders = [folder for folder in EXPECTED if key in EXPECTED[folder]]
+    cases = [pytest.param(folder, EXPECTED[folder][key], id=folder.name) for folder in folders]
+    assert cases
+    return pytest.mark.parametrize(("folder", "case"), cases)
+
+
 def each_model(kind):
     cases = [
         pytest.param(folder / f"{name}.swarmfit", case, id=f"{folder.name}-{name}")
@@ -35,7 +43,7 @@ def each_model(kind):
 
 
 def test_the_present_format_has_a_file_of_every_model():
-    names = {path.stem for path in (HERE / f"format-{FORMAT}").glob("*.swarmfit")}
+    names = {path.name.split(".")[0] for path in (HERE / f"format-{FORMAT}").glob("*.swarmfit")}
     assert names == swarmfit_models().keys()
 
 
@@ -99,3 +107,30 @@ def test_a_checkpoint_resumes_to_the_end(folder, tmp_path):
     assert 2 <= len(seen) - (result.nfev - stopped["nfev"]) <= WITNESSES
     assert stopped["fun"] in result.history.best
     assert result.fun < stopped["fun"]
+
+
+@each_with("other_checkpoints")
+def test_the_default_methods_resume(folder, case, tmp_path):
+    one, two = (shutil.copy(folder / f"{name}.checkpoint", tmp_path) for name in ("auto", "front"))
+    assert sf.minimize(lambda x: x @ x, **case, checkpoint=one).fun < 1e-12
+    front = sf.pareto(lambda x: (x @ x, (x - 1) @ (x - 1)), **case, checkpoint=two)
+    assert np.sqrt(front.fun).sum(axis=1) == pytest.approx(2**0.5, abs=0.2)
+
+
+@each_with("panel")
+def test_a_panel_forecasts_as_it_did(folder, case):
+    forecasts = sf.load(folder / "panel_forecaster.swarmfit").predict(3)
+    assert list(forecasts) == list(case)
+    # The shared network's inputs are in single precision.
+    np.testing.assert_allclose(list(forecasts.values()), list(case.values()), rtol=1e-5)
+
+
+@each_with("studies")
+def test_a_study_opens_and_can_be_extended(folder, case, tmp_path):
+    for name, study in case.items():
+        path = shutil.copy(folder / f"{name}.sqlite", tmp_path)
+        stored = sf.load_study(path).results[study["column"]]
+        np.testing.assert_allclose(stored, study["values"], **TOLERANCE)
+        longer = sf.run_study(**study["call"], runs=3, store=path, workers=1)
+        assert len(longer.results) == 1.5 * len(stored)
+        assert longer.reused >= len(stored)

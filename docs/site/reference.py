@@ -1,0 +1,106 @@
+"""The reference's pages, from the docstrings and from each command's help.
+
+The sections of docs/reference.md say which names share a page.
+"""
+
+import inspect
+import re
+import subprocess
+import sys
+import textwrap
+from functools import cache
+
+from docutils import nodes
+from pages import ROOT, toctree
+from sphinx import addnodes
+
+import swarmfit as sf
+from swarmfit import testing
+from swarmfit.cli import app as command
+
+FOLDER = ROOT / "docs" / "generated" / "reference"
+MODULES = {"operators": sf.operators, "vectors": sf.vectors, "testing": testing}
+
+
+def heading(text, mark="="):
+    return f"{text}\n{mark * len(text)}\n\n"
+
+
+def entry(module, name):
+    thing, path = getattr(module, name), f"{module.__name__}.{name}"
+    if inspect.isclass(thing) and not hasattr(thing, "__origin__"):
+        return f".. autoclass:: {path}\n   :members:\n   :inherited-members:\n\n"
+    if inspect.isroutine(getattr(thing, "py_func", thing)):
+        return f".. autofunction:: {path}\n\n"
+    return ""  # Constants and type aliases are in the guide for plugins.
+
+
+def is_left_out(app, kind, name, member, skip, options):
+    """Members that are scikit-learn's or Python's own are described there."""
+    function = getattr(member, "fget", None) or getattr(member, "func", member)
+    is_ours = str(getattr(function, "__module__", "")).startswith("swarmfit")
+    return True if kind != "module" and not (is_ours and inspect.getdoc(member)) else None
+
+
+@cache
+def sections():
+    text, found = (ROOT / "docs" / "reference.md").read_text("utf-8"), {}
+    for title, body in re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", text, re.MULTILINE):
+        cells = " ".join(re.findall(r"^\| (.+?) \|", body, re.MULTILINE))
+        if names := [name for name in re.findall(r"`(\w+)[`(]", cells) if name in sf.__all__]:
+            found[title] = names
+    listed = {name for names in found.values() for name in names}
+    return found | {"For plugins": [name for name in sf.__all__ if name not in listed]}
+
+
+def help_of(name):
+    printed = subprocess.check_output([sys.executable, "-m", "swarmfit", name, "--help"], text=True)
+    return heading(name, "-") + f".. code-block:: text\n\n{textwrap.indent(printed, '   ')}\n"
+
+
+@cache
+def pages():
+    names = [it.name or it.callback.__name__ for it in command.registered_commands]
+    texts = {"Commands": "".join(help_of(name.replace("_", "-")) for name in names)}
+    for title, listed in sections().items():
+        texts[title] = "".join(entry(sf, name) for name in listed)
+    for name, module in MODULES.items():
+        public = getattr(module, "__all__", [each for each in vars(module) if each[0] != "_"])
+        entries = "".join(entry(module, each) for each in public)
+        texts[f"swarmfit.{name}"] = f".. automodule:: swarmfit.{name}\n\n{entries}"
+    start = ".. currentmodule:: swarmfit\n\n"
+    return {re.sub(r"\W", "-", it.lower()): start + heading(it) + texts[it] for it in texts}
+
+
+def write_pages(app):
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    for name, text in pages().items():
+        (FOLDER / f"{name}.rst").write_text(text, "utf-8")
+
+
+def list_pages(app, name, source):
+    if name == "docs/reference":
+        source[0] = source[0].replace("\n## ", list_of_links() + "\n## ", 1)
+        source[0] += toctree(f"generated/reference/{each}" for each in pages())
+
+
+def list_of_links():
+    links = ", ".join(f"[](generated/reference/{name}.rst)" for name in pages())
+    return f"\nThe same texts are here: {links}.\n"
+
+
+def link_names(app, document):
+    """Code such as `sf.minimize` or `BPRegressor(hidden)` becomes a link to its description."""
+    for node in list(document.findall(nodes.literal)):
+        found = re.fullmatch(r"(?:sf\.|(?=[A-Z]|\w+_))(\w+)(\(.*\))?", node.astext())
+        is_link = isinstance(node.parent, nodes.reference | addnodes.pending_xref | nodes.title)
+        if found and found[1] in sf.__all__ and not is_link:
+            target = {"refdomain": "py", "reftype": "obj", "reftarget": f"swarmfit.{found[1]}"}
+            node.replace_self(addnodes.pending_xref("", node.deepcopy(), **target))
+
+
+def setup(app):
+    app.connect("builder-inited", write_pages)
+    app.connect("source-read", list_pages)
+    app.connect("autodoc-skip-member", is_left_out)
+    app.connect("doctree-read", link_names)
