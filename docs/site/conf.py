@@ -28,14 +28,12 @@ include_patterns = [
 ]
 exclude_patterns = [".*", "site", "docs/site"]
 myst_heading_anchors = 4
-smartquotes = False  # It would turn the -- of an option into a dash.
 
 default_role = "py:obj"
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
-python_maximum_signature_line_length = 90
-napoleon_google_docstring = napoleon_use_rtype = False
+napoleon_google_docstring = napoleon_use_param = napoleon_use_rtype = False
 napoleon_custom_sections = [("Attributes", "params_style"), ("Returns", "Notes")]
 toc_object_entries_show_parents = "hide"
 

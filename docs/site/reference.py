@@ -19,6 +19,7 @@ from swarmfit import testing
 from swarmfit.cli import app as command
 
 FOLDER = ROOT / "docs" / "generated" / "reference"
+MEMBERS = "   :members:\n   :inherited-members:\n   :exclude-members: get_metadata_routing\n"
 MODULES = {"operators": sf.operators, "vectors": sf.vectors, "testing": testing}
 
 
@@ -29,7 +30,7 @@ def heading(text, mark="="):
 def entry(module, name):
     thing, path = getattr(module, name), f"{module.__name__}.{name}"
     if inspect.isclass(thing) and not hasattr(thing, "__origin__"):
-        return f".. autoclass:: {path}\n   :members:\n   :inherited-members:\n\n"
+        return f".. autoclass:: {path}\n{MEMBERS}\n"
     if inspect.isroutine(getattr(thing, "py_func", thing)):
         return f".. autofunction:: {path}\n\n"
     return ""  # Constants and type aliases are in the guide for plugins.
