@@ -3,8 +3,8 @@ The shortest tour
 =================
 
 Some variables are orders: of visits, of jobs on a machine, of holes to drill. ``sf.Permutation``
-makes an order a variable, and the default optimizer then searches it by reversing, moving and
-swapping items.
+makes an order a variable. The default optimizer then searches it by simulated annealing, with steps
+that reverse, move and swap items.
 
 The data are 52 places in Berlin: the instance berlin52 of TSPLIB (Reinelt 1991). Its shortest
 round trip is known to have the length 7,542, so we can see how near the search comes.
