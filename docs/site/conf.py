@@ -47,6 +47,7 @@ sphinx_gallery_conf = {
     "write_computation_times": False,
     "min_reported_time": 1e9,
     "capture_repr": (),
+    "remove_config_comments": True,
 }
 
 html_theme = "furo"
