@@ -248,12 +248,54 @@ def needs_of(model: Any) -> list[tuple[Kind, str, str]]:
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model to a file, which holds only names and numbers."""
+    """Write a fitted model to a file.
+
+    The file holds only names and numbers, and no code. So a model that holds a function or another
+    library's estimator cannot be saved, and raises `InputTypeError`.
+
+    Parameters
+    ----------
+    model
+        A fitted estimator or forecaster of swarmfit's, or one that a plugin registers.
+    path
+        The file to write, by convention ending in ``.swarmfit``. An existing file is replaced.
+
+    Examples
+    --------
+    >>> model = sf.GreyForecaster().fit([2.874, 3.278, 3.337, 3.390, 3.679])
+    >>> sf.save(model, "model.swarmfit")
+    >>> sf.load("model.swarmfit").predict(1).round(2)
+    array([3.75])
+    """
     write(path, "model", to_record(model) | {"needs": needs_of(model)})
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model that `save` wrote. Nothing in the file is run."""
+    """Read a model that `save` or a command wrote. No code from the file is run.
+
+    Parameters
+    ----------
+    path
+        The model's file.
+
+    Returns
+    -------
+    object
+        The fitted model.
+
+    Raises
+    ------
+    InputError
+        If the file is damaged, is not a model, or was written in a newer format.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 1, 30).reshape(-1, 1)
+    >>> model = sf.ELMRegressor(hidden=5, random_state=0).fit(X, X[:, 0] ** 2)
+    >>> sf.save(model, "model.swarmfit")
+    >>> np.allclose(sf.load("model.swarmfit").predict(X), model.predict(X))
+    True
+    """
     content = read(path, "model")
     with blaming_file(path, "model"):
         for need in content.get("needs", ()):

@@ -13,7 +13,7 @@ from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError
 from swarmfit.forecast import backtests
 from swarmfit.forecast.backtests import Backtest, Replay, interval
-from swarmfit.forecast.base import LONGEST_HORIZON, Forecaster, need_values
+from swarmfit.forecast.base import ENTRIES, LONGEST_HORIZON, Forecaster, need_values
 from swarmfit.forecast.drivers import DriverEffect
 from swarmfit.forecast.grey import GreyForecaster
 from swarmfit.forecast.grey_bp import GreyBPForecaster
@@ -24,6 +24,7 @@ from swarmfit.forecast.series.seasons import has_trend
 from swarmfit.forecast.shared import SharedNetwork
 from swarmfit.forecast.smoothing import PRIORS, blend_named
 from swarmfit.models.bp import BPRegressor
+from swarmfit.models.docstrings import fill_docstring
 
 # Values before the first origin.
 FEWEST_FOR_NETWORK, FEWEST_SWINGING, FEWEST_WITH_DRIVERS = 300, 40, 6
@@ -31,36 +32,50 @@ LONGEST_GREY = 60
 USUAL_HORIZON = 6
 
 
+@fill_docstring(**ENTRIES)
 class AutoForecaster(Forecaster):
-    """Backtests several forecasters, and joins them with more weight on those that erred less.
+    """The default forecaster: a weighted combination of several models.
+
+    It backtests naive, smoothing, grey and network forecasts, and gives more weight to those with
+    smaller errors. The same backtest calibrates `predict_interval`.
 
     Parameters
     ----------
     horizon
-        The steps ahead that the backtests look. By default one season, and at least 6.
-    season
-        The steps of a season, `None`, or ``"auto"`` to take it from the dates or the values.
-    known_ahead
-        For how many steps the drivers, or each driver, will be known when forecasting. Beyond
-        that the backtests forecast them. By default they are all known.
+        How many steps ahead the backtest forecasts. Set it to the horizon that you will ask for.
+        The default is one season, and at least 6.
+    $season
+    $known_ahead
     optimizer
-        Finds the networks' first weights.
-    drop_outliers
-        Whether values far from their neighbours are passed over.
+        The name of the optimizer that finds the networks' starting weights, or None.
+    $drop_outliers
+    $random_state
 
     Attributes
     ----------
     weights_, member_errors_
-        Each member's weight, and its mean absolute error in the backtests.
+        By name, each member's weight, and its mean absolute error in the backtest.
     backtest_
-        The joined forecasts, each with weights from the errors known at its origin.
+        The backtest of the combined forecast, in the form that `backtest` returns. Each origin uses
+        weights from the errors that were known at that time.
     learners_
-        The members that were trained, by name.
+        The members that need training, such as the lag network, by name.
     effect_
-        What a regression found the drivers to add, if anything. The rules forecast the rest.
+        The regression of the series on its drivers, or None if it found no effect. The simple
+        members forecast what this regression leaves.
     shared_, shared_weight_
-        In a `PanelForecaster`: the network that learned across the series, if it helped, and its
-        weight beside all the members'.
+        Within a `PanelForecaster`: the network that was trained on all the series, or None, and its
+        weight in this series' forecast.
+    $notes
+
+    Examples
+    --------
+    >>> months = pd.date_range("2021-01-01", periods=36, freq="MS")
+    >>> noise = np.random.default_rng(0).normal(0, 1, 36)
+    >>> model = sf.AutoForecaster(horizon=3).fit(pd.Series(100 + np.arange(36) + noise, months))
+    >>> table = model.predict_interval(3, level=80)
+    >>> list(table), str(table.index[0].date())
+    (['forecast', 'lower', 'upper'], '2024-01-01')
     """
 
     _records = (*Forecaster._records, Backtest, DriverEffect, SharedNetwork)
@@ -80,16 +95,31 @@ class AutoForecaster(Forecaster):
     ) -> None:
         self._store(locals())
 
+    @fill_docstring(**ENTRIES)
     def predict_interval(
         self, horizon: int, X: Any = None, *, level: float = 80, forecast_drivers: bool = False
     ) -> pd.DataFrame:
-        """The columns forecast, lower and upper. The limits should hold `level` percent."""
+        """Forecast the next values, each with a prediction interval.
+
+        Parameters
+        ----------
+        $future
+        level
+            The percentage of future values that should lie within their intervals.
+
+        Returns
+        -------
+        DataFrame
+            The columns ``forecast``, ``lower`` and ``upper``, indexed by the future times. The
+            limits are NaN if the series is too short for a backtest.
+        """
         forecast = np.asarray(self.predict(horizon, X, forecast_drivers=forecast_drivers))
         lower, upper = interval(self.backtest_, self.past_, forecast, level)
         columns = {"forecast": forecast, "lower": lower, "upper": upper}
         return pd.DataFrame(columns, self._future_index(len(forecast)))
 
     def horizon_for(self, past: TimeSeries) -> int:
+        """`horizon`, or its default for this series."""
         if self.horizon is None:
             return max(past.season, USUAL_HORIZON)
         return whole("horizon", self.horizon, most=LONGEST_HORIZON)

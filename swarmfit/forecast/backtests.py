@@ -12,13 +12,14 @@ from sklearn.base import clone
 from swarmfit.checks import check_level, whole
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.errors import InputError
-from swarmfit.forecast.base import LONGEST_HORIZON, Forecaster
+from swarmfit.forecast.base import ENTRIES, LONGEST_HORIZON, Forecaster
 from swarmfit.forecast.lag import MANY_ROWS
 from swarmfit.forecast.rules import RULES, rule_forecasts
 from swarmfit.forecast.series.past import TimeSeries
 from swarmfit.forecast.series.seasons import has_trend
 from swarmfit.forecast.smoothing import complete_drivers
 from swarmfit.metrics import percentage_error
+from swarmfit.models.docstrings import fill_docstring
 
 FEWEST_BEFORE = 4
 MOST_ORIGINS, USUAL_ORIGINS = 120, 24
@@ -33,9 +34,15 @@ SURE_TAIL = 5  # Errors beyond a quantile, for it to be read off directly.
 
 @dataclass(frozen=True, eq=False)
 class Backtest:
-    """Row i starts from the first ``origins[i]`` values, and column j is j + 1 steps ahead.
+    """The forecasts of a backtest, beside the actual values.
 
-    `actual` is NaN at gaps, at rare outliers and beyond the end of the series.
+    Attributes
+    ----------
+    origins
+        For each forecast, how many values of the series it started from.
+    actual, predicted
+        A row for each origin and a column for each step ahead. `actual` is NaN at gaps, at rare
+        outliers and beyond the end of the series.
     """
 
     origins: Indices
@@ -44,10 +51,17 @@ class Backtest:
 
     @property
     def errors(self) -> Matrix:
+        """`predicted` minus `actual`."""
         return self.predicted - self.actual
 
     def scores(self) -> dict[str, float | None]:
-        """MAE, RMSE, and MAPE and sMAPE in percent. An undefined one is None."""
+        """Score the forecasts over all origins and steps.
+
+        Returns
+        -------
+        dict
+            ``mae``, ``rmse``, and in percent ``mape`` and ``smape``. An undefined score is None.
+        """
         is_known = ~np.isnan(self.errors)
         if not is_known.any():
             return dict.fromkeys(("mae", "rmse", "mape", "smape"))
@@ -61,6 +75,7 @@ class Backtest:
         }
 
 
+@fill_docstring(**ENTRIES)
 def backtest(
     forecaster: Forecaster,
     y: Any,
@@ -70,11 +85,37 @@ def backtest(
     origins: Any = None,
     known_ahead: Any = None,
 ) -> Backtest:
-    """Forecast from each origin with a copy that knows only the values before it.
+    """Test a forecaster on the past, by forecasting from several earlier points (origins).
 
-    `origins` counts those values; by default they cover the later part of the series.
-    `known_ahead` is the number of steps for which the drivers, or each driver, will be known in
-    advance; beyond it they are forecast too. By default they are all known.
+    Each forecast is made by a copy of the forecaster that knows only the values before its origin.
+
+    Parameters
+    ----------
+    forecaster
+        Any `Forecaster`. It need not be fitted, and is not changed.
+    $series
+    horizon
+        The number of steps to forecast from each origin.
+    origins
+        For each forecast, how many values it starts from. By default the origins are spread over
+        the end of the series, within its later half.
+    $known_ahead
+
+    Returns
+    -------
+    Backtest
+        It has ``origins``, and the arrays ``predicted``, ``actual`` and ``errors``, with a row for
+        each origin and a column for each step ahead. ``scores()`` gives a dict of ``mae``,
+        ``rmse``, and in percent ``mape`` and ``smape``.
+
+    Examples
+    --------
+    >>> test = sf.backtest(sf.NaiveForecaster(), [1, 2, 3, 4, 5, 6], horizon=2, origins=[3, 4])
+    >>> test.predicted
+    array([[3., 3.],
+           [4., 4.]])
+    >>> test.scores()["mae"]
+    1.5
     """
     past, horizon = forecaster.read(y, X), whole("horizon", horizon, most=LONGEST_HORIZON)
     if origins is None:

@@ -16,40 +16,119 @@ from swarmfit.forecast.series.past import TimeSeries, read_past
 from swarmfit.forecast.series.timeline import Timeline
 from swarmfit.forecast.smoothing import complete_drivers
 from swarmfit.models.base import Model
+from swarmfit.models.docstrings import fill_docstring
 from swarmfit.registry import registry
 
 LONGEST_HORIZON = 100_000
 MOST_NAMED = 5
+
+# Docstring text that several forecasters share.
+ENTRIES = {
+    "season": """
+season
+    The number of steps in a season, such as 12 for monthly values, or None for no season.
+    ``"auto"`` takes it from the dates or, without dates, from the autocorrelation.
+""",
+    "known_ahead": """
+known_ahead
+    For how many steps ahead the drivers will be known when you forecast: one number, or one for
+    each driver. Beyond that, the backtest forecasts the drivers too. By default they are all known.
+""",
+    "drop_outliers": """
+drop_outliers
+    Whether to ignore values that are far from their neighbours. A warning names them.
+""",
+    "random_state": """
+random_state
+    A seed or a NumPy Generator, for the networks and their swarms.
+""",
+    "notes": """
+notes_
+    The texts of the warnings about outliers, or about how well the model suits the series.
+""",
+    "series": """
+y
+    The series, from the oldest value to the latest. A pandas Series with times is ordered by its
+    index. NaN marks a gap.
+X
+    The drivers (exogenous variables), if any: a column for each, and a row for each value of `y`.
+    If both have times, the rows are matched by time.
+""",
+    "future": """
+horizon
+    The number of steps to forecast.
+X
+    The drivers' values at those steps, if the model was fitted with drivers. If `X` has times, the
+    rows are picked by time, so it may hold earlier rows too.
+forecast_drivers
+    Whether to forecast the drivers' values that `X` lacks. Otherwise a missing value is an error.
+""",
+}
 
 
 class ForecastWarning(UserWarning):
     """The series has outliers, or does not suit the model. The same texts are in ``notes_``."""
 
 
+@fill_docstring(**ENTRIES)
 class Forecaster(Model):
-    """The base of all forecasters. It reads times, fills gaps, passes over slips and saves.
+    """The base class of forecasters. It reads times, fills gaps, handles outliers and can be saved.
 
-    A plugin's subclass writes `learn_values` and `forecast_values`, and keeps what it learns in
-    attributes whose names end in an underscore.
+    A plugin's subclass defines `learn_values` and `forecast_values`, and keeps what it learns in
+    attributes whose names end in an underscore. If it has the parameters ``season`` or
+    ``drop_outliers``, they act as in the built-in forecasters.
+
+    Attributes
+    ----------
+    $notes
+
+    Examples
+    --------
+    >>> class MedianForecaster(sf.Forecaster):
+    ...     def learn_values(self, values, drivers, season):
+    ...         self.median_ = float(np.median(values))
+    ...
+    ...     def forecast_values(self, values, future):
+    ...         return np.full(len(future), self.median_)
+    >>> MedianForecaster().fit([3, 5, 4, 6, 5]).predict(2)
+    array([5., 5.])
     """
 
     _records: ClassVar[tuple[type, ...]] = (*Model._records, TimeSeries, Timeline)
     past_: TimeSeries
     notes_: list[str]
 
+    @fill_docstring(**ENTRIES)
     def fit(self, y: Any, X: Any = None) -> Self:
-        """`y` runs from the oldest value on. `X` has the drivers, a row for each value."""
+        """Fit the model to a series.
+
+        Parameters
+        ----------
+        $series
+
+        Returns
+        -------
+        self
+            The fitted forecaster.
+        """
         self.learn(self.read(y, X))
         self.notes_ += self.outlier_notes()
         for note in self.notes_:
             warnings.warn(note, ForecastWarning, stacklevel=2)
         return self
 
+    @fill_docstring(**ENTRIES)
     def predict(self, horizon: int, X: Any = None, *, forecast_drivers: bool = False) -> Any:
-        """The next values: a Series under their times if `y` was one, else an array.
+        """Forecast the values that follow the series.
 
-        `X` has the drivers at those times; if it has times itself, they pick its rows. With
-        `forecast_drivers`, any that it lacks are forecast.
+        Parameters
+        ----------
+        $future
+
+        Returns
+        -------
+        Series or ndarray
+            `horizon` values. If `y` was a Series, they are a Series indexed by the future times.
         """
         check_is_fitted(self)
         past, horizon = self.past_, whole("horizon", horizon, most=LONGEST_HORIZON)
@@ -68,9 +147,22 @@ class Forecaster(Model):
         return pd.Series(values, self._future_index(horizon), name=past.name)
 
     def update(self, y: Any, X: Any = None) -> Self:
-        """Take in the values that came next. Networks keep their weights.
+        """Add new values to the series, so that forecasts start after them.
 
-        A Series goes by its times, so it may also repeat or correct earlier values.
+        Lag networks keep their weights, and `AutoForecaster` keeps its members' weights. Grey
+        models and grey neural networks are fitted again.
+
+        Parameters
+        ----------
+        y
+            The new values. A Series with times may also repeat or correct earlier values.
+        X
+            The drivers for those values, if the model was fitted with drivers.
+
+        Returns
+        -------
+        self
+            The updated forecaster.
         """
         check_is_fitted(self)
         count, earlier = len(self.past_), self.outlier_notes()
@@ -81,15 +173,16 @@ class Forecaster(Model):
         return self
 
     def read(self, y: Any, X: Any = None) -> TimeSeries:
+        """Read the arguments of `fit` as a `TimeSeries`, with `treat` applied."""
         return self.treat(read_past(y, X, getattr(self, "season", "auto")))
 
     def treat(self, past: TimeSeries) -> TimeSeries:
-        """The past as this forecaster sees it."""
+        """The series with this forecaster's handling of outliers and of special dates."""
         skips = flag("drop_outliers", getattr(self, "drop_outliers", True))
         return past.treated(skips_outliers=skips, adjusts_dates=self._adjusts_dates())
 
     def outlier_notes(self, since: int = 0) -> list[str]:
-        """Names the values, from that position on, that were passed over or may be a new level."""
+        """Notes on values, from position `since` on, that were ignored or may be a new level."""
         past, notes = self.past_, []
         skipped = np.flatnonzero(past.outliers.is_skipped)
         start = len(past) - past.outliers.doubtful
@@ -107,7 +200,7 @@ class Forecaster(Model):
         return notes
 
     def learn(self, past: TimeSeries) -> Self:
-        """`fit` for a series that has been read, with notes and no warnings."""
+        """Like `fit`, for a series that has already been read. It gives no warnings."""
         self.notes_ = []
         past = self.treat(past)
         self._learn(past)
@@ -115,7 +208,7 @@ class Forecaster(Model):
         return self
 
     def follow(self, past: TimeSeries) -> Self:
-        """`update` for a longer past of the same series."""
+        """Like `update`, given the whole of the longer series."""
         own = self.past_
         past = past.treated(skips_outliers=own.skips_outliers, adjusts_dates=own.adjusts_dates)
         self._follow(past)
@@ -123,7 +216,7 @@ class Forecaster(Model):
         return self
 
     def ahead(self, future: Matrix) -> Vector:
-        """One value for each row of future drivers."""
+        """Like `predict`, with one step for each row of the `future` drivers."""
         with np.errstate(all="ignore"):
             values = self._ahead(self.past_, future)
         if not np.isfinite(values).all():
@@ -134,15 +227,44 @@ class Forecaster(Model):
         return values
 
     def learn_values(self, values: Vector, drivers: Matrix, season: int) -> None:
-        """Raise `InputError` if they are too few, or do not suit the model."""
+        """Fit a subclass's model. Raise `InputError` if the series is too short or unsuitable.
+
+        Parameters
+        ----------
+        values
+            The series, with its gaps filled and its outliers replaced.
+        drivers
+            A row for each value and a column for each driver. It has no columns without drivers.
+        season
+            The number of steps in a season, or 1 if there is none.
+        """
         raise NotImplementedError
 
     def forecast_values(self, values: Vector, future: Matrix) -> Vector:
-        """What follows `values`: one for each row of the `future` drivers, if only an empty one."""
+        """Forecast with a subclass's model.
+
+        Parameters
+        ----------
+        values
+            The series so far, with its gaps filled and its outliers replaced.
+        future
+            The future drivers, with a row for each step. It has no columns without drivers.
+
+        Returns
+        -------
+        ndarray
+            A forecast for each row of `future`.
+        """
         raise NotImplementedError
 
     def describe(self) -> dict[str, str]:
-        """A few titled lines on what was learned, for reports."""
+        """Summarise the fitted model for reports.
+
+        Returns
+        -------
+        dict
+            A few lines of text, each under its title.
+        """
         return {}
 
     def _season_line(self) -> dict[str, str]:

@@ -17,9 +17,27 @@ from swarmfit.registry import registry
 
 @dataclass(frozen=True)
 class ForecasterChoice:
-    """A `Forecaster` class with fixed `settings`, under a `title` for reports.
+    """A forecaster for ``swarmfit forecast --model``, registered in ``swarmfit_forecasters``.
 
-    `unused` are the parameters that mean nothing with those settings.
+    Parameters
+    ----------
+    title
+        The model's name in reports.
+    kind
+        A subclass of `Forecaster`. Every parameter of its constructor needs a default.
+    settings
+        Fixed arguments for that constructor.
+    takes_drivers
+        Whether the model can use drivers.
+    unused
+        The constructor's parameters that have no effect with these `settings`. The command refuses
+        their options.
+
+    Examples
+    --------
+    >>> drift = sf.ForecasterChoice("Drift", sf.NaiveForecaster, {"kind": "drift"}, False)
+    >>> drift.options
+    {'season'}
     """
 
     title: str
@@ -30,9 +48,26 @@ class ForecasterChoice:
 
     @property
     def options(self) -> set[str]:
+        """The names of the parameters that a user may set."""
         return {*self.kind().get_params(deep=False)}.difference(self.settings, self.unused)
 
     def make(self, name: str, seed: int, given: Mapping[str, Any]) -> Forecaster:
+        """Create the forecaster.
+
+        Parameters
+        ----------
+        name
+            Its registered name, for error messages.
+        seed
+            Its ``random_state``, if it has that parameter.
+        given
+            The user's values for any of `options`.
+
+        Returns
+        -------
+        Forecaster
+            A new forecaster, not yet fitted.
+        """
         for option in given.keys() - self.options:
             choices = registry().entries["forecaster"].items()
             takers = [other for other, entry in choices if option in entry.load().options]

@@ -6,47 +6,62 @@ from swarmfit.checks import choose, flag, positive, real, whole
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.errors import InputError
 from swarmfit.forecast import grey_equations as models
-from swarmfit.forecast.base import Forecaster, need_values
+from swarmfit.forecast.base import ENTRIES, Forecaster, need_values
 from swarmfit.forecast.grey_equations import Grades, LevelRatios
 from swarmfit.forecast.series.past import TimeSeries
+from swarmfit.models.docstrings import fill_docstring
 
 WORST_CONDITION = 1e5
 # Beyond these sizes of a: GM(1,1) suits only short horizons; GMC's integration is inaccurate.
 LARGEST_A = {"gm11": 0.3, "gmc": 0.5}
 
 
+@fill_docstring(**ENTRIES)
 class GreyForecaster(Forecaster):
-    """A grey model of a short, positive series.
-
-    >>> GreyForecaster().fit([2.874, 3.278, 3.337, 3.390, 3.679]).predict(2).round(3)
-    array([3.751, 3.893])
+    """A grey model, such as GM(1,1), for a short series with no negative values and no gaps.
 
     Parameters
     ----------
     kind
-        ``"gm11"``, ``"dgm"`` or ``"verhulst"``; with drivers, ``"gm1n"`` or ``"gmc"``.
+        ``"gm11"`` for GM(1,1), ``"dgm"`` for the discrete DGM(1,1), or ``"verhulst"``. With
+        drivers, ``"gm1n"`` for GM(1,N) or ``"gmc"`` for GMC(1,N).
     variant
-        For Verhulst, ``"levels"`` (the data are the S-curve) or ``"accumulated"``. For GM(1,N),
-        ``"recursion"`` or ``"response"``. For GMC, ``"trapezoid"`` or ``"midpoint"``.
+        For Verhulst, ``"levels"`` (the series is the S-curve) or ``"accumulated"`` (its running sum
+        is). For GM(1,N), ``"recursion"`` or ``"response"``. For GMC, ``"trapezoid"`` or
+        ``"midpoint"``. The first of each pair is the default.
     window
-        Fit only this many of the latest values.
+        Fit only this many of the latest values. By default all are fitted.
     rolling
-        Fit again after each step, with its forecast in place of the oldest value.
+        Whether to fit again after each step, with that step's forecast added to the values and the
+        oldest value dropped.
     damping
-        Below 1, the k-th change of the forecast is cut to ``damping**k`` of itself.
+        A value below 1 flattens the forecast: its change at step k is multiplied by ``damping**k``.
     shift
-        Added before the fit and taken off afterwards, to pass the level-ratio test.
-    drop_outliers
-        Whether values far from their neighbours are passed over.
+        A constant that is added to the series before the fit, and subtracted from the results. It
+        can make a series pass the level-ratio test.
+    $drop_outliers
 
     Attributes
     ----------
     coefficients_
-        By name: ``a`` and ``b``, with ``u`` for GMC; ``beta1`` and ``beta2`` for DGM.
+        A dict with ``a`` and ``b``, and for GMC also ``u``. For DGM it has ``beta1`` and ``beta2``.
     fitted_values_, residuals_
-        For the values that were fitted.
-    level_ratios_, grades_
-        The results of `level_ratio_test` and `posterior_variance_test`.
+        The model's value at each time that was fitted, and the series minus that value.
+    level_ratios_
+        The level-ratio test: the ``ratios`` of neighbouring values, their limits ``low`` and
+        ``high``, whether the series ``passed``, and the further ``shift`` above which it would.
+    grades_
+        The posterior variance test: the variance ratio ``C``, the small-error probability ``P``,
+        the ``grade`` from 1 (good) to 4, and the ``mape`` of the fit.
+    $notes
+
+    Examples
+    --------
+    >>> model = sf.GreyForecaster("gm11").fit([2.874, 3.278, 3.337, 3.390, 3.679])
+    >>> model.predict(2).round(3)
+    array([3.751, 3.893])
+    >>> model.level_ratios_.passed, model.grades_.grade
+    (True, 1)
     """
 
     _records = (*Forecaster._records, Grades, LevelRatios)
@@ -87,6 +102,7 @@ class GreyForecaster(Forecaster):
 
     @property
     def coefficients_(self) -> dict[str, float | Vector]:
+        """The coefficients of the fitted equation, by name."""
         a, b = map(float, self.solution_[:2])
         if self.kind_ == "dgm":
             return {"beta1": a, "beta2": b}

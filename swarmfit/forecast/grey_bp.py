@@ -10,48 +10,60 @@ from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.engine.search import generator
 from swarmfit.errors import InputError
 from swarmfit.forecast import grey_equations
-from swarmfit.forecast.base import Forecaster, need_values, seeded
+from swarmfit.forecast.base import ENTRIES, Forecaster, need_values, seeded
 from swarmfit.forecast.grey import GreyForecaster, check_grey_series
 from swarmfit.forecast.grey_equations import Grades
 from swarmfit.forecast.lag import LagForecaster, network_for
 from swarmfit.forecast.series.past import TimeSeries, read_past
 from swarmfit.models.base import run_swarm
+from swarmfit.models.docstrings import fill_docstring
 from swarmfit.models.targets import without_intervals
 
 FORMS = {name: name for name in ("input", "residual", "gnnm")}
 
 
+@fill_docstring(**ENTRIES)
 class GreyBPForecaster(Forecaster):
-    """A grey neural network.
+    """A grey neural network: a grey model combined with a network, for a short series.
 
     Parameters
     ----------
     form
-        ``"input"``: a network maps the grey models' values, and any drivers, to the series.
-        ``"residual"``: a network forecasts the grey model's errors from its earlier ones.
-        ``"gnnm"``: the GNNM(1,N) network, which needs drivers.
+        How the two are combined. With ``"input"``, a network maps the grey models' values, and any
+        drivers, to the series. With ``"residual"``, a network forecasts the grey model's errors
+        from its earlier errors. ``"gnnm"`` is the GNNM(1,N) network, which needs drivers.
     grey
-        A grey model's name or a `GreyForecaster`; for ``"input"`` also a list of them. By default
-        GM(1,1), or GM(1,N) where ``"residual"`` has drivers.
+        A grey model's name, or a `GreyForecaster`. ``"input"`` also takes a list of them. The
+        default is GM(1,1), or GM(1,N) for ``"residual"`` with drivers.
     estimator
-        Any regressor; by default a small BP network.
+        Any scikit-learn regressor, for ``"input"`` and ``"residual"``. The default is a small BP
+        network.
     lags
-        The earlier errors that ``"residual"`` looks at.
+        The earlier errors that ``"residual"`` uses: a count, or a list of lags.
     optimizer
-        Searches GNNM's parameters, or the default network's first weights.
+        The name of the optimizer that searches GNNM's parameters, or the default network's starting
+        weights.
     pop_size, search_iter
-        The size of GNNM's search.
-    drop_outliers
-        Whether values far from their neighbours are passed over.
+        GNNM's search has `pop_size` agents and ``pop_size * search_iter`` evaluations.
+    $drop_outliers
+    $random_state
 
     Attributes
     ----------
     greys_, estimator_
-        The grey models and the network of the first two forms.
+        For ``"input"`` and ``"residual"``: the fitted grey models and the network.
     coefficients_, search_
-        GNNM's ``a`` and ``b`` for the scaled series, and the search that found them.
+        For ``"gnnm"``: ``a`` and ``b`` for the scaled series, and the `Result` of their search.
     fitted_values_, grades_
         As in `GreyForecaster`.
+    $notes
+
+    Examples
+    --------
+    >>> waste = [174, 179, 183, 189, 207, 234, 220.5, 256, 270, 285]
+    >>> forecast = sf.GreyBPForecaster("residual", random_state=0).fit(waste).predict(2)
+    >>> forecast.shape, bool(forecast.min() > 270)
+    ((2,), True)
     """
 
     _records = (*Forecaster._records, Grades)

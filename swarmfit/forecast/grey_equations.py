@@ -41,12 +41,44 @@ PROBABLE_ERROR = 0.6745
 
 
 def accumulate(values: Any) -> Any:
-    """The accumulated generating operation: running sums down the rows."""
+    """Take running sums: the accumulated generating operation (AGO) of grey models.
+
+    Parameters
+    ----------
+    values
+        A series, or a table with a series in each column.
+
+    Returns
+    -------
+    ndarray
+        The running sums down the rows, in the shape of `values`.
+
+    Examples
+    --------
+    >>> sf.accumulate([1, 2, 3])
+    array([1., 3., 6.])
+    """
     return np.cumsum(np.asarray(values, float), axis=0)
 
 
 def inverse_accumulate(sums: Any) -> Any:
-    """The first row, and then the differences between rows."""
+    """Recover a series from its running sums. This undoes `accumulate`.
+
+    Parameters
+    ----------
+    sums
+        Running sums, or a table with running sums in each column.
+
+    Returns
+    -------
+    ndarray
+        The first row, and then each row minus the one before.
+
+    Examples
+    --------
+    >>> sf.inverse_accumulate([1, 3, 6])
+    array([1., 2., 3.])
+    """
     return np.diff(np.asarray(sums, float), axis=0, prepend=0)
 
 

@@ -14,12 +14,13 @@ from swarmfit.checks import flag, is_auto, whole
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.engine.search import generator
 from swarmfit.errors import InputError, InputTypeError
-from swarmfit.forecast.base import Forecaster, need_values, seeded
+from swarmfit.forecast.base import ENTRIES, Forecaster, need_values, seeded
 from swarmfit.forecast.drivers import DriverEffect, find_effect
 from swarmfit.forecast.series.past import TimeSeries
 from swarmfit.forecast.series.seasons import autocorrelation, has_trend, is_proportional
 from swarmfit.forecast.series.timeline import DAY
 from swarmfit.models.bp import BPRegressor
+from swarmfit.models.docstrings import fill_docstring
 from swarmfit.models.targets import without_intervals
 
 MANY_ROWS = 2000
@@ -202,36 +203,54 @@ def _waves(turns: Vector, count: int) -> Matrix:
     return np.hstack([np.sin(angles), np.cos(angles)]).round(9)
 
 
+@fill_docstring(**ENTRIES)
 class LagForecaster(Forecaster):
-    """y(t) = F(y(t-1), y(t-2), …, drivers, calendar). Later steps are fed earlier forecasts.
+    """A regressor that predicts each value from earlier values, the drivers and the calendar.
+
+    Forecasts of later steps use the forecasts of earlier steps as their inputs.
 
     Parameters
     ----------
     estimator
-        Any regressor; by default a BP network that starts from the `optimizer`'s best weights.
+        Any scikit-learn regressor. The default is a BP network, or from 2,000 rows on the mean of
+        three.
     lags
-        ``"auto"``, a count, or a list such as ``[1, 2, 12]``. With 0, the drivers alone are used.
+        Which earlier values are inputs: a count, or a list such as ``[1, 2, 12]``. ``"auto"`` takes
+        the order of the best linear autoregression by BIC, and the seasonal lags. With 0, only the
+        drivers and the calendar are inputs.
     trend
-        Whether to learn changes, not levels, so that a forecast can leave the training range.
-        ``"auto"`` tests the series. Changes are ratios where those are steadier.
-    season
-        The steps of a season, `None`, or ``"auto"`` to take it from the dates or the values.
+        Whether to learn changes instead of levels, so that a forecast can leave the range of the
+        training values. ``"auto"`` decides by the KPSS test.
+    $season
     calendar
-        Whether the place in the season, the weekday and the time of year are inputs, and dates
-        that stand out each year keep their effect.
-    drop_outliers
-        Whether values far from their neighbours are passed over.
+        Whether the position in the season, the weekday and the time of year are inputs, and whether
+        the effects of special dates, such as yearly holidays, are modelled.
+    optimizer
+        The name of the optimizer that finds the default network's starting weights, or None.
+    $drop_outliers
+    $random_state
 
     Attributes
     ----------
-    lags_, trend_, logarithm_
-        What was chosen.
+    lags_
+        The lags that were used.
+    trend_, logarithm_
+        Whether the regressor learned changes, and whether it worked on the series' logarithm.
     effect_
-        For the default network, what a regression found the drivers to add; it learns the rest.
+        The regression of the series on its drivers, or None. Only the default network has one, and
+        learns what this regression leaves.
     estimators_
-        The fitted regressors, whose mean is used. The default has several for a long series.
+        The fitted regressors. The forecast uses their mean.
     fitted_values_
-        One for each value of the series; NaN where the lags reach before its start.
+        The model's value at each time of the series. It is NaN where a lag lies before the start.
+    $notes
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> model = sf.LagForecaster(LinearRegression(), lags=2).fit(100 * 1.1 ** np.arange(20))
+    >>> model.trend_, model.predict(2).round()
+    (True, array([673., 740.]))
     """
 
     _records = (*Forecaster._records, Design, DriverEffect)

@@ -4,8 +4,9 @@ import numpy as np
 
 from swarmfit.checks import choose
 from swarmfit.compiled.arrays import Matrix, Vector
-from swarmfit.forecast.base import Forecaster, named
+from swarmfit.forecast.base import ENTRIES, Forecaster, named
 from swarmfit.forecast.series.past import TimeSeries
+from swarmfit.models.docstrings import fill_docstring
 
 
 def _repeated(values: Vector, horizon: int, season: int) -> Vector:
@@ -24,12 +25,30 @@ def _mean(values: Vector, horizon: int, season: int) -> Vector:
 KINDS = {"last": _repeated, "seasonal": _repeated, "drift": _drift, "mean": _mean}
 
 
+@fill_docstring(**ENTRIES)
 class NaiveForecaster(Forecaster):
-    """Repeats the ``"last"`` value or the last season (``"seasonal"``), goes on along the line
-    from the first value to the last (``"drift"``), or gives the ``"mean"``. It ignores drivers.
+    """The simple forecasts that any model should beat. It ignores drivers, and keeps outliers.
 
-    Where the calendar has a day and a week, the season is the week. As a yardstick it takes
-    the values as they are, outliers too.
+    Parameters
+    ----------
+    kind
+        ``"last"`` repeats the last value, and ``"mean"`` the mean. ``"drift"`` continues the line
+        from the first value to the last. ``"seasonal"`` repeats the last season, which is the week
+        for a series with both a daily and a weekly cycle.
+    $season
+
+    Attributes
+    ----------
+    season_
+        The length of the season that is repeated. It is 1 unless `kind` is ``"seasonal"``.
+    $notes
+
+    Examples
+    --------
+    >>> sf.NaiveForecaster("drift").fit([1, 2, 3, 4]).predict(2)
+    array([5., 6.])
+    >>> sf.NaiveForecaster("seasonal", season=3).fit([1, 2, 3, 2, 3, 4]).predict(4)
+    array([2., 3., 4., 2.])
     """
 
     def __init__(self, kind: str = "last", *, season: int | str | None = "auto") -> None:

@@ -32,28 +32,31 @@ Settings = Mapping[Any, Mapping[str, Any]] | None
 
 
 class PanelForecaster(Model):
-    """Fits a forecaster to each of many series, and lets one network learn across them.
-
-    >>> model = PanelForecaster().fit({"north": [3, 4, 5, 6, 7, 8], "south": [9, 9, 9, 9]})
-    >>> model.predict(2)["south"].round(1)
-    array([9., 9.])
+    """Forecast many series, each with its own copy of a forecaster.
 
     Parameters
     ----------
     forecaster
-        Each series gets a copy. The default is an `AutoForecaster`.
+        The forecaster to copy. The default is an `AutoForecaster`.
     share
-        Whether `AutoForecaster`'s copies take in a network that learns from all their series,
-        where a backtest shows that it helps.
+        Whether to train one more network on all the series together, and to add it to their
+        forecasts if a backtest shows that it helps. This applies only to `AutoForecaster`.
     workers
-        The processes for a large panel: a count, -1 for one on each core, or an executor.
+        The number of processes, -1 for one on each core, or an executor. Processes are started only
+        for work that would take more than six seconds.
 
     Attributes
     ----------
     forecasters_
-        The fitted forecasters, by the series' names.
+        The fitted forecasters, by the names of the series.
     failures_
-        The reason for each series that could not be fitted or updated.
+        For each series that could not be fitted or updated, the reason.
+
+    Examples
+    --------
+    >>> model = sf.PanelForecaster().fit({"north": [3, 4, 5, 6, 7, 8], "south": [9, 9, 9, 9]})
+    >>> model.predict(2)["south"].round(1)
+    array([9., 9.])
     """
 
     forecasters_: dict[Hashable, Forecaster]
@@ -66,6 +69,7 @@ class PanelForecaster(Model):
 
     @property
     def template(self) -> Forecaster:
+        """The forecaster that each series gets a copy of."""
         if not isinstance(self.forecaster, Forecaster | None):
             raise InputTypeError(
                 f"forecaster must be one such as AutoForecaster(12), not {self.forecaster!r}."
@@ -73,8 +77,19 @@ class PanelForecaster(Model):
         return AutoForecaster() if self.forecaster is None else self.forecaster
 
     def fit(self, series: Any, X: Any = None) -> Self:
-        """`series` maps each name to its values, or has a column for each. `X` maps it to its
-        drivers. A series that cannot be fitted is left out, with a warning.
+        """Fit each series. One that cannot be fitted is left out, with a warning.
+
+        Parameters
+        ----------
+        series
+            A dict from names to series, or a DataFrame with a column for each series.
+        X
+            A dict from the names of the series to their drivers, if they have any.
+
+        Returns
+        -------
+        self
+            The fitted forecaster.
         """
         pasts, refused = self._read(series, X, {})
         self.learn(pasts)
@@ -85,7 +100,18 @@ class PanelForecaster(Model):
         return self
 
     def update(self, series: Any, X: Any = None) -> Self:
-        """Take in the values that came next, for any of the series, or for new ones."""
+        """Add new values to any of the series, as `Forecaster.update` does. A new series is fitted.
+
+        Parameters
+        ----------
+        series, X
+            The new values and their drivers, in the same form as for `fit`.
+
+        Returns
+        -------
+        self
+            The updated forecaster.
+        """
         check_is_fitted(self)
         pasts, refused = self._read(series, X, self.forecasters_)
         self.follow(pasts)
@@ -97,19 +123,52 @@ class PanelForecaster(Model):
         self._report(failed, len(pasts) + len(refused) - len(failed), "updated")
         return self
 
-    def predict(self, horizon: int, X: Any = None, **options: Any) -> dict[Hashable, Any]:
-        """What each forecaster's `predict` gives, by name."""
-        return self._ask("predict", horizon, X, options)
+    def predict(
+        self, horizon: int, X: Any = None, *, forecast_drivers: bool = False
+    ) -> dict[Hashable, Any]:
+        """Forecast each series.
 
-    def predict_interval(self, horizon: int, X: Any = None, **options: Any) -> dict[Hashable, Any]:
+        Parameters
+        ----------
+        horizon, forecast_drivers
+            As in `Forecaster.predict`.
+        X
+            A dict from the names of the series to their future drivers, if they have any.
+
+        Returns
+        -------
+        dict
+            Each series' forecast, by name.
+        """
+        return self._ask("predict", horizon, X, forecast_drivers=forecast_drivers)
+
+    def predict_interval(
+        self, horizon: int, X: Any = None, *, level: float = 80, forecast_drivers: bool = False
+    ) -> dict[Hashable, Any]:
+        """Forecast each series, with prediction intervals. The forecaster must support them.
+
+        Parameters
+        ----------
+        horizon, level, forecast_drivers
+            As in `AutoForecaster.predict_interval`.
+        X
+            A dict from the names of the series to their future drivers, if they have any.
+
+        Returns
+        -------
+        dict
+            For each name, a DataFrame with the columns ``forecast``, ``lower`` and ``upper``.
+        """
         if not hasattr(self.template, "predict_interval"):
             raise InputError(
                 f"A {type(self.template).__name__} gives no intervals. Use the default forecaster."
             )
-        return self._ask("predict_interval", horizon, X, options)
+        return self._ask(
+            "predict_interval", horizon, X, level=level, forecast_drivers=forecast_drivers
+        )
 
     def learn(self, pasts: Mapping[Any, TimeSeries], settings: Settings = None) -> Self:
-        """`fit` for series that have been read. `settings` has parameters for single series."""
+        """Like `fit`, for series that have been read. `settings` has parameters by series."""
         shares = flag("share", self.share) and isinstance(self.template, AutoForecaster)
         tasks = {name: (self._fresh(name, settings), past) for name, past in pasts.items()}
         self.forecasters_, self.failures_ = _spread(tasks, self.workers)
@@ -118,7 +177,7 @@ class PanelForecaster(Model):
         return self
 
     def follow(self, pasts: Mapping[Any, TimeSeries], settings: Settings = None) -> Self:
-        """`update` for whole pasts. A new name is learned, and an absent one stays as it is."""
+        """Like `update`, given whole series. A new one is fitted; an absent one is unchanged."""
         tasks = {
             name: (self.forecasters_.get(name) or self._fresh(name, settings), past)
             for name, past in pasts.items()
@@ -129,7 +188,13 @@ class PanelForecaster(Model):
         return self
 
     def describe(self) -> dict[str, str]:
-        """A few titled lines on what was learned across the series, for reports."""
+        """Summarise the shared network for reports.
+
+        Returns
+        -------
+        dict
+            A line of text under its title. It is empty if no series uses a shared network.
+        """
         weights = [each.shared_weight_ for each in self._sharing().values()]
         if not weights:
             return {}
@@ -167,7 +232,7 @@ class PanelForecaster(Model):
         text = f"{len(failed):,} series could not be {verb}; see failures_. For {name!r}: {why}"
         warnings.warn(text, ForecastWarning, stacklevel=3)
 
-    def _ask(self, method: str, horizon: int, X: Any, options: Any) -> dict[Hashable, Any]:
+    def _ask(self, method: str, horizon: int, X: Any, **options: Any) -> dict[Hashable, Any]:
         check_is_fitted(self)
         drivers, answers = _named(X, "X"), {}
         for name, each in self.forecasters_.items():
@@ -195,7 +260,8 @@ class PanelForecaster(Model):
         return {n: each for n, each in self.forecasters_.items() if getattr(each, "shared_", None)}
 
     def get_state(self) -> dict[str, Any]:
-        """A shared network is stored once, and names stay out of the keys that say what follows."""
+        # A shared network is stored once. Series are stored as pairs and not as a dict, so that a
+        # name such as "record" cannot be mistaken for one of the keys that `_unflatten` looks for.
         check_is_fitted(self)
         stored, networks = copy.copy(self), dict[tuple[int, int], SharedNetwork]()
         members = dict(self.forecasters_)

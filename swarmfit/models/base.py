@@ -75,6 +75,13 @@ class Model(BaseEstimator):  # type: ignore[misc]
         self.target_names_ = None if names == [None] else [str(name) for name in names]
 
     def get_state(self) -> dict[str, Any]:
+        """Collect what `save` writes to a file.
+
+        Returns
+        -------
+        dict
+            The parameters and the learned attributes, as numbers, text, arrays and containers.
+        """
         check_is_fitted(self)
         parameters = self.get_params(deep=False)
         if not isinstance(parameters.get("random_state", 0), Integral):
@@ -84,6 +91,18 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        """Rebuild a fitted model, as `load` does.
+
+        Parameters
+        ----------
+        state
+            What `get_state` returned.
+
+        Returns
+        -------
+        Self
+            The fitted model.
+        """
         model = cls._restored(state)
         model._check_learned()
         return model

@@ -15,6 +15,7 @@ from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.threads import one_blas_thread
 from swarmfit.errors import InputError
 from swarmfit.models.base import Learner
+from swarmfit.models.docstrings import fill_docstring
 from swarmfit.models.intervals import (
     RECORDS,
     CalibrationRows,
@@ -201,27 +202,44 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         """In place."""
         return np.maximum(amounts, 0.0, out=amounts, where=self.never_negative_)
 
+    @fill_docstring()
     def predict(self, X: Any) -> Any:
+        """Predict the targets.
+
+        $rows
+
+        Returns
+        -------
+        ndarray
+            A value for each row, or a column for each target if `y` was two-dimensional.
+        """
         rows = self._read_inputs(X)  # First, so that an unfitted model says that it is.
         return self._amounts(self._outputs(rows))
 
+    @fill_docstring()
     def predict_interval(self, X: Any, level: float = 90) -> Any:
-        """Predictions, each with a range that should hold `level` percent of new rows' targets.
+        """Predict the targets, each with a prediction interval.
 
-        The ranges are calibrated on held-out training rows, and are wider where the data are
-        noisy or thin.
+        The intervals are calibrated on held-out training rows. They are wider where the data are
+        noisy or sparse.
 
-        >>> from swarmfit import KELMRegressor
-        >>> X = np.random.default_rng(0).normal(size=(100, 2))
-        >>> model = KELMRegressor(random_state=0).fit(X[:, :1], X.sum(axis=1))
-        >>> list(model.predict_interval([[0.5]], level=80))
-        ['prediction', 'lower', 'upper']
+        $rows
+        level
+            The percentage of new rows whose targets should lie within their intervals.
 
         Returns
         -------
         DataFrame
-            ``prediction``, ``lower`` and ``upper``, with the index of a DataFrame `X`. Several
-            targets each have the three, as in ``lower_strength``, or ``lower_0`` without names.
+            The columns ``prediction``, ``lower`` and ``upper``, with the index of `X` if it has
+            one. Several targets each get the three columns, named like ``lower_strength``, or like
+            ``lower_0`` if the targets have no names.
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(100, 2))
+        >>> model = sf.KELMRegressor(random_state=0).fit(X[:, :1], X.sum(axis=1))
+        >>> list(model.predict_interval([[0.5]], level=80))
+        ['prediction', 'lower', 'upper']
         """
         rows, level = self._read_inputs(X), check_level(level)
         if self.intervals_ is None:
@@ -257,7 +275,7 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
 
     @cached_property
     def intervals_(self) -> Intervals | None:
-        """Learned on first use, after which the rows are let go."""
+        """The calibration of the intervals. Its first use computes it and frees the stored rows."""
         check_is_fitted(self)
         if (waiting := vars(self).get("_calibration")) is None:
             return vars(self).get("intervals_")

@@ -22,30 +22,53 @@ MOST_CLASSES = 2000  # Training holds a number for each row and class.
 
 @dataclass(frozen=True)
 class Network(ABC):
-    """The shape of a network, and the kernels that run it. The weights are one flat vector.
+    """The base class of network types: a network's shape, and the compiled functions that run it.
 
-    Kernels get rows packed into arrays of shape ``(vectors, columns, lanes)``, so a loop over
-    the last axis is vectorised. Weights, rows and `work` share one precision.
+    A plugin's subclass defines `size`, `layout` and `forward`, and is registered in
+    ``swarmfit_networks``. ``swarmfit new-plugin NAME --kind network`` writes a working one.
+
+    The weights are one flat vector. The compiled functions get the rows packed into arrays of shape
+    ``(vectors, columns, lanes)``, so that a loop over the last axis is vectorised. The weights, the
+    rows and the scratch array ``work`` all have the same dtype, float32 or float64.
+
+    Parameters
+    ----------
+    inputs, outputs
+        The numbers of inputs and of outputs.
+    hidden
+        The number of units in each hidden layer.
+    activations
+        The name of each hidden layer's function, and then the output layer's.
 
     Attributes
     ----------
-    layout
-        The state that the kernels take first.
     forward
-        ``forward(layout, weights, inputs, outputs, work)`` fills `outputs`.
+        ``forward(layout, weights, inputs, outputs, work)`` fills ``outputs``.
     gradient
-        Optional. ``gradient(layout, weights, inputs, outputs, work, seeds, sums)`` follows a
-        forward pass, and adds the derivative of ``sum(seeds * outputs)`` by each weight to the
-        float64 `sums`. It may overwrite `seeds` and `work`.
+        Optional. ``gradient(layout, weights, inputs, outputs, work, seeds, sums)`` is called after
+        a forward pass. It adds the derivative of ``sum(seeds * outputs)`` with respect to each
+        weight to the float64 array ``sums``. It may overwrite ``seeds`` and ``work``.
     jacobian
-        Optional, beside `gradient`. It has a `matrix` in place of `sums`, and fills
-        ``matrix[weight]``, shaped ``(vectors, lanes)``, with that derivative row by row.
+        Optional, and only together with `gradient`. It takes ``matrix`` in place of ``sums``, and
+        writes each row's own derivative into ``matrix[weight]``, of shape ``(vectors, lanes)``.
     trace
-        The forward pass before those two, if `forward` does not leave all they need in `work`.
+        Optional. It replaces `forward` before `gradient` and `jacobian`, if those need more in
+        ``work`` than `forward` leaves there.
     own_activation
-        The name of the hidden units' function, if it is fixed. `activation` is then not read.
+        The name of the hidden units' function, if the network type has a fixed one. An estimator's
+        ``activation`` is then ignored.
     depths, output_activations
-        The numbers of hidden layers and the output functions that it has; `None` means any.
+        The numbers of hidden layers and the output functions that it supports. None means any.
+
+    Examples
+    --------
+    The built-in multilayer perceptron is one such type.
+
+    >>> network = sf.NetworkFitness(np.eye(3), [1, 2, 3], hidden=(5,)).network
+    >>> isinstance(network, sf.Network), network.activations, network.size
+    (True, ('tanh', 'linear'), 26)
+    >>> [layer.shape for layer in network.dense_layers(np.zeros(network.size))]
+    [(4, 5), (6, 1)]
     """
 
     inputs: int
@@ -68,43 +91,94 @@ class Network(ABC):
 
     @property
     @abstractmethod
-    def layout(self) -> State: ...
+    def layout(self) -> State:
+        """The `State` that the compiled functions take as their first argument."""
 
     def layout_for(self, dtype: np.dtype[Any]) -> State:
-        """`layout`, unless that depends on the precision."""
+        """Give the layout for one precision. Override this if the layout depends on the precision.
+
+        Parameters
+        ----------
+        dtype
+            float32 or float64.
+
+        Returns
+        -------
+        State
+            By default, `layout`.
+        """
         return self.layout
 
     @property
     def work_columns(self) -> int:
-        """The scratch numbers that the kernels need for each row."""
+        """How many numbers of scratch memory the compiled functions need for each row."""
         return sum(self.hidden)
 
     def initial_weights(self, rng: np.random.Generator) -> Vector:
-        """Where training starts without a swarm, for inputs scaled to about [-1, 1]."""
+        """Draw the weights that training starts from when there is no swarm.
+
+        Parameters
+        ----------
+        rng
+            The source of random numbers.
+
+        Returns
+        -------
+        ndarray
+            `size` weights that suit inputs scaled to about [-1, 1].
+        """
         return rng.uniform(-0.5, 0.5, self.size)
 
     def dense_layers(self, weights: Vector) -> list[Matrix]:
-        """For a stack of dense layers: views of `weights`, each a matrix with the biases below.
+        """Split the weights into layers. Override this if the network is a stack of dense layers.
 
-        With them it has ``coefs_``, and can be averaged, exported and penalised by input.
+        The network then has ``coefs_``, and can be averaged, exported and given a separate
+        penalty for each input.
+
+        Parameters
+        ----------
+        weights
+            The flat vector of weights.
+
+        Returns
+        -------
+        list of ndarray
+            For each layer, a view of `weights` with a row for each input and a last row of biases.
         """
         raise NotImplementedError
 
     @property
     def is_dense(self) -> bool:
+        """Whether the network type defines `dense_layers`."""
         return type(self).dense_layers is not Network.dense_layers
 
     @property
     def can_average(self) -> bool:
+        """Whether `average` can merge networks like this one."""
         overrides = type(self).average is not Network.average
         return overrides or (self.is_dense and self.activations[1:] == ("linear",))
 
     def average(
         self, members: list[tuple[Self, Vector, int]], total: int, extra: Vector
     ) -> tuple[Self, Vector]:
-        """One network whose outputs are ``(extra + sum(count * outputs)) / total``.
+        """Merge several networks into one whose outputs are their weighted mean.
 
-        Each member is a network like this one but for its size, its weights, and its count.
+        Parameters
+        ----------
+        members
+            A tuple ``(network, weights, count)`` for each network. They differ from this network
+            only in their number of hidden units.
+        total
+            The divisor of the mean.
+        extra
+            A constant for each output, added before the division.
+
+        Returns
+        -------
+        network : Network
+            A network whose outputs are ``(extra + sum(count * outputs)) / total``.
+        weights : ndarray
+            Its weights.
         """
         firsts, seconds = [], []
         for network, weights, count in members:
@@ -119,10 +193,51 @@ class Network(ABC):
 
 
 class Kernel(ABC):
-    """A back end that computes a network's loss on fixed rows, for a whole population.
+    """The base class of back ends, which compute a network's loss for a whole population.
 
-    `networks`, `activations` and `losses` name what it can do; `None` means anything.
-    `sample_weight` has a mean of 1.
+    A plugin's subclass defines ``__init__`` and `evaluate`, and is registered in
+    ``swarmfit_kernels``. Users select it with ``backend=NAME``.
+
+    Parameters
+    ----------
+    network
+        The `Network` to evaluate.
+    X, y
+        The inputs and the targets, both two-dimensional, with one sample in each row.
+    sample_weight
+        Each row's weight. Their mean is 1.
+    loss
+        The name of the loss, such as ``"mse"``.
+    dtype
+        The precision to compute in: float32 or float64.
+    threads
+        The most threads to use, or None for all cores.
+
+    Attributes
+    ----------
+    networks, activations, losses
+        The names that the back end supports. None means all.
+
+    Examples
+    --------
+    >>> class NumPyBackend(sf.Kernel):
+    ...     networks, activations, losses = ("mlp",), ("linear",), ("mse",)
+    ...
+    ...     def __init__(self, network, X, y, *, sample_weight, loss, dtype, threads):
+    ...         self.network, self.X, self.y, self.shares = network, X, y, sample_weight
+    ...
+    ...     def evaluate(self, weights, losses):
+    ...         for member, vector in enumerate(weights):
+    ...             outputs = self.X
+    ...             for layer in self.network.dense_layers(vector):
+    ...                 outputs = outputs @ layer[:-1] + layer[-1]
+    ...             losses[member] = np.mean(self.shares[:, None] * (outputs - self.y) ** 2)
+    >>> X, y, losses = np.array([[1.0], [2.0]]), np.array([[2.0], [4.0]]), np.empty((1, 1))
+    >>> network = sf.NetworkFitness(X, y, hidden=()).network
+    >>> settings = {"sample_weight": np.ones(2), "loss": "mse", "dtype": X.dtype, "threads": 1}
+    >>> NumPyBackend(network, X, y, **settings).evaluate(np.zeros((1, 2)), losses)
+    >>> losses
+    array([[10.]])
     """
 
     networks: ClassVar[tuple[str, ...] | None] = None
@@ -144,10 +259,29 @@ class Kernel(ABC):
 
     @abstractmethod
     def evaluate(self, weights: Matrix, losses: Matrix) -> None:
-        """Write the loss of each row of `weights` into the one column of `losses`."""
+        """Compute the loss of each member of a population.
+
+        Parameters
+        ----------
+        weights
+            The population, with one weight vector in each row.
+        losses
+            The array to fill, of shape ``(members, 1)``.
+        """
 
     def routine(self, batch_size: int) -> Routine | None:
-        """`evaluate` for the compiled loop, if there is such a form and it suits the batches."""
+        """Give a compiled form of `evaluate`, with which a search need not go through Python.
+
+        Parameters
+        ----------
+        batch_size
+            The most weight vectors in one call.
+
+        Returns
+        -------
+        Routine or None
+            None, the default, if there is no such form or it does not suit batches of that size.
+        """
         return None
 
 

@@ -84,38 +84,60 @@ def name_of(network: Network) -> str:
 
 
 class NetworkFitness(KernelProblem):
-    """The loss of a network on fixed rows, for one weight vector or a population of them.
+    """The loss of a network on fixed rows, as a function of its weights.
 
-    >>> X = np.linspace(-1, 1, 200).reshape(100, 2)
-    >>> fitness = NetworkFitness(X, X.sum(axis=1), hidden=(5,))
-    >>> fitness(np.zeros((30, fitness.dim))).shape
-    (30,)
+    Call it with one weight vector to get a float, or with one vector in each row to get an array of
+    losses. It is also a `Problem`, so `minimize` takes it without bounds.
 
-    A vector holds, layer by layer, the C-ordered ``(inputs, units)`` matrix and then the biases.
-    Nothing is scaled, and the rows are copied once.
+    A weight vector holds, layer by layer, the C-ordered ``(inputs, units)`` matrix and then the
+    biases.
 
     Parameters
     ----------
     X, y
-        One sample a row. `y` may have several columns.
+        The inputs and the targets: finite numbers, with one sample in each row. `y` may have
+        several columns. They are copied once, and are not scaled.
     hidden
-        The units of each hidden layer.
-    network, backend
-        Registered names of a network type and of a kernel.
+        The number of units in each hidden layer. A number means one layer, and ``()`` none.
+    network
+        The name of a registered network type, or a `Network`.
     activation
-        ``"tanh"``, ``"logistic"``, ``"relu"`` or ``"linear"``: one name, or one a hidden layer.
+        The hidden units' function: ``"tanh"``, ``"logistic"``, ``"relu"`` or ``"linear"``. Give one
+        name, or one for each hidden layer. ``"identity"``, ``"sigmoid"`` and MATLAB's ``"tansig"``,
+        ``"logsig"``, ``"poslin"`` and ``"purelin"`` are accepted too.
+    output_activation
+        The output layer's function. It takes the same names.
     loss
-        ``"mse"``, ``"mae"``, ``"huber"`` (with a corner at 1) or ``"cross_entropy"``. For the
-        last, `y` holds the classes 0, 1, ... or a column of probabilities for each, and the
-        outputs are logits: one for two classes, else one for each.
+        ``"mse"``, ``"mae"``, ``"huber"`` (with a threshold of 1) or ``"cross_entropy"``. For the
+        cross-entropy, `y` holds the classes 0, 1, 2, ..., or a column of probabilities for each
+        class, and the outputs are logits.
     sample_weight
-        Each row's weight in the mean.
+        Each row's weight in the mean loss. By default they are equal.
     weight_bound
-        The problem's bounds are plus and minus this. Calls may go beyond them.
+        `bounds` run from ``-weight_bound`` to ``weight_bound``. Calls may use larger weights.
     dtype
-        ``"float32"`` is more than twice as fast, but too coarse for finite differences.
+        ``"float64"`` or ``"float32"``. float32 is faster, but too coarse for finite differences.
+    backend
+        The name of the registered back end that computes the loss.
     threads
-        The most threads to use; by default all cores. Small batches use one.
+        The most threads to use; by default one for each core. Small batches use one thread.
+
+    Attributes
+    ----------
+    dim, bounds
+        The number of weights, and the lower and upper bound of each.
+    network
+        The `Network` that the weights belong to.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (100, 2))
+    >>> fitness = sf.NetworkFitness(X, X.sum(axis=1), hidden=(5,))
+    >>> fitness.dim, fitness(np.zeros((30, fitness.dim))).shape
+    (21, (30,))
+    >>> result = sf.minimize(fitness, method="gwo", max_iter=100, seed=0)
+    >>> bool(result.fun < 0.1)
+    True
     """
 
     def __init__(
@@ -205,31 +227,51 @@ class NetworkFitness(KernelProblem):
         return CpuGradient(self.network, self.backend)
 
     def value_and_gradient(self, weights: Any) -> tuple[Any, Matrix]:
-        """The loss and its derivative by each weight, for one vector or a population.
+        """Compute the loss, and its gradient by back-propagation. This needs ``backend="cpu"``.
 
-        >>> fitness = NetworkFitness([[1.0], [2.0]], [2.0, 4.0], hidden=())
-        >>> fitness.value_and_gradient([0.0, 0.0])
-        (10.0, array([-10.,  -6.]))
+        Parameters
+        ----------
+        weights
+            One weight vector, or a population with one vector in each row.
 
         Returns
         -------
-        A float for a vector, or one for each row; and float64 gradients in the shape of `weights`.
+        loss : float or ndarray
+            A float for one vector, or the loss of each row.
+        gradient : ndarray
+            In float64, with the shape of `weights`.
+
+        Examples
+        --------
+        >>> fitness = sf.NetworkFitness([[1.0], [2.0]], [2.0, 4.0], hidden=())
+        >>> fitness.value_and_gradient([0.0, 0.0])
+        (10.0, array([-10.,  -6.]))
         """
         points = self._points(weights)
         values, gradients = self._gradient(points.reshape(-1, self.dim))
         return (float(values[0]), gradients[0]) if points.ndim == 1 else (values, gradients)
 
     def predict(self, weights: Any, X: Any) -> Matrix:
-        """The network's outputs for the rows `X`, in float64. For cross-entropy they are logits.
+        """Compute the network's outputs, on the CPU in float64. For cross-entropy they are logits.
 
-        >>> fitness = NetworkFitness([[1.0], [2.0]], [2.0, 4.0], hidden=())
-        >>> fitness.predict([2.0, 0.5], [[3.0], [4.0]])
-        array([6.5, 8.5])
+        Parameters
+        ----------
+        weights
+            One weight vector, or a population with one vector in each row.
+        X
+            The inputs, with one sample in each row.
 
         Returns
         -------
-        An array of the shape ``(rows, outputs)``, or ``(rows,)`` for the one output of a flat `y`.
-        For a population, an axis of its members comes first.
+        ndarray
+            Of shape ``(rows, outputs)``, or ``(rows,)`` if there is one output and `y` was
+            one-dimensional. For a population, there is a first axis for its members.
+
+        Examples
+        --------
+        >>> fitness = sf.NetworkFitness([[1.0], [2.0]], [2.0, 4.0], hidden=())
+        >>> fitness.predict([2.0, 0.5], [[3.0], [4.0]])
+        array([6.5, 8.5])
         """
         table = as_table("X", X, FLOAT)
         if table.shape[1] != self.network.inputs:
@@ -241,16 +283,25 @@ class NetworkFitness(KernelProblem):
         return outputs[..., 0] if self._is_flat else outputs
 
     def for_numba(self, *, gradient: bool = False) -> Callable[[Any], Any]:
-        """The fitness, or with `gradient` its `value_and_gradient`, for ``@njit`` code to call.
+        """Give the fitness as a function that ``@njit`` code can call. It needs ``backend="cpu"``.
 
-        >>> loss = NetworkFitness([[1.0], [2.0]], [2.0, 4.0], hidden=()).for_numba()
-        >>> loss(np.zeros(2))
-        10.0
+        Parameters
+        ----------
+        gradient
+            Whether the function returns the gradient too, as `value_and_gradient` does.
 
         Returns
         -------
-        A function of an array: one vector or a population. It runs on the calling thread, and
-        keeps the rows alive. Where compiled code reads it as a global, they are never freed.
+        callable
+            A function of one weight vector or of a population, which runs on the calling thread.
+            Pass it to compiled code as an argument. If compiled code reads it as a global, the
+            rows stay in memory until the process ends.
+
+        Examples
+        --------
+        >>> loss = sf.NetworkFitness([[1.0], [2.0]], [2.0, 4.0], hidden=()).for_numba()
+        >>> loss(np.zeros(2))
+        10.0
         """
         if gradient:
             found = self._gradient

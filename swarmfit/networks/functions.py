@@ -45,9 +45,32 @@ class Elementwise:
 
 @dataclass(frozen=True)
 class Activation(Elementwise):
-    """A function for hidden units: the kernels ``value(x, out)`` and ``slope(x, out)``.
+    """A function for hidden units, which a plugin registers in ``swarmfit_activations``.
 
-    For export, `formulas` has its text in ``{x}`` under any of ".py", ".m" and ".xlsx".
+    Parameters
+    ----------
+    value, slope
+        Functions compiled with `kernel`. ``value(x, out)`` writes the activation of each element of
+        ``x`` into ``out``, and ``slope(x, out)`` its derivative. Both arrays are flat and have the
+        same dtype, and ``out`` may be ``x`` itself.
+    formulas
+        For `export`: the function as an expression in ``{x}``, under any of the keys ``".py"``,
+        ``".m"`` and ``".xlsx"``.
+    code
+        Identifies a built-in function. A plugin leaves it at its default.
+
+    Examples
+    --------
+    >>> @sf.kernel
+    ... def softsign(x, out):
+    ...     for i in range(len(x)):
+    ...         out[i] = x[i] / (1 + abs(x[i]))
+    >>> @sf.kernel
+    ... def softsign_slope(x, out):
+    ...     for i in range(len(x)):
+    ...         out[i] = 1 / (1 + abs(x[i])) ** 2
+    >>> formulas = {".py": "{x} / (1 + abs({x}))"}
+    >>> SOFTSIGN = sf.Activation(softsign, softsign_slope, formulas=formulas)
     """
 
     _: KW_ONLY
@@ -57,7 +80,31 @@ class Activation(Elementwise):
 
 @dataclass(frozen=True)
 class Loss(Elementwise):
-    """A loss of prediction minus target: the kernels ``value(x, out)`` and ``slope(x, out)``."""
+    """A regression loss, which a plugin registers in ``swarmfit_losses``.
+
+    It has no second derivative, so the trainers ``"lm"`` and ``"br"`` refuse it.
+
+    Parameters
+    ----------
+    value, slope
+        Functions compiled with `kernel`. ``value(x, out)`` writes the loss of each error in ``x``
+        into ``out``, and ``slope(x, out)`` its derivative. An error is the prediction minus the
+        target. Both arrays are flat and have the same dtype, and ``out`` may be ``x`` itself.
+    code
+        Identifies a built-in loss. A plugin leaves it at its default.
+
+    Examples
+    --------
+    >>> @sf.kernel
+    ... def cauchy(x, out):
+    ...     for i in range(len(x)):
+    ...         out[i] = np.log1p(x[i] ** 2)
+    >>> @sf.kernel
+    ... def cauchy_slope(x, out):
+    ...     for i in range(len(x)):
+    ...         out[i] = 2 * x[i] / (1 + x[i] ** 2)
+    >>> CAUCHY = sf.Loss(cauchy, cauchy_slope)
+    """
 
     _: KW_ONLY
     code: int = losses.OWN_LOSS

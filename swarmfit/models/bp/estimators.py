@@ -18,6 +18,7 @@ from swarmfit.errors import InputError
 from swarmfit.models.base import Learner
 from swarmfit.models.bp.blend import can_blend, fit_blend, quick_blend
 from swarmfit.models.bp.fitting import Fitted, cross_validated, fit_network
+from swarmfit.models.docstrings import fill_docstring
 from swarmfit.models.intervals import MOST_REFITTED_ROWS, CalibrationRows
 from swarmfit.models.rows import design_effect, independent_repeats, inner_groups, is_truth_table
 from swarmfit.models.scaling import Scaling, target_scaling
@@ -29,6 +30,91 @@ from swarmfit.networks.functions import activation_name, loss_name
 from swarmfit.networks.training.samples import TrainingSet
 
 TRUTH_TABLE_REPEATS = 48  # Every fold then trains on every row, and takes none of them for noise.
+
+PARAMETERS = """
+hidden
+    The number of hidden units, or a tuple with a number for each hidden layer. ``"auto"`` trains
+    networks of several forms, blends them by cross-validation on the training rows, and merges
+    them into one network.
+optimizer
+    The name of the optimizer that searches for the starting weights, such as ``"hho"``,
+    ``"gwo"``, ``"pso"`` or ``"ga"``. None gives plain BP from Nguyen-Widrow weights.
+trainer
+    The gradient method that follows the swarm: ``"gd"``, ``"gdm"``, ``"gdx"``, ``"rprop"``,
+    ``"lm"``, ``"br"``, ``"lbfgs"``, or MATLAB's name for one of them. ``"auto"`` chooses by the
+    task and the network's size. With None, the swarm alone trains the network.
+hybrid
+    What the swarm searches. ``"initial_weights"`` is every weight. ``"hidden_layer"`` is the
+    hidden weights only, and least squares gives the output layer.
+network
+    The name of a registered network type.
+activation
+    The hidden units' function: ``"tanh"``, ``"logistic"``, ``"relu"`` or ``"linear"``, or
+    MATLAB's ``"tansig"``, ``"logsig"``, ``"poslin"`` or ``"purelin"``. Give one name, or one for
+    each hidden layer.
+penalty
+    The L2 penalty: training minimizes the summed loss (of the scaled target, in regression) plus
+    `penalty` times the sum of the squared weights. The output's biases are not penalised. With
+    ``"auto"``, ``"br"`` and ``"lbfgs"`` choose the penalty, and the other trainers use none.
+pop_size
+    The number of agents in the swarm.
+search_iter
+    The swarm's budget is ``pop_size * search_iter`` evaluations.
+weight_bound
+    The swarm searches weights from ``-weight_bound`` to ``weight_bound``.
+epochs
+    The most epochs of training. ``"auto"`` is 1,000, except that with ``hidden="auto"`` it is 70
+    for ``"br"``, 100 for ``"lm"`` and 400 for ``"lbfgs"``.
+goal
+    Training stops when the mean loss falls to this value. In regression, that is the loss of the
+    scaled target.
+learning_rate
+    The step size of ``"gd"``, ``"gdm"`` and ``"gdx"``. ``"auto"`` is 0.01, or less if training
+    diverges. If it diverges at a rate that you give, `fit` raises an error.
+validation_fraction
+    The fraction of the rows, up to 0.5, that is held out for early stopping. Only training
+    without a penalty stops early.
+max_fail
+    Early stopping ends training after this many epochs without a lower validation loss, and
+    keeps the best epoch's weights. ``"auto"`` is 6 for ``"lm"``, and otherwise 50.
+scale
+    Whether to standardise the inputs, and a regressor's targets, using the training rows.
+$drop_outliers
+backend
+    The name of the registered back end that evaluates the swarm's networks.
+random_state
+    A seed or a NumPy Generator. On one machine, a seed gives the same model whatever the number
+    of threads or the order of the rows.
+"""
+ATTRIBUTES = """
+coefs_, intercepts_, activations_
+    Each layer's weights, biases and function. The scaling is folded into them, so they apply to
+    unscaled inputs.
+hidden_
+    The number of units in each hidden layer.
+blend_
+    Each part's share of the blend, or None if the network is not a blend.
+n_members_, trainer_
+    The number of plain networks that were averaged, and the name of their trainer.
+tried_
+    For each candidate that was cross-validated: its settings, its validation loss, and how many
+    of the averaged networks use it.
+search_
+    The `Result` of the first network's swarm, or None if there was no swarm.
+start_
+    Where training started: ``"swarm"`` or ``"random"``. With ``trainer="auto"``, training starts
+    again from random weights if it stalls after the swarm.
+loss_curve_, validation_curve_
+    The first network's training and validation loss, at the start and after each epoch.
+n_iter_, stop_reason_
+    How many epochs the first network was trained for, and why its training stopped.
+$input_attributes
+"""
+SAMPLE_WEIGHT = """
+sample_weight
+    A weight for each row. Whole numbers up to 10 count as repeats of the rows. Other weights
+    only set the rows' relative importance.
+"""
 
 
 @lru_cache(maxsize=64)
@@ -110,80 +196,44 @@ class BPModel(Learner):
 
     @property
     def coefs_(self) -> list[Matrix]:
+        """Each layer's weights, of shape ``(inputs, units)``, for unscaled inputs."""
         return [layer[:-1] for layer in self._raw_layers()]
 
     @property
     def intercepts_(self) -> list[Vector]:
+        """Each layer's biases, for unscaled inputs."""
         return [layer[-1] for layer in self._raw_layers()]
 
 
+@fill_docstring(parameters=PARAMETERS, attributes=ATTRIBUTES)
 class BPRegressor(Regressor, BPModel):
-    """A BP network for one or several numbers. A swarm finds the weights that training starts from.
+    """A back-propagation (BP) network that predicts one or several numeric targets.
 
-    >>> X = np.linspace(-2, 2, 60).reshape(-1, 1)
-    >>> model = BPRegressor(hidden=5, random_state=0).fit(X, X[:, 0] ** 2)
-    >>> model.predict([[1.5]]).round(2)
-    array([2.25])
+    A swarm finds the starting weights, and a gradient method trains the network from there.
 
     Parameters
     ----------
-    hidden
-        The units of the hidden layer, or of each. ``"auto"`` blends networks of several forms
-        by cross-validation within the training rows, and merges them into one.
-    optimizer
-        A registered optimizer, or `None` for plain BP from Nguyen-Widrow weights.
-    trainer
-        ``"gd"``, ``"gdm"``, ``"gdx"``, ``"rprop"``, ``"lm"``, ``"br"``, ``"lbfgs"``, MATLAB's name
-        for one of them, ``"auto"``, or `None` for the swarm alone.
-    hybrid
-        What the swarm searches: all the ``"initial_weights"``, or the ``"hidden_layer"`` alone,
-        with the output layer from least squares.
-    network, backend
-        Registered names of a network type, and of the kernel that the swarm runs on.
-    activation, output_activation
-        ``"tanh"``, ``"logistic"``, ``"relu"``, ``"linear"`` or MATLAB's names.
+    $parameters
+    output_activation
+        The output layer's function. It takes the same names as `activation`.
     loss
-        ``"mse"``, ``"mae"`` or ``"huber"``.
-    target_transform
-        ``"log"``, `None`, or ``"auto"``. With ``hidden="auto"`` that takes a log scale for a skewed
-        target if it validates better, and keeps a target that was never negative from being so.
-    penalty
-        The factor of the squared weights, beside the summed loss of the scaled target.
-        With ``"auto"``, `br` and `lbfgs` choose it and the other trainers have none.
-    pop_size, search_iter, weight_bound
-        The swarm's agents, the evaluations that it gets for each, and the largest weight that it
-        tries.
-    epochs, goal
-        Training ends after these epochs, or at this mean loss of the scaled target.
-    learning_rate
-        For ``"gd"``, ``"gdm"`` and ``"gdx"``. ``"auto"`` is 0.01, or less if that diverges.
-    validation_fraction, max_fail
-        Training without a penalty holds out this share of the rows, and ends after `max_fail`
-        epochs with no better loss on them.
-    scale
-        Whether to standardise inputs and targets.
-    drop_outliers
-        Whether to set aside rows that hold a slip, such as 1e6 among values near 1.
+        ``"mse"``, ``"mae"``, ``"huber"``, or the name of a plugin's loss.
+    $target_transform
+        ``"auto"`` acts only with ``hidden="auto"``, a linear output and ``scale=True``.
 
     Attributes
     ----------
-    coefs_, intercepts_, activations_
-        The layers, which give `predict`'s values from raw inputs. Where the targets lie beyond
-        the output function's range, one more layer, which is linear, undoes their scaling.
-    log_scale_, never_negative_
-        What follows the layers: None or the way back from a log scale, and for each target
-        whether it is held at 0 or above.
-    outliers_
-        The numbers of the rows that were set aside.
-    hidden_, blend_
-        The units of each hidden layer, and each part's share if the network is a blend.
-    n_members_, trainer_, tried_
-        The plain networks averaged, their trainer, and the candidates tried.
-    search_, loss_curve_, validation_curve_, n_iter_, stop_reason_
-        The swarm's result and the training of the first member.
-    start_
-        ``"swarm"`` or ``"random"``. ``trainer="auto"`` starts again from random weights where
-        training from the swarm's has stalled.
+    $attributes
+    $regressor_attributes
+
+    Examples
+    --------
+    >>> X = np.linspace(-2, 2, 60).reshape(-1, 1)
+    >>> model = sf.BPRegressor(hidden=5, random_state=0).fit(X, X[:, 0] ** 2)
+    >>> model.predict([[1.0]]).round(1)
+    array([1.])
+    >>> [layer.shape for layer in model.coefs_]
+    [(1, 5), (5, 1)]
     """
 
     def __init__(
@@ -214,8 +264,24 @@ class BPRegressor(Regressor, BPModel):
     ) -> None:
         self._store(locals())
 
+    @fill_docstring(sample_weight=SAMPLE_WEIGHT)
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Rows with one label in `groups` stay on one side of every split that validates."""
+        """Train the network.
+
+        Parameters
+        ----------
+        X
+            The inputs: finite numbers, with one sample in each row.
+        y
+            The targets: a value for each row, or a column for each of several targets.
+        $sample_weight
+        $groups
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
         X, y = self._read_numbers(X, y)
         if (loss := loss_name(self.loss)) == "cross_entropy":
             raise InputError(f"The loss {self.loss!r} is for classes. Use BPClassifier, or 'mse'.")
@@ -265,16 +331,33 @@ class BPRegressor(Regressor, BPModel):
         return layers
 
 
+@fill_docstring(parameters=PARAMETERS, attributes=ATTRIBUTES)
 class BPClassifier(ClassifierMixin, BPModel):  # type: ignore[misc]
-    """A BP network for two or more classes, trained on the cross-entropy.
+    """A back-propagation (BP) network for two or more classes, trained on the cross-entropy.
 
-    The settings and attributes are `BPRegressor`'s. The layers give logits: one for two classes,
-    else one for each.
+    A swarm finds the starting weights, and a gradient method trains the network from there. The
+    last layer gives logits: one for two classes, and otherwise one for each class.
 
     Parameters
     ----------
+    $parameters
     class_weight
-        ``"balanced"``, or a dict from labels to weights.
+        ``"balanced"`` gives every class the same total weight. A dict maps labels to weights.
+
+    Attributes
+    ----------
+    $attributes
+    $classifier_attributes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = sf.BPClassifier(hidden=5, random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 100]])
+    array([0, 2])
+    >>> model.predict_proba(X[:2]).shape
+    (2, 3)
     """
 
     def __init__(
@@ -303,8 +386,24 @@ class BPClassifier(ClassifierMixin, BPModel):  # type: ignore[misc]
     ) -> None:
         self._store(locals())
 
+    @fill_docstring(sample_weight=SAMPLE_WEIGHT)
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Rows with one label in `groups` stay on one side of every split that validates."""
+        """Train the network.
+
+        Parameters
+        ----------
+        X
+            The inputs: finite numbers, with one sample in each row.
+        y
+            The class label of each row.
+        $sample_weight
+        $groups
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
         X, codes = self._read_labels(X, y)
         y, classes = codes[:, np.newaxis].astype(float), np.arange(len(self.classes_))
         with one_blas_thread():
@@ -326,7 +425,18 @@ class BPClassifier(ClassifierMixin, BPModel):  # type: ignore[misc]
             raise InputError("class_weight must hold finite weights of 0 or more, not all 0.")
         return factors
 
+    @fill_docstring()
     def decision_function(self, X: Any) -> Any:
+        """Compute the network's logits.
+
+        $rows
+
+        Returns
+        -------
+        ndarray
+            A column for each of `classes_`. With two classes, one value for each row, which is
+            positive where the second class is predicted.
+        """
         logits = self._network_outputs(self._read_inputs(X))
         return logits[:, 0] if self.n_outputs_ == 1 else logits
 
@@ -334,9 +444,29 @@ class BPClassifier(ClassifierMixin, BPModel):  # type: ignore[misc]
         logits = self._network_outputs(self._read_inputs(X))
         return np.hstack([0 * logits, logits]) if self.n_outputs_ == 1 else logits
 
+    @fill_docstring()
     def predict_proba(self, X: Any) -> Matrix:
+        """Predict the probability of each class.
+
+        $rows
+
+        Returns
+        -------
+        ndarray
+            A row for each sample and a column for each of `classes_`. Each row adds up to 1.
+        """
         return softmax(self._logits(X), axis=1)
 
+    @fill_docstring()
     def predict(self, X: Any) -> Any:
+        """Predict the class of each row.
+
+        $rows
+
+        Returns
+        -------
+        ndarray
+            For each row, the most probable of `classes_`.
+        """
         logits = self._logits(X)
         return self.classes_[logits.argmax(axis=1)]

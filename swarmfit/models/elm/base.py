@@ -17,6 +17,7 @@ from swarmfit.engine.record import Result
 from swarmfit.engine.search import generator
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.models.base import Learner, run_swarm
+from swarmfit.models.docstrings import fill_docstring
 from swarmfit.models.elm.ridge import LeftOut, RidgeRows, row_blocks
 from swarmfit.models.elm.tuning import Swarm, is_auto
 from swarmfit.models.intervals import MOST_REFITTED_ROWS, CalibrationRows
@@ -35,6 +36,22 @@ MOST_INTERVAL_ROWS = 2000
 MOST_TRIAL_ROWS = 400  # On which a target's scale is chosen.
 MOST_MATCHED_ROWS = 20_000
 NOTHING_LEARNED = 0.8  # Of the left-out error of the mean.
+
+RIDGE_PARAMETERS = """
+C
+    The inverse of the ridge penalty, so a larger value fits the training rows more closely.
+    ``"auto"`` chooses it by leave-one-out error.
+pop_size
+    The number of agents in the swarm, if there is an `optimizer`.
+search_iter
+    The swarm's budget is ``pop_size * search_iter`` evaluations.
+scale
+    Whether to standardise the inputs and a regressor's targets, and to fit an output bias, which
+    is not penalised.
+$drop_outliers
+random_state
+    A seed or a NumPy Generator, for random weights, samples of the rows and the swarm.
+"""
 
 
 # Probabilities from scores that were fitted to +1 and -1.
@@ -153,8 +170,23 @@ class Machine(Learner, ABC):
 
 
 class MachineRegressor(Regressor, Machine):
+    @fill_docstring()
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Rows with one label in `groups` are left out together."""
+        """Train the model.
+
+        Parameters
+        ----------
+        X
+            The inputs: finite numbers, with one sample in each row.
+        y
+            The targets: a value for each row, or a column for each of several targets.
+        $groups
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
         X, y = self._read_numbers(X, y)
         rows, rng = self._rows(X, y, groups), generator(self.random_state)
         weights, validate = np.ones(len(rows.X)), partial(self._validate_on, rows)
@@ -190,8 +222,23 @@ class MachineRegressor(Regressor, Machine):
 
 
 class MachineClassifier(ClassifierMixin, Machine):  # type: ignore[misc]
+    @fill_docstring()
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Rows with one label in `groups` are left out together."""
+        """Train the model.
+
+        Parameters
+        ----------
+        X
+            The inputs: finite numbers, with one sample in each row.
+        y
+            The class label of each row.
+        $groups
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
         X, codes = self._read_labels(X, y)
         rows = self._rows(X, codes[:, np.newaxis].astype(float), groups)
         codes, rng = rows.targets[:, 0].astype(int), generator(self.random_state)
@@ -206,15 +253,44 @@ class MachineClassifier(ClassifierMixin, Machine):  # type: ignore[misc]
         super()._check_learned()
         check_numbers("calibration_", self.calibration_, (2,))
 
+    @fill_docstring()
     def decision_function(self, X: Any) -> Any:
-        """A score for each class, fitted to +1 and -1. For two classes, only the second's."""
+        """Compute each class's score, which was fitted to +1 in its rows and -1 in the others.
+
+        $rows
+
+        Returns
+        -------
+        ndarray
+            A column for each of `classes_`. With two classes, one value for each row, which is
+            positive where the second class is predicted.
+        """
         scores = self._outputs(self._read_inputs(X))
         return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
 
+    @fill_docstring()
     def predict(self, X: Any) -> Any:
+        """Predict the class of each row.
+
+        $rows
+
+        Returns
+        -------
+        ndarray
+            For each row, the most probable of `classes_`.
+        """
         best = self._outputs(self._read_inputs(X)).argmax(axis=1)
         return self.classes_[best]
 
+    @fill_docstring()
     def predict_proba(self, X: Any) -> Matrix:
-        """A column for each of `classes_`, calibrated on the leave-one-out scores."""
+        """Predict the probability of each class. It is calibrated on the leave-one-out scores.
+
+        $rows
+
+        Returns
+        -------
+        ndarray
+            A row for each sample and a column for each of `classes_`. Each row adds up to 1.
+        """
         return np.exp(log_probabilities(self._outputs(self._read_inputs(X)), self.calibration_))

@@ -79,17 +79,53 @@ def wavelet(left: Matrix, right: Matrix, width: float, dilation: float, frequenc
 
 
 class GramParameter(NamedTuple):
-    """``check(name, value)`` returns a stated value, or refuses it."""
+    """One parameter of a `GramFunction`: how to check it, and which values to try when tuning.
+
+    Parameters
+    ----------
+    check
+        ``check(name, value)`` returns a value that the user gave, or raises `InputError`.
+    candidates
+        ``candidates(variance)`` returns an array of the values to try, given the summed variance of
+        the inputs. They must be positive and rising. Tuning starts from the middle one.
+
+    Examples
+    --------
+    >>> from swarmfit.checks import positive
+    >>> width = sf.GramParameter(positive, lambda variance: variance * 2.0 ** np.arange(-2, 3))
+    >>> width.candidates(4.0)
+    array([ 1.,  2.,  4.,  8., 16.])
+    """
 
     check: Callable[[str, Any], float]
     candidates: Callable[[float], NDArray[Any]]
-    """Given the inputs' total variance. The middle one is the first guess."""
 
 
 class GramFunction(NamedTuple):
-    """``matrix(A, B, *values)`` gives a new array, with the kernel of each row of A and each of B.
+    """A kernel function for kernel ELM, which a plugin registers in ``swarmfit_gram_functions``.
 
-    `parameters` has a `GramParameter` for each value. If `is_local`, it fades with distance.
+    Parameters
+    ----------
+    matrix
+        ``matrix(A, B, *values)`` returns a new array with the kernel's value for each row of A and
+        each row of B. The kernel must be symmetric and positive semi-definite.
+    parameters
+        A `GramParameter` for each of the ``values``.
+    is_local
+        Whether the kernel fades with the distance between rows, as the RBF kernel does. Only then
+        do ``shrink_tails="auto"`` and ``target_transform="auto"`` act.
+
+    Examples
+    --------
+    >>> from scipy.spatial.distance import cdist
+    >>> from swarmfit.checks import positive
+    >>> def laplacian(A, B, width):
+    ...     return np.exp(-cdist(A, B, "cityblock") / width)
+    >>> width = sf.GramParameter(positive, lambda variance: variance * 2.0 ** np.arange(-5, 6))
+    >>> kernel = sf.GramFunction(laplacian, (width,), is_local=True)
+    >>> kernel.matrix(np.eye(2), np.eye(2), 2.0).round(2)
+    array([[1.  , 0.37],
+           [0.37, 1.  ]])
     """
 
     matrix: Callable[..., Matrix]

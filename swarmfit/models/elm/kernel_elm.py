@@ -16,8 +16,9 @@ from swarmfit.checks import flag, whole
 from swarmfit.compiled.arrays import Indices, Matrix
 from swarmfit.compiled.threads import available_threads, one_blas_thread, share_out
 from swarmfit.errors import InputError, InputTypeError
+from swarmfit.models.docstrings import fill_docstring
 from swarmfit.models.elm import ridge
-from swarmfit.models.elm.base import Machine, MachineClassifier, MachineRegressor
+from swarmfit.models.elm.base import RIDGE_PARAMETERS, Machine, MachineClassifier, MachineRegressor
 from swarmfit.models.elm.gram import choose_kernel, gram_function, gram_matrix, kernel_axes
 from swarmfit.models.elm.ridge import LeftOut, RidgeRows
 from swarmfit.models.elm.tuning import Tuner, explored_rows, is_auto
@@ -33,6 +34,42 @@ LANDMARK_WORK = 3e11  # Rows times landmarks squared, which is what the time fol
 PREDICTED_AT_ONCE = 512  # Rows, so that their part of the Gram matrix stays in cache.
 # Leave-one-out error hides the risk from rows beyond the training range, so a near tie shrinks.
 TAILS_ALLOWANCE = 1.05
+
+PARAMETERS = """
+kernel
+    ``"rbf"``, ``"linear"``, ``"poly"``, ``"wavelet"``, the name of a plugin's `GramFunction`, or a
+    function ``kernel(A, B, *kernel_params)``. The function returns a matrix with the kernel's
+    value for each row of A and each row of B.
+kernel_params
+    The kernel's parameters, as in Huang's code: the width p1 (1/gamma) for ``"rbf"``, the offset
+    and the degree for ``"poly"``, and the width, dilation and frequency for ``"wavelet"``. They
+    apply to the scaled inputs. ``"auto"``, for all or for any one of them, tunes by leave-one-out
+    error. To tune a parameter of your own function, give it as ``Real(low, high, log=True)``.
+optimizer
+    The name of an optimizer, such as ``"hho"``, that searches the kernel's parameters. With None,
+    a local search does.
+landmarks
+    The number of training rows that the kernel is centred on, up to 20,000. With fewer than all
+    the rows, the fit uses Nyström's approximation. ``"auto"`` takes all the rows if there are at
+    most 8,000, and otherwise 1,000 to 3,000 of them.
+shrink_tails
+    Whether to transform long-tailed inputs with asinh. ``"auto"`` tries that for ``"rbf"`` and
+    ``"wavelet"``, if ``kernel_params="auto"``.
+"""
+ATTRIBUTES = """
+C_, kernel_params_
+    The values that were used.
+centres_, dual_coef_, bias_
+    The scaled outputs are ``K(scaled inputs, centres_) @ dual_coef_ + bias_``.
+tails_
+    The transform of long-tailed inputs, which follows the scaling, or None if none was used.
+loo_predictions_
+    For each training row, the prediction (or the class scores) of a model fitted without that row
+    and its group. None if the fit used Nyström's approximation.
+search_
+    The swarm's `Result`. None if there was no swarm, or no kernel parameter for it to search.
+$input_attributes
+"""
 
 
 # Nyström's approximation (Williams and Seeger 2001): a kernel seen from a few of the rows.
@@ -202,49 +239,32 @@ class KernelMachine(Machine):
         return super().get_state()
 
 
+@fill_docstring(parameters=PARAMETERS, ridge=RIDGE_PARAMETERS, attributes=ATTRIBUTES)
 class KELMRegressor(MachineRegressor, KernelMachine):
-    """Kernel ELM, which is kernel ridge regression with penalty 1/C.
+    """A kernel extreme learning machine for one or several numeric targets.
 
-    Settings left at ``"auto"`` are chosen by leave-one-out error. Stated ones are kept.
+    This is kernel ridge regression with the penalty 1/C. Settings left at ``"auto"`` are chosen by
+    leave-one-out error.
 
     Parameters
     ----------
-    kernel
-        "rbf", "linear", "poly", "wavelet", or ``kernel(A, B, *kernel_params)``, which returns
-        the matrix of values for the rows of A and the rows of B.
-    C
-        The inverse of the penalty.
-    kernel_params
-        p1, p2 and p3 of Huang's code, as many as the kernel has. For "rbf", p1 is 1/gamma.
-        A function's parameter is tuned if it is given as ``Real(low, high, log=True)``.
-    optimizer, pop_size, search_iter
-        The swarm that searches the kernel's parameters. Without one, a local search does.
-    landmarks
-        How many rows the kernel is centred on. "auto" takes all of up to 8,000 rows.
-    shrink_tails
-        Put long-tailed inputs through asinh. "auto" tries it where the parameters of "rbf" or
-        "wavelet" are all left to be tuned.
-    scale
-        Standardise the inputs and targets, and fit a bias.
-    drop_outliers
-        Set aside rows that hold a slip, such as 1e6 among values near 1.
-    target_transform
-        "log", None or "auto", as in `BPRegressor`. "auto" needs the kernel left to be tuned.
+    $parameters
+    $ridge
+    $target_transform
+        ``"auto"`` acts only with the ``"rbf"`` or ``"wavelet"`` kernel, ``kernel_params="auto"``
+        and ``scale=True``.
 
     Attributes
     ----------
-    C_, kernel_params_
-        The values used.
-    centres_, dual_coef_, bias_
-        Scaled outputs are ``K(scaled inputs, centres_) @ dual_coef_ + bias_``.
-    tails_
-        What was done to long-tailed inputs after scaling, or None.
-    loo_predictions_
-        Each training row's prediction from all the others outside its group; None with landmarks.
-    outliers_, log_scale_, never_negative_
-        As in `BPRegressor`.
-    search_
-        The swarm's `Result`; None if there was no swarm, or no kernel parameter left to it.
+    $attributes
+    $regressor_attributes
+
+    Examples
+    --------
+    >>> X = np.linspace(-2, 2, 60).reshape(-1, 1)
+    >>> model = sf.KELMRegressor(random_state=0).fit(X, X[:, 0] ** 2)
+    >>> model.predict([[1.0]]).round(1)
+    array([1.])
     """
 
     _records = (*MachineRegressor._records, Tails)
@@ -268,5 +288,30 @@ class KELMRegressor(MachineRegressor, KernelMachine):
         self._store(locals())
 
 
+@fill_docstring(parameters=PARAMETERS, ridge=RIDGE_PARAMETERS, attributes=ATTRIBUTES)
 class KELMClassifier(MachineClassifier, KernelMachine):
-    """Kernel ELM on a column of ±1 for each class. See `KELMRegressor` for the parameters."""
+    """A kernel extreme learning machine for two or more classes.
+
+    Kernel ridge regression fits an output for each class, to +1 in the rows of that class and -1
+    in the others. Settings left at ``"auto"`` are chosen by leave-one-out error.
+
+    Parameters
+    ----------
+    $parameters
+    $ridge
+
+    Attributes
+    ----------
+    $attributes
+    $classifier_attributes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = sf.KELMClassifier(random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 100]])
+    array([0, 2])
+    >>> model.predict_proba(X[:2]).shape
+    (2, 3)
+    """

@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.threads import available_threads, one_blas_thread
 from swarmfit.errors import InputError
-from swarmfit.models.elm.base import Machine, MachineClassifier, MachineRegressor
+from swarmfit.models.docstrings import fill_docstring
+from swarmfit.models.elm.base import RIDGE_PARAMETERS, Machine, MachineClassifier, MachineRegressor
 from swarmfit.models.elm.ridge import (
     LeftOut,
     PenaltyTrial,
@@ -35,6 +36,28 @@ MOST_UNITS = 10_000
 UNITS_PER_ROW = 2
 AUTO_UNITS = 200, 1000
 AUTO_SWARM_UNITS = 200  # Each of a swarm's evaluations is a whole fit.
+
+PARAMETERS = """
+hidden
+    The number of hidden units, up to 10,000. ``"auto"`` is twice the number of rows, but at least
+    200 and at most 1,000. With an `optimizer`, it is 200.
+activation
+    The hidden units' function: ``"logistic"``, ``"tanh"``, ``"relu"``, ``"linear"``, or MATLAB's
+    name for one of them.
+optimizer
+    The name of an optimizer, such as ``"hho"``, that searches the hidden weights and biases,
+    starting from the random ones. With None they stay random.
+"""
+ATTRIBUTES = """
+coefs_, intercepts_
+    The weights and biases of the two layers. The scaling is folded into them, so they apply to
+    unscaled inputs.
+hidden_, activation_, C_
+    The values that were used. `hidden_` is a tuple of one number.
+search_
+    The swarm's `Result`, or None if there was no swarm.
+$input_attributes
+"""
 
 
 def draw_layer(X: Matrix, units: int, rng: Generator) -> Matrix:
@@ -121,6 +144,7 @@ class RandomLayerMachine(Machine):
 
     @property
     def coefs_(self) -> list[Matrix]:
+        """Each layer's weights, of shape ``(inputs, units)``, for unscaled inputs."""
         check_is_fitted(self)
         return [
             self.layer_[:-1] / self.input_scaling_.spread[:, np.newaxis],
@@ -129,6 +153,7 @@ class RandomLayerMachine(Machine):
 
     @property
     def intercepts_(self) -> list[Vector]:
+        """Each layer's biases, for unscaled inputs."""
         weights = self.coefs_[0]
         return [
             self.layer_[-1] - self.input_scaling_.centre @ weights,
@@ -136,36 +161,30 @@ class RandomLayerMachine(Machine):
         ]
 
 
+@fill_docstring(parameters=PARAMETERS, ridge=RIDGE_PARAMETERS, attributes=ATTRIBUTES)
 class ELMRegressor(MachineRegressor, RandomLayerMachine):
-    """A random hidden layer, with output weights from ridge regression with penalty 1/C.
+    """An extreme learning machine (ELM) for one or several numeric targets.
+
+    The hidden layer is random, and ridge regression gives the output weights.
 
     Parameters
     ----------
-    hidden
-        The number of units. "auto" is two a row, from 200 to 1,000; with an optimizer, 200.
-    activation
-        "logistic", "tanh", "relu" or "linear", or MATLAB's name for one.
-    C
-        The inverse of the penalty. "auto" chooses it by leave-one-out error.
-    optimizer, pop_size, search_iter
-        A swarm that searches the hidden weights and biases, starting from the random ones.
-    scale
-        Standardise the inputs and targets, and fit an output bias.
-    drop_outliers
-        Set aside rows that hold a slip, such as 1e6 among values near 1.
-    target_transform
-        "log", None or "auto", as in `BPRegressor`.
+    $parameters
+    $ridge
+    $target_transform
+        ``"auto"`` acts only with ``hidden="auto"`` and ``scale=True``.
 
     Attributes
     ----------
-    coefs_, intercepts_
-        The two layers, which give the outputs from raw inputs.
-    outliers_, log_scale_, never_negative_
-        As in `BPRegressor`.
-    hidden_, C_
-        The values used.
-    search_
-        The swarm's `Result`, or None.
+    $attributes
+    $regressor_attributes
+
+    Examples
+    --------
+    >>> X = np.linspace(-2, 2, 60).reshape(-1, 1)
+    >>> model = sf.ELMRegressor(hidden=20, random_state=0).fit(X, X[:, 0] ** 2)
+    >>> model.predict([[1.0]]).round(1)
+    array([1.])
     """
 
     def __init__(
@@ -185,5 +204,30 @@ class ELMRegressor(MachineRegressor, RandomLayerMachine):
         self._store(locals())
 
 
+@fill_docstring(parameters=PARAMETERS, ridge=RIDGE_PARAMETERS, attributes=ATTRIBUTES)
 class ELMClassifier(MachineClassifier, RandomLayerMachine):
-    """ELM on a column of ±1 for each class. See `ELMRegressor` for the parameters."""
+    """An extreme learning machine (ELM) for two or more classes.
+
+    The hidden layer is random. Ridge regression fits an output for each class, to +1 in the rows
+    of that class and -1 in the others.
+
+    Parameters
+    ----------
+    $parameters
+    $ridge
+
+    Attributes
+    ----------
+    $attributes
+    $classifier_attributes
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = sf.ELMClassifier(hidden=20, random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 100]])
+    array([0, 2])
+    >>> model.predict_proba(X[:2]).shape
+    (2, 3)
+    """

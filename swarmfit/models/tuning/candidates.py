@@ -32,6 +32,18 @@ Folds = list[tuple[Indices, Indices]]
 
 Candidate = TypeVar("Candidate", bound=Hashable)
 
+PARAMETERS = """
+optimizer
+    The name of a registered optimizer, or an `Optimizer`.
+pop_size
+    The optimizer's population, if it has one. None keeps the optimizer's own default.
+cv
+    The number of folds (5 by default), a splitter, or a list of splits, as in scikit-learn. Unless
+    you give the splitter or the splits, the rows of a group stay in one fold, and so do duplicates.
+random_state
+    The swarm's seed. An estimator or a splitter that draws random numbers needs its own seed.
+"""
+
 
 def is_default(cv: Any) -> bool:
     return cv is None or isinstance(cv, Integral)

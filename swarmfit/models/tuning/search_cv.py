@@ -25,6 +25,7 @@ from swarmfit.checks import whole
 from swarmfit.compiled.arrays import Matrix
 from swarmfit.engine.space import Choice, Integer, Real, Space, blaming
 from swarmfit.errors import InputError, InputTypeError
+from swarmfit.models.docstrings import fill_docstring
 from swarmfit.models.tuning import candidates
 from swarmfit.models.tuning.candidates import Outcome, Validation
 
@@ -111,58 +112,72 @@ def of_the_best(method: str) -> Any:
         estimator = getattr(search, "best_estimator_", search.estimator)
         return search.refit and hasattr(estimator, method)
 
-    def call(search: Any, X: Any, *arguments: Any, **keywords: Any) -> Any:
-        check_is_fitted(search)
-        return getattr(search.best_estimator_, method)(X, *arguments, **keywords)
+    def call(self: Any, X: Any, *arguments: Any, **keywords: Any) -> Any:
+        check_is_fitted(self)
+        return getattr(self.best_estimator_, method)(X, *arguments, **keywords)
 
-    call.__name__ = method
+    call.__name__, call.__qualname__ = method, f"SwarmSearchCV.{method}"
+    call.__doc__ = f"""Call ``best_estimator_.{method}`` with the same arguments.
+
+    This method exists only if the estimator has it and `refit` is on.
+
+    Returns
+    -------
+    object
+        What the estimator's method returns.
+    """
     return available_if(exists)(call)
 
 
+@fill_docstring(swarm=candidates.PARAMETERS)
 class SwarmSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
-    """``GridSearchCV``, with a swarm in place of the grid.
+    """Tune an estimator's parameters like ``GridSearchCV``, with a swarm in place of the grid.
 
-    >>> from sklearn.datasets import load_iris
-    >>> from sklearn.svm import SVC
-    >>> from swarmfit import Real
-    >>> space = {"C": Real(0.01, 100, log=True), "kernel": ["linear", "rbf"]}
-    >>> tuned = SwarmSearchCV(SVC(), space, random_state=0).fit(*load_iris(return_X_y=True))
-    >>> bool(tuned.best_score_ > 0.95)
-    True
-
-    Every candidate is scored on the same folds, and only once. `best_score_` is the best of many
-    tries on those folds, so it is optimistic: test on held-out rows.
+    Every candidate is scored once, on the same folds. Methods such as `predict` call the refitted
+    `best_estimator_`.
 
     Parameters
     ----------
     estimator
         Any scikit-learn estimator or pipeline.
     space
-        A dict from parameter names to a `Real`, an `Integer`, a `Choice`, a ``(low, high)``
-        tuple (a `Real`, even between whole numbers) or a list (a `Choice`).
-    optimizer, pop_size
-        A registered name or an `Optimizer`, and its population; `None` leaves it its own.
+        A dict from parameter names to ranges. A range is a `Real`, an `Integer` or a `Choice`. A
+        tuple ``(low, high)`` is a `Real`, even if both ends are whole numbers. A list is a
+        `Choice`, and may hold any objects.
+    $swarm
     max_evals
-        The most candidates that the swarm proposes. Repeats count, but are not fitted again.
+        The most candidates that the swarm proposes. A repeat counts, but is not fitted again.
     scoring, refit
-        As in ``GridSearchCV``. Of several metrics the swarm follows the one that `refit` names,
-        or else the first.
+        As in ``GridSearchCV``. With several metrics, the swarm optimizes the one that `refit`
+        names, or else the first.
     error_score
         ``"raise"``, or the number that `cv_results_` shows for a failed fit or a NaN score.
         Whatever the number, such a candidate ranks last.
-    cv
-        As in ``GridSearchCV``, but without a splitter the folds part neither `groups` nor copies.
     n_jobs, pre_dispatch, return_train_score, verbose
-        As in ``GridSearchCV``; `verbose` shows joblib's progress.
-    random_state
-        Seeds the swarm. An estimator or a splitter that draws random numbers needs its own seed.
+        As in ``GridSearchCV``. `verbose` shows joblib's progress.
 
     Attributes
     ----------
-    best_params_, best_score_, best_estimator_, best_index_, cv_results_
-        As in ``GridSearchCV``, with one row of `cv_results_` for each distinct candidate.
+    best_params_, best_estimator_, best_index_, cv_results_
+        As in ``GridSearchCV``. `cv_results_` has one row for each distinct candidate.
+    best_score_
+        The best mean score over the folds. It is the best of many tries, so it is optimistic:
+        test the model on held-out rows.
+    scorer_, n_splits_, refit_time_, multimetric_
+        As in ``GridSearchCV``.
     search_
-        The swarm's `Result`, whose `x` is a dict of parameters.
+        The swarm's `Result`. Its ``x`` is a dict of parameters, and its ``history`` is the
+        convergence curve.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.svm import SVC
+    >>> space = {"C": sf.Real(0.01, 100, log=True), "kernel": ["linear", "rbf"]}
+    >>> tuned = sf.SwarmSearchCV(SVC(), space, max_evals=20, random_state=0)
+    >>> tuned = tuned.fit(*load_iris(return_X_y=True))
+    >>> sorted(tuned.best_params_), bool(tuned.best_score_ > 0.95)
+    (['C', 'kernel'], True)
     """
 
     predict, predict_proba = of_the_best("predict"), of_the_best("predict_proba")
@@ -200,7 +215,21 @@ class SwarmSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self.return_train_score = return_train_score
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Search, and refit the best. `params` go to the estimator, and `groups` to `cv`."""
+        """Search for the best parameters and, with `refit`, fit them on all the rows.
+
+        Parameters
+        ----------
+        X, y
+            The inputs and the targets, in any form that `estimator` takes.
+        **params
+            ``groups`` goes to the splitter, and other keywords to the estimator's ``fit``.
+            ``sample_weight`` also weights the scores.
+
+        Returns
+        -------
+        self
+            The fitted search.
+        """
         if self.error_score != "raise" and not isinstance(self.error_score, Number):
             raise InputError(f"error_score must be 'raise' or a number, not {self.error_score!r}.")
         space, rng = ParameterSpace(self.space), candidates.swarm_generator(self.random_state)
@@ -279,7 +308,20 @@ class SwarmSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self.best_params_ = results["params"][self.best_index_]
 
     def score(self, X: Any, y: Any = None, **params: Any) -> float:
-        """By `scoring`; of several metrics, by the one that `refit` names."""
+        """Score `best_estimator_` by `scoring`.
+
+        Parameters
+        ----------
+        X, y
+            The inputs and the true targets.
+        **params
+            Keywords for the scorer, such as ``sample_weight``.
+
+        Returns
+        -------
+        float
+            The score. With several metrics, it is the one that `refit` names.
+        """
         check_is_fitted(self)
         scores = self.scorer_(self.best_estimator_, X, y, **params)
         return scores[self.refit] if self.multimetric_ else scores

@@ -27,6 +27,7 @@ from swarmfit.engine.space import Integer
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError, InputTypeError
 from swarmfit.models.base import population
+from swarmfit.models.docstrings import fill_docstring
 from swarmfit.models.tuning import candidates
 from swarmfit.models.tuning.candidates import Folds, Outcome, Validation
 from swarmfit.networks.fitness import row_weights
@@ -89,46 +90,47 @@ class SubsetScores:
         )
 
 
+@fill_docstring(swarm=candidates.PARAMETERS)
 class SwarmFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
-    """Keeps the columns on which `estimator` cross-validates best.
+    """Select the input columns on which an estimator cross-validates best.
 
-    >>> from sklearn.linear_model import LinearRegression
-    >>> X = np.random.default_rng(0).normal(size=(60, 5))
-    >>> selector = SwarmFeatureSelector(LinearRegression(), random_state=0)
-    >>> selector.fit(X, X[:, 1] - X[:, 3]).get_support(indices=True)
-    array([1, 3])
-
-    Each column is a flag; for a method that knows only real numbers, a coordinate that keeps it if
-    above zero. All the columns are tried first, and never none. Every subset is scored on the
-    same folds, and only once.
-    `best_score_` is the best of many tries on those folds, so it is optimistic.
+    Every subset of the columns is scored once, on the same folds. ``transform``, ``get_support``
+    and ``get_feature_names_out`` work as in scikit-learn's selectors.
 
     Parameters
     ----------
     estimator
-        Any scikit-learn estimator or pipeline that takes any number of columns.
-    optimizer, pop_size
-        A registered name or an `Optimizer`, and its population; `None` leaves it its own.
+        Any scikit-learn estimator or pipeline that accepts any number of columns.
+    $swarm
     max_evals
-        The most subsets that the swarm proposes: by default 20 a column, from 100 up to 1,000.
+        The most subsets that the swarm proposes. The default is 20 for each column, but at least
+        100 and at most 1,000.
     max_features
-        The most columns to keep.
+        The most columns to keep. By default there is no limit. At least one is always kept.
     penalty
-        A subset's score is lowered by `penalty` standard errors of that score over the folds,
-        times the share of the columns that it keeps. At 0, size only breaks ties.
-    scoring, cv, n_jobs
-        As in ``cross_val_score``. The default folds part neither `groups` nor copies.
-    random_state
-        Seeds the swarm. An estimator or a splitter that draws random numbers needs its own seed.
+        A higher value keeps fewer columns. A subset's mean score is lowered by `penalty`, times the
+        score's standard error over the folds, times the fraction of the columns that it keeps. At
+        0, the number of columns only breaks ties.
+    scoring, n_jobs
+        As in ``cross_val_score``. The default score is the estimator's own.
 
     Attributes
     ----------
     support_
-        The mask of the columns kept.
+        A boolean mask of the columns that are kept.
     best_score_
-        Their mean score over the folds, without the penalty.
+        Their mean score over the folds, without the penalty. It is the best of many tries, so it
+        is optimistic: test the model on held-out rows.
     search_
-        The swarm's `Result`, whose `x` is the mask and whose values include the penalty.
+        The swarm's `Result`. Its ``x`` is the mask, and its values include the penalty.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X = np.random.default_rng(0).normal(size=(60, 5))
+    >>> selector = sf.SwarmFeatureSelector(LinearRegression(), random_state=0)
+    >>> selector.fit(X, X[:, 1] - X[:, 3]).get_support(indices=True)
+    array([1, 3])
     """
 
     def __init__(
@@ -157,9 +159,23 @@ class SwarmFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  #
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, *, groups: Any = None, **params: Any) -> Self:
-        """Choose the columns. `groups` go to `cv`, and `params` to the estimator's ``fit``.
+        """Search for the best subset of the columns.
 
-        ``sample_weight`` weights the scores too. With metadata routing, each gets what it asks for.
+        Parameters
+        ----------
+        X, y
+            The inputs and the targets. A DataFrame reaches the estimator as a DataFrame.
+        groups
+            A label for each row. It goes to the splitter, or keeps groups whole in default folds.
+        **params
+            Keywords for the estimator's ``fit``. ``sample_weight`` also weights the scores, and
+            rows of weight 0 are in no fold. With scikit-learn's metadata routing, the estimator and
+            the scorer each get what they request.
+
+        Returns
+        -------
+        self
+            The fitted selector.
         """
         scorer = self._scorer()
         X, y, groups = indexable(self._read_columns(X, y), y, groups)

@@ -30,27 +30,41 @@ ALIASES = {
 
 @dataclass(frozen=True)
 class Trainer:
-    """A way to train a network by its derivatives.
+    """A gradient method that trains networks, which a plugin registers in ``swarmfit_trainers``.
 
-    Attributes
+    Parameters
     ----------
     run
-        ``run(loss, monitor)`` starts from ``monitor.weights``. ``loss.measure(weights)`` gives a
-        point with `weights`, `total` and `gradient`. It goes on while ``monitor.goes_on(point)``,
-        which it calls at the start and after each epoch.
+        ``run(loss, monitor)`` trains from the weights ``monitor.weights``.
+        ``loss.measure(weights)`` returns a point with the attributes ``weights``, ``total`` (the
+        loss plus the penalty) and ``gradient``. `run` must call ``monitor.goes_on(point)`` at the
+        start and after each epoch, and return when that gives False.
     needs
-        The kernel that the network must have.
+        The derivative that the `Network` must supply.
     takes_rate
-        `run` gets the learning rate too, or None for its own.
+        Whether `run` takes the learning rate as a third argument. It gets None for ``"auto"``.
     penalty
-        Unless one is stated: "none" stops early instead, "validated" has it chosen on held-out
-        rows, and with "own" the trainer sets it.
+        How overfitting is prevented if the user gives no penalty. ``"none"`` uses early stopping,
+        ``"validated"`` chooses a penalty by cross-validation, and with ``"own"`` the trainer sets
+        the penalty itself.
     max_fail
-        The epochs without a gain that early stopping waits for.
+        The default number of epochs that early stopping waits for a lower validation loss.
     member_epochs
-        For a network that is to be averaged, and so gains little from polishing.
+        The default limit of epochs with ``hidden="auto"``. Such networks are averaged, so they gain
+        little from long training.
     tolerances
-        The share of the loss under which ten epochs' gain ends training: alone, and as a member.
+        Training stops when ten epochs change the loss by less than this fraction of it. The first
+        value is for a single network, and the second for ``hidden="auto"``.
+    needs_float64
+        Whether the derivatives must always be computed in float64.
+
+    Examples
+    --------
+    >>> def descend(loss, monitor):
+    ...     point = loss.measure(monitor.weights)
+    ...     while monitor.goes_on(point):
+    ...         point = loss.measure(point.weights - 0.1 * point.gradient)
+    >>> DESCENT = sf.Trainer(descend, max_fail=20)
     """
 
     run: Callable[..., None]
