@@ -1,7 +1,7 @@
 """Saving and loading models, and the format that they share with checkpoints.
 
-A file is a zip of ``manifest.json``, ``.npy`` arrays and a digest. A model gives and takes its
-state, and the registry names its class.
+A file is a zip of ``manifest.json``, ``.npy`` arrays and a digest. A model is stored as its name
+in the registry and its ``get_state()``, and is rebuilt by its class's ``from_state``.
 """
 
 import hashlib
@@ -33,12 +33,12 @@ HEADER_READERS = {
 FORMAT = 2
 MANIFEST, DIGEST = "manifest.json", "sha256"
 MOST_BYTES = 2**34
-MOST_MANIFEST_BYTES = 2**27  # Parsed, it can take twenty times as much.
+MOST_MANIFEST_BYTES = 2**27  # Once parsed, it can take twenty times as much memory.
 CHUNK_BYTES = 2**20
 
 
 def encode(value: Any, arrays: list[Any]) -> Any:
-    """`value` as JSON. Every object in the result has one key, which says what it stands for."""
+    """`value` as JSON. Each JSON object has one key, which names the type that it encodes."""
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, bool | int | str):
@@ -82,7 +82,11 @@ def decode(value: Any, take_array: Callable[[int], NDArray[Any]]) -> Any:
 
 
 def read_array(member: IO[bytes], size: int) -> NDArray[Any]:
-    """The array in a member of `size` bytes. Its header is not believed until it fits those."""
+    """Read the array in a zip member of `size` bytes.
+
+    The shape in the ``.npy`` header is checked against `size` first, so that a damaged header
+    cannot make NumPy allocate a huge array.
+    """
     shape, _, dtype = HEADER_READERS[np.lib.format.read_magic(member)](member)
     if dtype.hasobject:
         raise InputError("it has an array of pickled objects")
@@ -93,7 +97,7 @@ def read_array(member: IO[bytes], size: int) -> NDArray[Any]:
 
 
 def digest_of(archive: zipfile.ZipFile) -> bytes:
-    """Of the other members, in order. A zip tool mends the checksums after an edit; not this."""
+    """The SHA-256 of the other members. Unlike a zip's CRCs, it shows an edit by a zip tool."""
     digest = hashlib.sha256()
     for info in archive.filelist:
         if info.filename != DIGEST:
@@ -136,7 +140,7 @@ def write(path: str | os.PathLike[str], kind: str, content: dict[str, Any]) -> N
 
 @contextmanager
 def blaming_file(path: str | os.PathLike[str], kind: str) -> Iterator[None]:
-    """A damaged file can fail in any way; the user needs to hear one thing."""
+    """Report any error from a damaged file as one `InputError` that names the file."""
     try:
         yield
     except PluginError as error:
@@ -150,7 +154,7 @@ def blaming_file(path: str | os.PathLike[str], kind: str) -> Iterator[None]:
 
 
 def read_manifest(archive: zipfile.ZipFile, size: int) -> Any:
-    """`size` is the file's. Nothing that is read from it may unpack to more."""
+    """Read the manifest, after checking that the members unpack to at most the file's `size`."""
     if any(info.compress_type != zipfile.ZIP_STORED for info in archive.filelist):
         raise InputError("it has been compressed")
     if sum(max(info.file_size, info.compress_size) for info in archive.filelist) > size:
@@ -162,7 +166,7 @@ def read_manifest(archive: zipfile.ZipFile, size: int) -> Any:
 def read_content(archive: zipfile.ZipFile, encoded: Any) -> dict[str, Any]:
     if archive.read(DIGEST) != digest_of(archive):
         raise InputError("it has been changed since it was written")
-    # Each is taken once, or a short manifest could fill the memory with copies.
+    # Each array may be used only once, or a short manifest could fill the memory with copies.
     unread = {info.filename: info for info in archive.filelist}
 
     def take_array(number: int) -> NDArray[Any]:
@@ -205,14 +209,14 @@ def registered_name(model: object) -> str:
 
 
 def to_record(model: Any) -> dict[str, Any]:
-    """A model's state, under its name and its plugin's. One model's state may hold another's."""
+    """A model's state, with its registered name and its plugin's. States may be nested."""
     name = registered_name(model)
     provider = registry().entries["model"][name].provider
     return {"name": name, "plugin": provider, "state": model.get_state()}
 
 
 def share_of_a_file(model: Any) -> float:
-    """How much of the largest manifest the model takes."""
+    """The size of the model's manifest, as a fraction of the largest that a file may hold."""
     return len(json.dumps(encode(to_record(model), []))) / MOST_MANIFEST_BYTES
 
 
@@ -234,14 +238,14 @@ def models_within(value: Any, seen: set[int]) -> Iterator[Any]:
 
 
 def needs_of(model: Any) -> list[tuple[Kind, str, str]]:
-    """What it predicts with. Optimizers, trainers and back ends are done with."""
+    """The registered parts that predicting needs. Optimizers, trainers and back ends are not."""
     names: set[tuple[Kind, str]] = set()
     for part in models_within(model, set()):
         names.add(("network", str(getattr(part, "network", "")).lower()))
         used = getattr(part, "activations_", [getattr(part, "activation_", "")])
         names.update(("activation", name) for name in used)
         names.add(("gram_function", str(getattr(part, "kernel_", ""))))
-        with suppress(TypeError):  # A model may store a part of its own under no name.
+        with suppress(TypeError):  # A model may contain a part that is not registered.
             names.add(("model", registered_name(part)))
     entries = registry().entries
     return sorted((kind, n, entries[kind][n].provider) for kind, n in names if n in entries[kind])

@@ -1,4 +1,4 @@
-"""How close predictions are. An undefined metric is None, where scikit-learn would invent one."""
+"""Scores of predictions. An undefined metric is None, where scikit-learn would give a number."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,7 +14,7 @@ from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.errors import InputError
 
 Metrics = dict[str, float | None]
-"""By the keys of `METRIC_TITLES`, in the order to show them."""
+"""Scores under the keys of `METRIC_TITLES`, in the order in which to show them."""
 
 METRIC_TITLES = {
     "rmse": "RMSE",
@@ -38,13 +38,13 @@ METRIC_TITLES = {
     "brier": "Brier score",
 }
 LEAST_CHANCE = 1e-15
-ROUNDING = 1e-12  # Beside the values, an error this small is the arithmetic's and not the model's.
-LEAST_BIAS = 1e-7  # Of the targets' deviation. Boosting sums its errors in single precision.
+ROUNDING = 1e-12  # An error this small, relative to the values, is rounding.
+LEAST_BIAS = 1e-7  # In the targets' standard deviations. Boosting sums its errors in float32.
 MOST_BINS, BIN_ROWS = 10, 15
 
 
 def matthews_correlation(counts: Any) -> Any:
-    """From a confusion matrix of any size, in the first two axes. One answer for all scores 0."""
+    """From a confusion matrix in the first two axes. A constant prediction scores 0."""
     counts = np.asarray(counts, float)
     total, actual, predicted = counts.sum(axis=(0, 1)), counts.sum(axis=1), counts.sum(axis=0)
     variances = (np.maximum(total**2 - (it**2).sum(axis=0), 0) for it in (actual, predicted))
@@ -81,7 +81,7 @@ class Roc:
 
 @dataclass(frozen=True, eq=False)
 class PrecisionRecall:
-    """One class against the others. `share` of the rows have it, which is a guess's precision."""
+    """One class against the others. `share` is its frequency, and so a random guess's precision."""
 
     recall: Vector
     precision: Vector
@@ -133,7 +133,7 @@ def without_rounding(values: Any, noise: float) -> Any:
 
 
 def over_targets(scores: Sequence[Metrics]) -> Metrics:
-    """Means, but for the summed error, which is a sum."""
+    """Each metric's mean over the targets, except that the summed error is added up."""
     means = mean_metrics(scores)
     return means | {"sae": means["sae"] and len(scores) * means["sae"]}
 
@@ -143,16 +143,16 @@ def mean_metrics(scores: Sequence[Metrics]) -> Metrics:
 
 
 def spread_of(scores: Sequence[Metrics]) -> dict[str, Spread]:
-    """A metric that is undefined once has no mean: leaving that case out would flatter it."""
+    """A metric that is undefined in any case has no mean, as skipping that case would bias it."""
     table = pd.DataFrame(scores, dtype=float)
-    # From the first score, so that equal scores deviate by 0 and not by a rounding error.
+    # Subtract the first score, so that equal scores give exactly 0 and not a rounding error.
     deviations = _defined((table - table.iloc[0]).std(skipna=False))
     means = _defined(table.mean(skipna=False))
     return {name: Spread(means[name], deviations[name]) for name in table}
 
 
 def roc_curves(actual: Indices, probabilities: pd.DataFrame | None) -> dict[str, Roc]:
-    """Here and below, a row's class is given by its place among the classes."""
+    """Here and below, `actual` holds each row's class as an index into the classes."""
     curves = {}
     for label, is_member, chances in _against_the_rest(actual, probabilities):
         false_rate, true_rate, _ = sklearn.metrics.roc_curve(is_member, chances)
@@ -201,7 +201,7 @@ def _against_the_rest(
 
 
 def probability_metrics(actual: Indices, chances: Matrix | None) -> Metrics:
-    """Of two classes, the Brier score is that of either; of more, their sum."""
+    """With two classes, the Brier score is that of one class. With more, it is summed over them."""
     if chances is None:
         return {"log_loss": None, "brier": None}
     truths = actual[:, np.newaxis] == np.arange(chances.shape[1])

@@ -81,7 +81,7 @@ def is_date(cell: str) -> bool:
 
 @lru_cache(maxsize=2**16)
 def days(cell: str) -> dict[Order, datetime.date]:
-    """The date under each order of day and month with which the cell is one."""
+    """The cell's date under each order of day and month that makes it valid."""
     cell = _WEEKDAY.sub("", unicodedata.normalize("NFKC", cell).lower())
     found = {}
     for order, (year, month, day) in _parts(cell).items():
@@ -103,7 +103,7 @@ def is_year_of_date(year: int) -> bool:
 
 
 def proven_orders(found: dict[str, dict[Order, datetime.date]]) -> dict[bool, str]:
-    """Each order of day and month that some cell cannot do without, and that cell."""
+    """Each order of day and month that is the only valid one for some cell, with that cell."""
     return {
         order: cell
         for cell, options in found.items()

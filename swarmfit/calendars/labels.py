@@ -29,9 +29,9 @@ _SPAN = re.compile(r"([12]\d{3})[-/](\d\d)")
 
 
 def read_times(labels: pd.Index, *, is_named: bool = False) -> Times | None:
-    """None for labels that are no times, plain numbers among them. No label may be missing.
+    """Read labels as times, or None if they are not, as with plain numbers. None may be missing.
 
-    `is_named` says that a name such as "timestamp" vouches for numbers with uneven steps.
+    `is_named` means that a column name such as "timestamp" marks even uneven numbers as times.
     """
     if isinstance(labels, pd.DatetimeIndex | pd.PeriodIndex):
         return Times(labels)
@@ -116,7 +116,7 @@ def _read_numbers(numbers: Any, is_named: bool) -> Times | None:
     if dates.are_years(np.floor(numbers)):
         return _packed(numbers, ".") or _decimal_years(numbers)
     if times := dates_in_digits(numbers):
-        # Any amount could be a spreadsheet's date, but hardly each the first of a month.
+        # Any amount could be a spreadsheet date, so all must fall on a month's first or last day.
         stamps = times.values
         is_monthly = stamps.is_month_start.all() or stamps.is_month_end.all()
         if times.spelling or (is_monthly and stamps.is_normalized and stamps.nunique() > 3):

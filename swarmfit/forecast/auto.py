@@ -135,7 +135,7 @@ class AutoForecaster(Forecaster):
         self.backtest_, self.effect_, self.learners_ = trial.backtest, trial.effect, {}
         self.shared_, self.shared_weight_ = None, 0.0
         for name, learner in learners.items():
-            with suppress(InputError):  # A model that does not suit the series is no member.
+            with suppress(InputError):  # A model that does not suit the series is left out.
                 if copies[name].learned_from:
                     self.learners_[name] = learner.learn(past)
         unfit = learners.keys() - self.learners_.keys()
@@ -145,9 +145,9 @@ class AutoForecaster(Forecaster):
         self.member_errors_ = {name: trial.errors[name] for name in members}
 
     def _learners_for(self, past: TimeSeries, origins: Indices) -> dict[str, Forecaster]:
-        """Chosen by the values before the first origin, so that a backtest learns nothing."""
+        """Chosen by the values before the first origin, so that no test value leaks into it."""
         optimizer, learners = self.optimizer, dict[str, Forecaster]()
-        if optimizer is not None:  # Later, a wrong name would pass for a model that does not suit.
+        if optimizer is not None:  # Later, a wrong name would only drop the members that use it.
             as_optimizer(optimizer)
         seed = int(generator(self.random_state).integers(2**32))
         if not (len(origins) and _pays_for_networks(past.until(origins[0]))):
@@ -166,7 +166,7 @@ class AutoForecaster(Forecaster):
 
     def _follow(self, past: TimeSeries) -> None:
         for learner in self.learners_.values():
-            with suppress(InputError):  # `_ahead` passes over a member that was left behind.
+            with suppress(InputError):  # `_ahead` skips a member that could not be updated.
                 learner.follow(past)
 
     def _ahead(self, past: TimeSeries, future: Matrix) -> Vector:
@@ -191,14 +191,14 @@ class AutoForecaster(Forecaster):
     @classmethod
     def _restored(cls, state: dict[str, Any]) -> Self:
         model = super()._restored(state)
-        if "drop_outliers" not in state["parameters"]:  # 0.1.0 passed over them in its rules.
+        if "drop_outliers" not in state["parameters"]:  # 0.1.0's simple members ignored outliers.
             model.past_ = model.past_.treated(skips_outliers=True, adjusts_dates=False)
         return model
 
 
 def _pays_for_networks(past: TimeSeries) -> bool:
-    """Without drivers, a network beats the rules only on a long series, or on one that swings
-    about a level by a law of its own and not by the calendar's.
+    """Without drivers, a network beats the simple members only on a long series, or on one that
+    oscillates about a level for reasons other than the calendar.
     """
     if past.width or len(past) >= FEWEST_FOR_NETWORK:
         return len(past) >= FEWEST_WITH_DRIVERS

@@ -29,7 +29,7 @@ RELEARN_GROWTH, RELEARN_GROWTH_OF_MANY = 1.3, 1.5
 USUAL_GROWTH, GROWTH_WINDOWS = 0.7, 1.0
 FEWEST_ERRORS = 2
 EXTRA_FREEDOM = 1.0
-SURE_TAIL = 5  # Errors beyond a quantile, for it to be read off directly.
+SURE_TAIL = 5  # A quantile is read directly only if this many errors lie beyond it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +125,7 @@ def backtest(
 
 
 def choose_origins(past: TimeSeries, horizon: int) -> Indices:
-    """Within the later half, each a whole number of strides from the end.
+    """Origins within the later half, each a whole number of strides from the end.
 
     They span a year if they can, as some months are harder to forecast than others.
     """
@@ -162,7 +162,7 @@ def windows(values: Vector, origins: Indices, horizon: int) -> Matrix:
 
 
 class Replay:
-    """A copy of a forecaster that lives through a backtest, from one origin to the next."""
+    """A copy of a forecaster that is carried through a backtest, from one origin to the next."""
 
     def __init__(self, forecaster: Forecaster) -> None:
         self.model, self.learned_from = clone(forecaster), 0

@@ -324,7 +324,7 @@ class Forecaster(Model):
                 value = {"record": "TimeSeries", "fields": others | {"skips_outliers": skips}}
             case {"model": name, "state": state}:
                 kind = registry().load("model", name)
-                # A member is tried through its owner, which may pass over one that cannot go on.
+                # A member is checked through its owner, which may skip one that cannot forecast.
                 return (kind._restored if issubclass(kind, Forecaster) else kind.from_state)(state)
             case {"model": name, "settings": settings}:
                 return registry().load("model", name)(**cls._unflatten(settings))
@@ -332,7 +332,7 @@ class Forecaster(Model):
 
 
 def named(past: TimeSeries, positions: Indices) -> str:
-    """The latest of those values, each with its time and what was expected."""
+    """Text that lists the latest of those values, each with its time and its expected value."""
     shown = positions[-MOST_NAMED:]
     expected = past.with_dates(past.outliers.mended[shown], shown)
     names = [

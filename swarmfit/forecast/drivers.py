@@ -1,4 +1,4 @@
-"""What the drivers add to a series, by a regression whose errors may wander.
+"""The drivers' effect on a series, from a regression with autocorrelated errors.
 
 Forecasters take this effect out, forecast the rest, and put the future drivers' effect back. So a
 known driver counts in full, however few of the backtest's forecasts have seen it move.
@@ -18,9 +18,9 @@ FEWEST_VALUES, MOST_VALUES = 6, 20_000
 # ARMA(1,1) errors, from pure noise to a random walk, and then a level that wanders under noise.
 ERRORS = ((0.0, 0.0), (0.5, 0.0), (0.8, 0.0), (1.0, 0.0), (1.0, 0.5), (1.0, 0.8))
 MOST_SHAPED, MOST_TERMS = 12, 30
-# What a term must gain in AICc, beside the price of having been picked among the drivers.
+# What a term must gain in AICc, on top of a charge for being selected from many drivers.
 PRICE, PRICE_OF_SHAPE = 2.0, 12.0
-PRICE_OF_LOG = 6.0  # Chosen by luck, it would make a line exponential beyond its range.
+PRICE_OF_LOG = 6.0  # A log scale chosen by chance would extrapolate a line as an exponential.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class DriverEffect:
 
 
 def _terms(drivers: Matrix, low: Vector, high: Vector) -> Matrix:
-    """Each driver; and of a few drivers also the step before, the square and the logarithm."""
+    """Each driver and, if there are few, also its previous value, its square and its logarithm."""
     spans = np.where(high > low, high - low, 1)
     plain = (drivers - (low + high) / 2) / spans
     if len(low) > MOST_SHAPED:

@@ -170,7 +170,7 @@ class GreyBPForecaster(Forecaster):
 
 
 def _learned(grey: GreyForecaster, past: TimeSeries) -> GreyForecaster:
-    grey.set_params(drop_outliers=False)  # Its owner has judged them.
+    grey.set_params(drop_outliers=False)  # The outliers have already been replaced.
     return grey.learn(
         past if str(grey.kind).lower() in grey_equations.DRIVEN else past.without_drivers()
     )

@@ -36,13 +36,13 @@ ERROR_MEMORY = 100  # Steps of errors that are carried into the forecast.
 
 
 def network_for(inputs: Matrix, optimizer: str | None) -> BPRegressor:
-    """Its size follows from the rows: cross-validating on neighbours in time would flatter it.
+    """The default network, sized by the rows. Cross-validation on neighbours would be optimistic.
 
-    No row is set aside, as a spike in a series may come again.
+    It drops no outliers, as a spike in a series may come again.
     """
     rows, width = inputs.shape
     if rows >= MANY_ROWS:
-        # The absolute error lets a few strange days pass.
+        # With the absolute error, a few unusual days have little influence.
         return BPRegressor(
             48,
             optimizer=optimizer,
@@ -167,7 +167,7 @@ def _order(values: Vector) -> int:
 
 
 def _calendar_parts(past: TimeSeries) -> list[str]:
-    """Only what the series has been through often enough to learn."""
+    """The calendar inputs whose cycles the series has completed often enough to learn them."""
     line, parts = past.timeline, []
     if past.season > 1 and len(past) >= 3 * past.season:
         parts.append("season")
@@ -193,7 +193,7 @@ def _calendar(part: str, past: TimeSeries, season: int, rows: Indices) -> Matrix
 
 
 def _is_year_end(days: Indices) -> Vector:
-    """Other dates must stand out twice to count, but one slow new year foretells the next."""
+    """Flag the year's end. Other dates must stand out twice, but this is learned from one year."""
     return ((days >= YEAR_END[0]) | (days <= YEAR_END[1])).astype(float)
 
 

@@ -42,7 +42,7 @@ def rules_at(past: TimeSeries, effect: DriverEffect | None, future: Matrix) -> M
 def try_members(
     past: TimeSeries, origins: Indices, horizon: int, known: Indices, copies: dict[str, Replay]
 ) -> Trial:
-    """Each origin's forecasts are joined by the errors that were known there."""
+    """Backtest the members. Each origin combines them by the errors that were known by then."""
     names, counts = [*PRIORS, *copies], np.append(origins, len(past))
     forecasts = np.full((len(counts), len(names), horizon), np.nan)
     times = origins[:, np.newaxis] + np.arange(horizon)

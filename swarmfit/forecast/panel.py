@@ -315,7 +315,7 @@ def _named(table: Any, what: str) -> dict[Any, Any]:
 
 
 def _from_first_value(y: Any, X: Any) -> tuple[Any, Any]:
-    """In a table of series, the empty cells before one begins are no gaps."""
+    """Drop the empty cells before a series' first value, as they are not gaps."""
     if not (isinstance(y, pd.Series) and len(y) and y.index.is_monotonic_increasing):
         return y, X
     start = int(y.notna().to_numpy().argmax())
@@ -338,7 +338,7 @@ def _advanced(_: None, tasks: list[Task]) -> list[Forecaster | str]:
 def _spread(
     tasks: Mapping[Hashable, Task], workers: Any
 ) -> tuple[dict[Hashable, Forecaster], dict[Hashable, str]]:
-    """The work starts here, and moves to processes once it looks long enough to pay for them."""
+    """Run the tasks in this process, and move to a pool if the rest looks long enough for one."""
     workers, listed = checked_workers(workers), list(tasks.values())
     results = _advanced(None, listed[:1])  # Not timed, as it may have to load or compile kernels.
     start = time.perf_counter()

@@ -1,4 +1,4 @@
-"""The rules: forecasts that cost microseconds, from every origin of a backtest in one call.
+"""The *rules*: simple forecasts, such as drift and Holt-Winters, from many origins in one call.
 
 The kernels are plain loops, as array expressions would take several times as long to compile.
 """

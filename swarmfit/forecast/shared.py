@@ -28,7 +28,7 @@ NETWORKS, UNITS = 4, 64
 EPOCHS, FEWEST_STEPS, MOST_STEPS = 10, 100, 4000
 RATE, PENALTY = 0.003, 0.02
 CORNER = 0.05  # Beyond this error the loss is the absolute error.
-PRIOR = 1.5  # Beside a weight of 1 for the series' own forecast.
+PRIOR = 1.5  # The network's prior weight. The series' own forecast has a prior weight of 1.
 COMPARED_VALUES = 200
 
 
@@ -178,13 +178,13 @@ def learn_across(
         return None
     ones = np.ones(len(pasts))
     weights = weights_from(np.outer(ones, [1, PRIOR]), errors[:, :2], ones)[:, 1]
-    # Series that move together all tell one history, whose accidents the network takes for laws.
+    # Correlated series repeat one history, and the network may mistake its accidents for patterns.
     weights *= 1 - mean_correlation(pasts, group[0])
     return SharedNetwork.trained(group, inputs, targets, rng, threads), weights
 
 
 def mean_correlation(pasts: Sequence[TimeSeries], season: int) -> float:
-    """Of two series' changes over a season, with their ends set level. It is from 0 to 1."""
+    """The mean correlation, from 0 to 1, between series' seasonal changes, aligned at the end."""
     sums, squares, counts = np.zeros((3, COMPARED_VALUES))
     for past in pasts:
         changes = (past.values[season:] - past.values[:-season])[::-1][:COMPARED_VALUES]

@@ -1,4 +1,4 @@
-"""Weighing forecasts by their errors, and smoothing them into one."""
+"""Weighting forecasts by their errors, and combining them into one."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ TRIM = 0.15
 
 
 def weights_from(priors: Matrix, errors: Matrix, windows: Vector) -> Matrix:
-    """For each row: each member's prior over a power of its mean error.
+    """For each row: each member's prior weight, divided by a power of its mean error.
 
     A few errors are mostly luck, so the power grows with the horizons that they span.
     """

@@ -33,7 +33,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
     _records: ClassVar[tuple[type, ...]] = (History, Result, Scaling)
 
     def _store(self, arguments: dict[str, Any]) -> None:
-        """Keep a constructor's ``locals()`` as they are, which is all that it may do."""
+        """Store a constructor's ``locals()`` unchanged, as scikit-learn's conventions require."""
         self.__dict__.update({name: item for name, item in arguments.items() if item is not self})
 
     def _read_inputs(self, X: Any) -> Matrix:
@@ -43,7 +43,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         return validate_data(self, X, dtype=np.float64, reset=False)
 
     def _sound_rows(self, X: Any) -> Matrix | None:
-        """Floats shaped like the training rows skip checks that outlast a prediction."""
+        """`X` if it is plainly valid, else None. scikit-learn's checks cost more than `predict`."""
         if (names := vars(self).get("feature_names_in_")) is not None:
             is_frame = type(X).__name__ == "DataFrame" and hasattr(X, "iloc")
             X = X.to_numpy() if is_frame and X.columns.tolist() == names.tolist() else None
@@ -85,7 +85,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         parameters = self.get_params(deep=False)
         if not isinstance(parameters.get("random_state", 0), Integral):
-            parameters["random_state"] = None  # A generator has moved on since it was used.
+            parameters["random_state"] = None  # A generator's state has changed since the fit.
         learned = {name: value for name, value in vars(self).items() if name.endswith("_")}
         return {"parameters": parameters, "learned": self._flatten(learned)}
 
@@ -108,10 +108,10 @@ class Model(BaseEstimator):  # type: ignore[misc]
         return model
 
     def _check_learned(self) -> None:
-        """Raise if the learned attributes do not fit together, while a file can get the blame."""
+        """Raise if the learned attributes are inconsistent, so that `load` reports a bad file."""
 
     def _check_columns(self, outputs: int) -> None:
-        """What is known of the inputs and the targets. `outputs` counts classes, if it has any."""
+        """Check the scalings, names and classes. For a classifier, `outputs` counts its classes."""
         inputs = self.n_features_in_
         self.input_scaling_.check("input_scaling_", inputs)
         if hasattr(self, "feature_names_in_") and self.feature_names_in_.shape != (inputs,):
@@ -154,7 +154,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
 
 class Learner(Model):
-    """A model of a table's rows, which sets aside those that hold a slip."""
+    """A model of a table's rows, which leaves out the rows with gross outliers."""
 
     def _kept_rows(
         self, X: Matrix, y: Matrix, counted: NDArray[np.bool_], groups: Any
@@ -179,7 +179,7 @@ class Learner(Model):
 
 
 def population(optimizer: Any, pop_size: Any) -> dict[str, Any]:
-    """The options that set an optimizer's population, if it has one that its name leaves open."""
+    """``pop_size`` as an option, if the optimizer has that option and its name does not fix it."""
     found = as_optimizer(optimizer)
     unset = {each.name for each in fields(found.options)} - dict(found.presets).keys()
     return {"pop_size": pop_size} if "pop_size" in unset and pop_size is not None else {}

@@ -4,7 +4,7 @@ This is normalised conformal prediction (Lei et al. 2018) on cross-validated err
 says how large a row's error should be, and a quantile of ``error / width`` sets the level. The
 width model is cross-fitted, so no row is scored by a width that was fitted to its own error.
 
-Held-out rows say nothing of inputs beyond the table. What is added there is a rule of thumb.
+Held-out rows cannot test inputs outside the training range. The widening there is a rule of thumb.
 """
 
 import warnings
@@ -44,7 +44,8 @@ PENALTIES = np.array([1e4, 1000, 300, 100, 30, 10])
 # The logarithm of an error near zero is mere noise, so a share of the mean error is added first.
 # That flattens the widths, and a power restores them.
 SOFTENING, POWER = 0.2, 1.2
-EVEN_ROWS, MOST_TILT = 100, 0.8  # The two sides lean towards one length as on so many rows.
+# The two sides are drawn towards equal lengths, by a prior that is worth this many rows.
+EVEN_ROWS, MOST_TILT = 100, 0.8
 
 
 class IntervalWarning(UserWarning):
@@ -78,7 +79,7 @@ class CalibrationRows(NamedTuple):
         return type(self)(*parts)
 
     def units(self) -> Indices:
-        """A number for each row, in a random order. A group has one, and so have copies."""
+        """A random number for each row. The rows of a group share one, and so do duplicates."""
         units = inner_groups(self.X, self.targets, self.groups)
         units = np.arange(len(self.X)) if units is None else units
         return np.random.default_rng(0).permutation(units.max() + 1)[units]
@@ -118,7 +119,7 @@ def leverages(units: Matrix, root: Matrix) -> Vector:
 
 
 def excess(X: Matrix, ends: Matrix) -> Vector:
-    """How far each scaled row is outside the inputs' ranges: a root mean square, tamed."""
+    """How far each scaled row is outside the inputs' ranges: the root mean square, after asinh."""
     return np.sqrt(np.square(np.arcsinh(X - X.clip(*ends))).mean(axis=1))
 
 
@@ -139,7 +140,7 @@ class Support:
     layer, root
         The units' weights, with the biases as the last row, and their `inverse_root`.
     usual_leverage, usual_excess
-        What nearly all held-out rows stay below, and the scores therefore allow for.
+        The values that nearly all held-out rows stay below. The calibration covers up to these.
     """
 
     scaling: Scaling
@@ -151,7 +152,7 @@ class Support:
 
     @classmethod
     def learn(cls, X: Matrix, weights: Vector, folds: Indices) -> tuple[Self, Vector]:
-        """Also each row's leverage as a new row, among the other folds."""
+        """The support, and each row's leverage when its fold is held out."""
         scaling = Scaling.standard(X)
         X, count = scaling.apply(X), min(MOST_UNITS, max(2, len(X) // ROWS_PER_UNIT))
         layer = np.random.default_rng(0).normal(size=(X.shape[1] + 1, count))
@@ -166,7 +167,7 @@ class Support:
         return support, leverage.clip(max=support.usual_leverage)
 
     def place(self, X: Matrix) -> tuple[Matrix, Vector, Vector]:
-        """Scaled inputs and their leverage, both held to the usual, and the distance beyond that.
+        """Scaled inputs and their leverage, clipped to the usual range, and the distance beyond it.
 
         The distance is about how many standard deviations the target may have moved meanwhile.
         """
@@ -261,7 +262,7 @@ def prediction_terms(predicted: Vector, knots: Vector, spread: float) -> Matrix:
 
 
 def observation_count(errors: Vector, weights: Vector, units: Indices) -> float:
-    """Kish's number of rows, and fewer where the rows of a group err alike."""
+    """Kish's effective sample size, reduced where the rows of a group have similar errors."""
     column, rows = errors[:, np.newaxis], weights.sum() ** 2 / (weights @ weights)
     return max(float(rows) / design_effect(column, column, units), 1.0)
 
@@ -385,7 +386,7 @@ class Intervals:
         noise *= np.sqrt(1 + leverage)[:, np.newaxis]
         drift = np.outer(distance, [target.spread for target in self.targets])
         if (is_far := distance > 0).any():
-            # A trend that the model continues past the last rows may as well end there.
+            # A trend that the model extrapolates may in truth end at the last training rows.
             trend = predicted[is_far] - predict(self.support.scaling.undo(within[is_far]))
             drift[is_far] = np.hypot(drift[is_far], TREND_SHARE * trend)
         return np.hypot(noise, ndtri((1 + share) / 2) * drift)

@@ -1,6 +1,6 @@
-"""Slips, such as 1e6 typed among values near 1, as against the ends of honest long tails.
+"""Telling gross outliers, such as 1e6 typed among values near 1, from real long tails.
 
-A slip lies beyond a gap that its column's own tail cannot account for. It needs only NumPy.
+An outlier lies beyond a gap that its column's own tail cannot explain. This needs only NumPy.
 """
 
 from __future__ import annotations
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from swarmfit.compiled.arrays import Matrix, Vector
 
 LEAST_CELLS = 8  # Fewer do not show what is usual.
-# A slip is so many times as far out as the next value: more than the first, whatever the tail,
-# and the second is always enough.
+# How many times as far from the median an outlier is as the next value. The first ratio is always
+# needed, and the second is always enough, whatever the tail.
 LEAST_GAP, SURE_GAP = 4.0, 1000.0
 FALSE_ALARMS = 0.01  # The chance of such a gap in a power-law tail. Lighter tails have far less.
 TAIL_SHARE = 0.2
@@ -25,7 +25,7 @@ FEW_ROWS, FEW_SHARE = 3, 0.03
 
 
 def wild_cells(values: Matrix) -> NDArray[np.bool_]:
-    """Which cells of a table are slips, judged by their columns alone. NaN is never one.
+    """Which cells of a table are outliers, judged by their columns alone. NaN is never one.
 
     >>> column = np.r_[np.linspace(0, 2, 30), 1e6]
     >>> np.argwhere(wild_cells(column[:, np.newaxis])).tolist()
@@ -49,12 +49,12 @@ def wild_cells(values: Matrix) -> NDArray[np.bool_]:
 
 
 def most_slips(cells: NDArray[np.int64]) -> NDArray[np.int64]:
-    """More far values than these are a part of the data."""
+    """The most outliers in a column. If more values are extreme, they are taken to be real."""
     return np.minimum(np.maximum(3, np.sqrt(cells) / 2), cells / LEAST_CELLS).astype(np.int64)
 
 
 def honest_reach(distances: Vector, most: int) -> float:
-    """The largest of some distances from the median that is no slip.
+    """The largest of these distances from the median that is not an outlier's.
 
     In a power-law tail the gaps between the logarithms are exponential, with a mean that Hill's
     estimator gives. So a gap's ratio to that estimate has an F distribution.
@@ -87,7 +87,7 @@ def ordinary_rows(errors: Vector) -> NDArray[np.bool_]:
 
 
 def wild_rows(X: Matrix, y: Matrix | None = None) -> NDArray[np.bool_]:
-    """Rows with a wild cell, except those whose target is far because their inputs call for it.
+    """Rows with an outlier, except those whose extreme target is explained by their inputs.
 
     `y` has a column for each numeric target. All the values are finite.
     """
@@ -108,7 +108,7 @@ def wild_rows(X: Matrix, y: Matrix | None = None) -> NDArray[np.bool_]:
 
 
 def extrapolations(X: Matrix, y: Matrix, wild: NDArray[np.bool_]) -> list[Matrix]:
-    """The wild rows' targets by a plane, a power law, a growth law, and the nearest other row."""
+    """Predict the `wild` rows by linear, power-law and exponential fits, and by the nearest row."""
 
     def plane(inputs: Matrix, targets: Matrix) -> Matrix:
         usual = inputs[~wild]

@@ -15,19 +15,19 @@ from swarmfit.models.scaling import Scaling
 from swarmfit.networks.training.samples import distinct_rows
 
 LEAST_VALIDATED_ROWS = 12
-# Where a row can expect so many equals by chance, as in a table of a few categories, equal rows
-# are separate observations and no copies.
+# If a row is expected to have this many equal rows by chance, as in a table of a few categories,
+# then equal rows count as separate observations and not as duplicates.
 CROWDED = 0.1
 
 
 def outlier_rows(X: Matrix, y: Matrix, counted: NDArray[np.bool_], has_classes: bool) -> Indices:
-    """Which of the `counted` rows hold a slip. Neither their order nor their copies have a say."""
+    """Which of the `counted` rows have an outlier. Their order and duplicates make no change."""
     rows = np.flatnonzero(counted)
     X, y = (X, y) if counted.all() else (X[rows], y[rows])
     first, kind = distinct_rows(X, y)
     X, y = X[first], y[first]
     wild = wild_rows(X, None if has_classes else y)
-    if has_classes:  # Far values that most of a class has are what marks it.
+    if has_classes:  # Extreme values that most rows of a class have are a feature of that class.
         codes = y[:, 0].astype(int)
         wild &= (2 * np.bincount(codes, wild) <= np.maximum(np.bincount(codes), 2))[codes]
     return rows[wild[kind]]
@@ -60,7 +60,7 @@ def group_codes(groups: Any, rows: int) -> Indices:
 
 
 def inner_groups(X: Matrix, y: Matrix, groups: Indices | None) -> Indices | None:
-    """A number for each row, shared by rows that no split may part. None if any split will do."""
+    """A number for each row, shared by rows that must stay together. None if no rows must."""
     first, kind = distinct_rows(X, y)
     copies = np.arange(len(X))
     if len(first) < len(X):
@@ -78,9 +78,9 @@ def inner_groups(X: Matrix, y: Matrix, groups: Indices | None) -> Indices | None
 
 
 def joined_groups(groups: Indices, originals: Indices) -> Indices:
-    """Groups are one if half the rows of either are copies from the other.
+    """Merge two groups if at least half the rows of either are duplicates of the other's rows.
 
-    To join them for a row that they share by chance would soon leave one group.
+    Merging them for any one shared row, which may be chance, would soon leave a single group.
     """
     sizes = np.bincount(groups)
     shared = coo_array((np.ones(len(groups)), (groups, groups[originals])), (len(sizes),) * 2)
@@ -93,7 +93,7 @@ def joined_groups(groups: Indices, originals: Indices) -> Indices:
 
 
 def design_effect(X: Matrix, y: Matrix, groups: Indices) -> float:
-    """How many rows say as much as one independent row would: Moulton's factor."""
+    """How many rows hold as much information as one independent row (Moulton's factor)."""
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     size = len(groups) / len(sizes)
 
@@ -107,9 +107,9 @@ def design_effect(X: Matrix, y: Matrix, groups: Indices) -> float:
 
 
 def is_truth_table(X: Matrix, y: Matrix) -> bool:
-    """Whether the rows define a function of a few switches, and are no sample of anything.
+    """Whether the rows define a function of a few discrete inputs, as XOR's do.
 
-    No row of such a table follows from the others, so it is to be learned as it stands.
+    No row of such a table can be predicted from the others, so it must be fitted exactly.
     """
     if len(np.unique(X[:, 0])) > 3:  # Settles it for most tables, at little cost.
         return False

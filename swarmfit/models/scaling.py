@@ -51,7 +51,7 @@ class Scaling:
         return cls(rough.undo(mean), spread)
 
     def check(self, name: str, columns: int) -> None:
-        """One of another shape would broadcast, and so change the shape of a table."""
+        """Check the shapes, as a wrong one would broadcast and change the shape of a table."""
         check_numbers(name, self.centre, (columns,))
         check_numbers(name, self.spread, (columns,))
 
@@ -89,7 +89,7 @@ def row_axes(table: Floats) -> Floats:
 
 
 def target_scaling(samples: TrainingSet, output_activation: str) -> Scaling:
-    """Targets that the output function can reach keep its bounds."""
+    """The targets' scaling. Targets within the output function's range are left unscaled."""
     y, standard = samples.y, Scaling.standard(samples.y, samples.weights)
     if output_activation == "relu":
         return Scaling(np.minimum(y.min(axis=0), 0), np.minimum(standard.spread, abs(y).max() or 1))
@@ -110,7 +110,7 @@ def target_scaling(samples: TrainingSet, output_activation: str) -> Scaling:
     return Scaling(centre, np.where(spread > 1e-6 * standard.spread, spread, standard.spread))
 
 
-# Drawing in the long tails of standardised columns.
+# Compressing the long tails of standardised columns.
 #
 # No one kernel width suits both a crowded bulk and a few far rows, and beyond the last of those
 # rows a wide kernel's predictions run away.

@@ -1,4 +1,4 @@
-"""What a regressor does for amounts: a log scale for a skewed one, and no prediction below zero."""
+"""What regressors share: a log scale for skewed targets, a floor at zero, and intervals."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -29,12 +29,12 @@ from swarmfit.models.scaling import Scaling
 
 TRANSFORMS = {name: name for name in ("auto", "log", "none")}
 LEAST_ROWS = 20  # Fewer say little of a target's sign or of its skew.
-STRAIGHT = 1e4  # Over so many of its ranges, a target's logarithm is as good as a line.
-REACH = 1.5  # In ranges of the target. An exponential must not run away beyond the rows.
-CEILINGS = np.linspace(1, 0.5, 11)  # As shares of the highest.
+STRAIGHT = 1e4  # A width of this many target ranges makes the logarithm practically linear.
+REACH = 1.5  # The cap on predictions, in target ranges, so that the exponential cannot run away.
+CEILINGS = np.linspace(1, 0.5, 11)  # The caps to try, as fractions of the highest.
 LITTLE_NOISE = 0.01  # As a share of the variance.
-MOST = 2 / 3  # A quantile of the absolute errors.
-NEARER, FAR_NEARER = 1.5, 3.0  # Ratios between two of them.
+MOST = 2 / 3  # The quantile of the absolute errors by which two models are compared.
+NEARER, FAR_NEARER = 1.5, 3.0  # Ratios between two models' quantiles.
 
 
 class LogRule(NamedTuple):
@@ -42,8 +42,8 @@ class LogRule(NamedTuple):
 
     least_skew: float
     most_error: float  # The product of the ratios of the RMSE and of the MAE.
-    width: float  # In medians. A logarithm of the smallest values too costs the large ones dear.
-    keeps_top: bool  # A ceiling among the targets would flatten the best of them into one value.
+    width: float  # In medians. Taking logs of the smallest values too harms the large ones' fit.
+    keeps_top: bool  # Never cap below the largest target, which would make the top values equal.
 
 
 CLEARLY_BETTER = LogRule(2.0, 0.8, 4.0, False)  # An exponential distribution has this skewness.
@@ -113,9 +113,10 @@ def skewness(y: Matrix, weights: Vector) -> Vector:
 
 
 def is_nearer(truth: Matrix, predicted: Matrix, other: Matrix, factor: float) -> bool:
-    """Whether most rows are predicted `factor` times better than by `other`, as by an exact law.
+    """Whether `predicted` is `factor` times closer than `other` on most rows.
 
-    Its mean error may yet be the larger: held-out rows in a long tail lie beyond all the rest.
+    That is the sign of a nearly exact fit. Its mean error may still be the larger one, because
+    held-out rows in a long tail lie beyond all the training rows.
     """
     ours, theirs = (np.quantile(abs(each - truth), MOST, axis=0) for each in (predicted, other))
     return bool(np.all(factor * ours < theirs))
@@ -124,7 +125,7 @@ def is_nearer(truth: Matrix, predicted: Matrix, other: Matrix, factor: float) ->
 def validated_log_scale(
     y: Matrix, weights: Vector, validate: Callable[[Matrix], HeldOut], rule: LogRule
 ) -> LogScale | None:
-    """For skewed targets, if that lowers the errors in their own units."""
+    """A log scale for skewed targets, or None unless it lowers the errors in their own units."""
     has_sizes = np.array([len(np.unique(column)) > 2 for column in y.T])
     is_skewed = has_sizes & (abs(skewness(y, weights)) > rule.least_skew)
     if not is_skewed.any():
@@ -135,7 +136,7 @@ def validated_log_scale(
     def errors(predicted: Matrix, power: int = 2) -> Vector:
         return shares * (abs((predicted - truth) / units.spread) ** power).sum(axis=1)
 
-    # A nearly exact fit would lose its large values, for digits in the small ones.
+    # If the fit is nearly exact, logs would trade accuracy in large values for digits in small.
     ordinary = ordinary_rows(errors(plain))
     mean = np.average(truth[ordinary], axis=0, weights=shares[ordinary])
     if errors(plain)[ordinary].sum() < LITTLE_NOISE * errors(mean)[ordinary].sum():
@@ -148,10 +149,10 @@ def validated_log_scale(
     scales = [replace(scale, ceiling=ceiling).matched(*logs) for ceiling in ceilings]
     scale = min(scales, key=lambda each: errors(each.undo(logs.predicted)).sum())
     logged = scale.undo(logs.predicted)
-    # A logarithm favours the many small values. If even they lose by it, the fit is of a law.
+    # Logs favour the many small values. If even those get worse, the plain fit is nearly exact.
     if is_nearer(truth, plain, logged, NEARER):
         return None
-    # The squared error is what counts, but a few rows decide it, so the absolute error votes too.
+    # The squared error matters most, but a few rows decide it, so the absolute error counts too.
     ratios = [
         (errors(logged, power).sum() / errors(plain, power).sum()) ** (1 / power)
         for power in (1, 2)
@@ -175,11 +176,11 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         validate: Callable[[Matrix], HeldOut] | None,
         rule: LogRule = CLEARLY_BETTER,
     ) -> Matrix:
-        """The values to fit. "auto" leaves alone a model whose form is stated, and not `is_free`.
+        """The targets to fit. "auto" acts only if `is_free`: the user has not fixed the model.
 
         ``validate(targets)`` tries a model on `targets`; without it no log scale is tried.
         """
-        self.__dict__.pop("_calibration", None)  # An earlier fit's, which a copy would learn from.
+        self.__dict__.pop("_calibration", None)  # Or a copy would calibrate on an earlier fit.
         stated = "none" if self.target_transform is None else self.target_transform
         asked = choose("target_transform", stated, TRANSFORMS)
         is_open = asked == "auto" and is_free and len(y) >= LEAST_ROWS
@@ -269,7 +270,7 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         return self.log_scale_.corrected(outputs, self.never_negative_)
 
     def _calibrate_later(self, rows: CalibrationRows) -> None:
-        """End a fit with this. The models of folds and of searches never need intervals."""
+        """Store the rows for `intervals_`. It is lazy, as models in a search never need it."""
         self.__dict__.pop("intervals_", None)
         self._calibration = rows, self.get_params(deep=False)
 
@@ -325,7 +326,7 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
 
 
 def without_intervals(model: Any) -> Any:
-    """A fitted model that is only a part of another, and so need not calibrate when it is saved."""
+    """Turn off the intervals of a model inside another, so that saving does not calibrate them."""
     if isinstance(model, Regressor):
         model.intervals_ = None
         model.__dict__.pop("_calibration", None)

@@ -6,7 +6,7 @@ from swarmfit.compiled.policy import kernel
 from swarmfit.compiled.vectors import Lanes, if_less
 from swarmfit.compiled.vmath import tanh_limit, weighted_tanh
 
-TANH, LOGISTIC, RELU, LINEAR, OWN = range(5)  # To these kernels, a plugin's own is linear.
+TANH, LOGISTIC, RELU, LINEAR, OWN = range(5)  # These kernels treat OWN, a plugin's, as linear.
 
 
 @kernel(inline=True)
@@ -29,7 +29,7 @@ def activate(kind: int, x: Lanes) -> Lanes:
 
 @kernel(inline=True)
 def times_slope(kind: int, activation: Lanes, factor: Lanes) -> Lanes:
-    """`factor` times the slope, which each of these functions gives away by its value."""
+    """`factor` times the slope, which for these functions follows from the activation's value."""
     if kind == TANH:
         return factor * (1.0 - activation * activation)
     if kind == LOGISTIC:

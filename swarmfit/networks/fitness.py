@@ -28,10 +28,10 @@ from swarmfit.registry import registry
 
 PRECISIONS = {name: np.dtype(name) for name in ("float64", "float32")}
 
-RIDGE = 1e-4  # Beside mean products. It hides float32's rounding and bounds the output weights.
+RIDGE = 1e-4  # Added to mean products. It hides float32's rounding and bounds the output weights.
 VECTORS = 16
 
-LOGIT = 2.0  # What least squares aims a class's output at, for its own rows.
+LOGIT = 2.0  # Least squares fits a class's output to this in its rows, and to minus this elsewhere.
 
 
 def as_table(name: str, given: Any, precision: np.dtype[Any]) -> Matrix:
@@ -210,7 +210,7 @@ class NetworkFitness(KernelProblem):
 
     @cached_property
     def _lone(self) -> Routine | None:
-        """One vector's loss, unless that pays for threads or a subclass may have changed it."""
+        """A fast path for one vector. None if threads would be faster, or in a subclass."""
         if type(self) is not NetworkFitness or not (evaluate := self.routine(1)):
             return None
         losses = Losses(evaluate=evaluate, dim=self.dim)
@@ -307,7 +307,7 @@ class NetworkFitness(KernelProblem):
             found = self._gradient
             plan = Gradients(run_parts=found.serial, parts=found.parts, dim=self.dim)
             return Bound(gradients_of, plan)
-        if not (evaluate := self.routine(0)):  # An empty batch is never one for threads.
+        if not (evaluate := self.routine(0)):  # A batch size of 0 asks for the serial routine.
             raise InputError(
                 f"Numba code cannot call the back end {self._backend_name!r}. Use backend='cpu'."
             )

@@ -1,4 +1,4 @@
-"""What an activation and a loss are to the registry, and the built-in ones by name."""
+"""The types under which activations and losses are registered, and the built-in ones."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field

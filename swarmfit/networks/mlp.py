@@ -125,7 +125,7 @@ def lone_sum(weights: Floats, sums: Floats, target: Floats) -> None:
 
 @kernel(inline=True)
 def own_slopes(layers: Layers, layer: int, work: Floats, like: Floats) -> Floats:
-    """Where a plugin's activation leaves its slopes, which its values need not give away."""
+    """Where a plugin's activation stores its slopes, as they may not follow from its values."""
     first = layers.starts[-1] + layers.starts[layer]
     return block(work, len(like), first, layers.sizes[layer + 1])
 

@@ -1,8 +1,8 @@
-"""Filling gaps, and finding the values that a slip or an unbooked period left out of line.
+"""Filling gaps, and finding outliers such as typing errors and periods with incomplete records.
 
-A series is judged by its jumps: its steps, less what the trend, the season and the drivers explain.
-An outlier is a jump far beyond the others that the next jump or two take back. At the end of the
-series nothing has taken it back yet, so it may as well be the start of a new level.
+A *jump* is the change between two values, minus what the trend, the season and the drivers explain.
+An outlier is an unusually large jump that the next jump or two reverse. At the end of the series
+nothing can have reversed it yet, so it may instead be the start of a new level.
 """
 
 import math
@@ -21,7 +21,7 @@ USUAL_SHARE, LEAST_USUAL = 0.8, 0.01  # The usual jump: a quantile, and at least
 NEARBY = 12  # Steps either side, whose jumps may be larger than the series' usual ones.
 LONGEST_RUN = 2
 SEASONS_COMPARED = 5
-# As shares of the expected value: a period booked in part, or twice, and a misplaced digit.
+# Relative to the expected value: a partly recorded period, a doubled one, and a misplaced digit.
 PART, DOUBLE, WILD = 0.7, 1.8, 5.0
 ROWS_A_DRIVER, MOST_ROWS = 5, 2000
 
@@ -30,7 +30,7 @@ ROWS_A_DRIVER, MOST_ROWS = 5, 2000
 class Outliers:
     """`mended` has the expected value at each gap and outlier.
 
-    The last `doubtful` values may be slips or a new level. Unless `is_skipped` marks them they
+    The last `doubtful` values may be outliers or a new level. Unless `is_skipped` marks them they
     count as a new level, though `mended` replaces them too.
     """
 
@@ -40,7 +40,7 @@ class Outliers:
 
 
 def filled(values: Vector, season: int) -> Vector:
-    """A single gap lies between its neighbours, a longer one between the neighbouring seasons."""
+    """Interpolate a single gap between its neighbours, and a longer one between nearby seasons."""
     is_gap = np.isnan(values)
     if not is_gap.any() or is_gap.all():
         return np.nan_to_num(values)
@@ -59,7 +59,7 @@ def find_outliers(
 ) -> Outliers:
     """`values` has NaN for gaps. They are the `observed` ones without the dates' effects.
 
-    Up to `zeros_unbooked` zeros at the end count as periods that are not booked yet.
+    Up to `zeros_unbooked` zeros at the end count as periods that are not recorded yet.
     """
     known = np.flatnonzero(~np.isnan(values))
     result, is_skipped = filled(values, season), np.zeros(len(values), bool)
@@ -138,7 +138,7 @@ class _Scale:
 
 
 def _floor(seen: Vector) -> float:
-    """What stands for zero in logarithms: far off, unless the series comes within a step of it."""
+    """The value that replaces zero in logarithms. It is tiny, unless the series comes near zero."""
     smallest = float(seen[seen > 0].min())
     return smallest / (100 if smallest > np.median(np.abs(np.diff(seen))) else 2)
 
@@ -150,8 +150,10 @@ def _size(scales: list[_Scale], before: int, after: int) -> float:
 
 @kernel(allocates=False)
 def _joined(plain: float, ratio: float) -> float:
-    """Noise near zero is large as a ratio, and noise at a peak as a difference. So both scales
-    must agree, short of a ratio that no noise would give.
+    """Combine a jump's sizes as a difference and as a ratio.
+
+    Noise near zero is large as a ratio, and noise at a peak is large as a difference. So a jump
+    must be large on both scales, unless its ratio is too large for any noise.
     """
     return max(min(math.sqrt(plain * ratio), 2.2 * min(plain, ratio)), ratio / 2.5)
 
@@ -179,7 +181,7 @@ def _runs(scales: list[_Scale], seen: Vector, reach: int) -> tuple[list[tuple[in
         is_at_end = count - start <= LONGEST_RUN or reach >= zeros == count - start
         if span:
             settled = span[1]
-            # Two slips in a row are rare, and take more proof.
+            # Two outliers in a row are rare, so they need stronger evidence.
             length, is_clear = span[1] - span[0], size > CLEAR
             if np.count_nonzero(seen[slice(*span)]) <= 1 or (length <= LONGEST_RUN and is_clear):
                 runs.append(span)
@@ -207,7 +209,7 @@ def _measure_jumps(level: Vector, seen: Vector, is_log: bool, jumps: Vector) -> 
 
 @kernel(allocates=False)
 def _usual(jumps: Vector, left_out: int) -> float:
-    """A high quantile, but without so many of the largest, unless that leaves under half."""
+    """A high quantile, below the `left_out` largest jumps if possible, but at least the median."""
     count = len(jumps)
     rank = min(int(USUAL_SHARE * count), max(count - 1 - left_out, count // 2))
     return ranked(jumps, rank if count >= FEWEST_VALUES - 1 else count - 1) if count else 0.0

@@ -29,8 +29,8 @@ RARE_COUNT, RARE_SHARE = 3, 0.01
 class TimeSeries:
     """`observed` and `observed_drivers` have NaN for gaps.
 
-    Gaps are filled, and seasons, outliers and the dates' effects found, only on use: a past that
-    was cut short owes nothing to the values after the cut.
+    Gaps are filled, and seasons, outliers and the dates' effects are found, only when first used.
+    So a series that was cut short at an origin uses nothing from the values after the cut.
     """
 
     observed: Vector
@@ -85,7 +85,8 @@ class TimeSeries:
             return self.timeline.cycles
         if (found := find_season(filled(self.observed, 1))) or not self.skips_outliers:
             return found
-        return find_season(self._outliers_in(self.observed, 1).mended)  # One slip can hide it.
+        # One outlier can hide the season.
+        return find_season(self._outliers_in(self.observed, 1).mended)
 
     @property
     def season(self) -> int:
@@ -114,8 +115,8 @@ class TimeSeries:
         return self._outliers_in(self._adjusted, self.main_season)
 
     def plain_until(self, counts: Indices) -> NDArray[np.bool_]:
-        """For each count: whether the past until then surely needs no mending, and has no effects
-        to take out. It spares a backtest from treating those pasts one by one.
+        """For each count: whether that many first values surely have no gap, outlier or effect to
+        remove. A backtest can then forecast from all those origins in one call.
         """
         is_plain = np.zeros(len(counts), bool)
         if self.width or self._may_have_dates or not len(counts):
@@ -142,13 +143,13 @@ class TimeSeries:
 
     @cached_property
     def values(self) -> Vector:
-        """What there is to learn from: no gaps, no slips, and no effects of the dates."""
+        """The values to learn from: gaps filled, outliers replaced and date effects removed."""
         found = self.outliers
         return np.where(found.is_skipped | np.isnan(self._adjusted), found.mended, self._adjusted)
 
     @property
     def scored(self) -> Vector:
-        """What forecasts are set against. Outliers that come often will come again, and count."""
+        """The values that forecasts are scored on. Outliers are included if they are frequent."""
         if not (is_skipped := self.outliers.is_skipped).any():
             return self.observed
         runs = np.count_nonzero(np.diff(is_skipped.astype(int), prepend=0) > 0)

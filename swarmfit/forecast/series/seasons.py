@@ -23,7 +23,7 @@ USUAL_SHARE = 0.8
 CLOSED = 0.05  # With a smaller factor, a day's value says nothing of the series' level.
 FAR_OFFSET = 1000.0  # So far from zero, in ranges of the series, factors act as sums.
 
-# Each calendar gives the dates' turn (a year or a month) and their place in it.
+# A calendar gives each date's *turn* (its year or its month) and its place within that turn.
 Calendar = Callable[[pd.DatetimeIndex], tuple[pd.Index, pd.Index]]
 
 
@@ -137,7 +137,7 @@ def _weekday_of_month(days: pd.DatetimeIndex) -> tuple[pd.Index, pd.Index]:
 
 @dataclass(frozen=True)
 class Band:
-    """Finds what lasts over half of `smoothing` days, and under half of `window`."""
+    """Finds effects that last more than half of `smoothing` days and less than half of `window`."""
 
     calendar: Calendar
     places: int
@@ -204,7 +204,7 @@ def find_date_effects(
 
 
 def _recurring(changes: Vector, turns: Indices, places: Indices, band: Band) -> Vector:
-    """The change that the turns agree on, over each stretch of places where it gets far."""
+    """The median change over the years or months, in each stretch of days where it gets large."""
     table = np.full((band.places, turns[-1] - turns[0] + 1), np.nan)
     table[places, turns - turns[0]] = changes
     effects = np.array([middle(row, 0.0, band.fewest_turns) for row in table.copy()])

@@ -48,17 +48,18 @@ CLASS_FORMS = {
     "random": Form(units=128, steps=1000, rate=0.01, fan_in=3),
 }
 CORNER = 2.0  # In root mean squares of the held-out errors.
-SMOOTH_SIZE = 3.0  # In the additive part, straight units and clips are cheaper than steps.
+SMOOTH_SIZE = 3.0  # The additive part penalises linear units and clips less than steps.
 
 # The costs, in log likelihood, of unequal shares, and of logits that are stretched.
 UNEVENNESS, STRETCH = 8.0, 5.0
 LEAST_SHARE, MOST_SHARE = 0.05, 2.0
-CLEAR_LEAD = 0.75  # The plain part then stands alone: it is validated with only some of its epochs.
+# Above this share the plain part is used alone. Validation understates it, by using fewer epochs.
+CLEAR_LEAD = 0.75
 PRUNING = {"mse": 0.001, "cross_entropy": 0.005}  # The outputs' mean square change, over the loss.
 
 
 def can_blend(model: Any, samples: TrainingSet, output: str) -> bool:
-    """Only where the settings leave the network's form and its training open."""
+    """Whether to blend: the table must suit it, and the user must not have fixed the network."""
     usual = {"mse": "tanh", "cross_entropy": "relu"}.get(samples.loss)
     if not all(map(is_auto, (model.hidden, model.trainer, model.penalty, model.epochs))):
         return False
@@ -145,7 +146,7 @@ def number_networks(folds: Folds, rng: np.random.Generator) -> dict[str, Part]:
     dense, held = folds.networks(DENSE, rng), folds.held_out
     error = np.sqrt(mean_loss(held, dense.out_of_fold))
     layers, out_of_fold = folds.networks(SPARSE._replace(corner=CORNER * error), rng)
-    # A robust loss leans towards the median, and a prediction is to be the mean.
+    # A robust loss is biased towards the median, but predictions should estimate the mean.
     shift = np.average(held.y - out_of_fold, axis=0, weights=held.weights)
     assert isinstance(layers, Layers)
     layers.direct[-1] += shift
@@ -153,7 +154,7 @@ def number_networks(folds: Folds, rng: np.random.Generator) -> dict[str, Part]:
 
 
 def quick_blend(model: Any, samples: TrainingSet) -> HeldOut:
-    """A quick look at what a blend makes of the targets."""
+    """A quick cross-validation of a smaller blend, to compare scales of the targets."""
     samples = samples.first(MOST_ROWS)
     plain, folds = cross_validated(model, samples), Folds(samples, Embedding.learn(samples))
     parts = folds.networks(QUICK, np.random.default_rng(0)), *regressions(folds, samples).values()
@@ -214,7 +215,7 @@ def as_network(
 def fit_blend(model: Any, samples: TrainingSet, rng: np.random.Generator) -> Fitted:
     outputs, has_classes = samples.y.shape[1], samples.loss != "mse"
     embedding, rows = Embedding.learn(samples), samples
-    if has_classes:  # The plain part is of ReLUs, which no clip would stop on raw inputs.
+    if has_classes:  # The plain part's ReLUs are unbounded, so it gets clipped inputs.
         clips = embedding.take(embedding.clips).apply(samples.X)
         scaling = Scaling.standard(clips, samples.weights)
         rows = replace(samples, X=scaling.apply(clips))

@@ -1,7 +1,7 @@
 """A first layer of tanh units that each read one input: soft clips, and steps at its quantiles.
 
 Weights on the steps are an embedding that is learned (Gorishniy et al. 2022). They let a network
-draw a threshold or a kink in one input, as a tree does, and no far value can carry it away.
+model a threshold or a kink in one input, as a tree does, and they bound the effect of far values.
 """
 
 from dataclasses import dataclass, replace

@@ -29,7 +29,7 @@ from swarmfit.networks.fitness import row_weights
 from swarmfit.networks.functions import activation_name, loss_name
 from swarmfit.networks.training.samples import TrainingSet
 
-TRUTH_TABLE_REPEATS = 48  # Every fold then trains on every row, and takes none of them for noise.
+TRUTH_TABLE_REPEATS = 48  # So that every fold trains on every row, and none is treated as noise.
 
 PARAMETERS = """
 hidden
@@ -121,7 +121,7 @@ sample_weight
 def fitted_network(
     name: str, inputs: int, hidden: tuple[int, ...], outputs: int, activations: tuple[str, ...]
 ) -> Network:
-    """Remembered, because checking the shape takes longer than predicting a row."""
+    """Cached, because checking the shape takes longer than predicting a row."""
     return make_network(name, inputs, hidden, outputs, activations[:-1], activations[-1])
 
 
@@ -320,7 +320,7 @@ class BPRegressor(Regressor, BPModel):
     def _raw_layers(self) -> list[Matrix]:
         layers, scaling = super()._raw_layers(), self.target_scaling_
         output, is_shifted = self.activations_[-1], scaling.centre.any()
-        # Scaling passes through a linear output, and stretching through a ReLU.
+        # A linear output layer can absorb any scaling, and a ReLU one can absorb a pure stretch.
         passes = output == "linear" or (
             not is_shifted and (output == "relu" or np.all(scaling.spread == 1))
         )

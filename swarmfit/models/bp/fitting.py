@@ -29,7 +29,7 @@ MEMBERS, MEMBER_ROWS = 6, 300_000
 CLASS_PENALTIES, NUMBER_PENALTIES = (16.0, 2.3, 8), (16.0, 4.0, 9)
 
 NO_TRAINER = Trainer(lambda loss, monitor: None)
-STUCK = 3  # A member with this many times the loss of its best twin is in a poor minimum.
+STUCK = 3  # A member with this many times the loss of a like member is in a poor minimum.
 
 STALLED, LEAST_STALLED_LOSS, LEAST_PROBED_OBSERVATIONS = 1.5, 1e-3, 60
 LEAST_PROBED_EPOCHS, MOST_PROBED_EPOCHS = 20, 70
@@ -37,7 +37,7 @@ FEW_ROWS_CANDIDATE = -3  # With too few rows to validate on, this step of the gr
 
 
 def sizes(samples: TrainingSet) -> list[int]:
-    """Up to the size at which an epoch's curvature costs about as much as many gradients."""
+    """The hidden sizes to try, limited so that an epoch's curvature stays affordable."""
     per_unit = samples.X.shape[1] + 1 + samples.y.shape[1]
     weights = min(max(4 * math.sqrt(len(samples)), 240), BAYESIAN_WEIGHTS)
     rows = min(len(samples), round(samples.repeats.sum()))  # Rows of a group count for less.
@@ -58,7 +58,7 @@ def candidate_grids(
     penalty: float | None,
     may_whiten: bool,
 ) -> list[list[Candidate]]:
-    """Each from the simplest to the most flexible. `guard` is the trainer's `penalty`."""
+    """Lists of candidates, each from the simplest on. `guard` is the trainer's `penalty`."""
     if guard == "validated" and penalty is None:
         # With the right penalty a wider layer does no harm, so only the penalty is chosen.
         wide = min(max(32, round(math.sqrt(len(samples)) / 3), 2 * samples.y.shape[1]), 96)
@@ -78,7 +78,7 @@ def member_count(samples: TrainingSet) -> int:
 
 
 def without_stuck(members: list[Trained]) -> list[Trained]:
-    """Each member that is stuck gives its place to its best twin."""
+    """Replace each member that is stuck with the best member that has the same settings."""
     kept = []
     for member in members:
         best = min(
@@ -125,7 +125,7 @@ def read_swarm(model: Any, network: Network, samples: TrainingSet) -> SwarmStage
         weight_bound=positive("weight_bound", model.weight_bound),
         backend=model.backend,
     )
-    # A token search, so that a bad setting is refused before any candidate is trained.
+    # A minimal search, so that a bad setting is refused before any candidate is trained.
     replace(swarm, search_iter=1).search(network, samples.first(1), np.random.default_rng(0))
     return swarm
 
@@ -172,7 +172,7 @@ def read_settings(
 def stalled(
     members: list[Trained], selection: Selection | None, samples: TrainingSet, recipe: Recipe
 ) -> bool:
-    """Whether a plain start does better on unseen rows than the swarm's did on its own rows.
+    """Whether a random start's validation loss is clearly below the swarm start's training loss.
 
     The best untrained network for an oscillating target is flat, and training cannot leave it.
     """
@@ -188,7 +188,7 @@ def stalled(
 
 
 def cross_validated(model: Any, samples: TrainingSet) -> HeldOut:
-    """A quick look at what a network makes of the targets: one middling candidate, on folds."""
+    """A quick cross-validation of one middling candidate, to compare scales of the targets."""
     recipe, grids = read_settings(model, samples, "linear")
     selection = Selection(recipe, samples, np.random.default_rng(0))
     selection.try_grid([candidate := grids[0][len(grids[0]) // 2]])

@@ -1,4 +1,4 @@
-"""What a part of a blend is, and those parts that are ReLU networks on the embedding."""
+"""The parts of a blend: their common types, and those that are ReLU networks on the embedding."""
 
 import math
 from copy import copy
@@ -22,8 +22,8 @@ MOST_FEATURES = 50_000_000  # Rows times features. Further rows are left to the 
 USUAL_ROWS = 1500  # With more, the steps grow as the cube root of the rows.
 USUAL_FEATURES = 400  # With more, the steps are fewer, so that they take no longer.
 STAGES, FIRST_STAGE = 14, 30  # The held-out loss is read at geometric stages, from that step on.
-PATIENCE, WORSE = 3, 1.01  # Training ends after so many stages with no gain, if clearly worse.
-BIAS_SIZE, OUTPUT_SIZE = 0.3, 2.0  # Of the first weights, beside hidden sums of about 1.
+PATIENCE, WORSE = 3, 1.01  # Stop after this many stages without a gain, if the loss has risen.
+BIAS_SIZE, OUTPUT_SIZE = 0.3, 2.0  # The starting weights' scales. Hidden sums start at about 1.
 
 
 class Form(NamedTuple):
@@ -31,11 +31,11 @@ class Form(NamedTuple):
     steps: int
     rate: float
     fan_in: int | None = None
-    """The inputs that a unit reads. Like a branch of a tree, it finds what a few do together."""
+    """How many inputs a unit reads. Like a tree's branch, it finds interactions among a few."""
     is_guided: bool = False
-    """Whether inputs that go with the target are drawn more often."""
+    """Whether inputs that are correlated with the target are drawn more often."""
     penalty: float = 0.0
-    """The factor of the hidden weights' absolute values, beside the summed loss."""
+    """The L1 penalty on the hidden weights, relative to the summed loss."""
     corner: float = math.inf
     """The error beyond which the loss is a straight line, as Huber's is."""
 
@@ -92,7 +92,7 @@ class Folds:
         self.held_out = joined([held for _, held in self.splits])
 
     def relevance(self, rows: TrainingSet) -> Vector:
-        """For each input, how much its features go with the targets."""
+        """For each input, how strongly its features are correlated with the targets."""
         rows, sources = rows.first(MOST_ROWS), self.embedding.sources
         shares = rows.weights / rows.weights.sum()
         deviations = shares[:, np.newaxis] * (rows.y - shares @ rows.y)
@@ -134,7 +134,7 @@ class Folds:
         """The mean of one network for each fold, all stopped where their held-out loss is least."""
         if form.fan_in or not is_wide(self.features):
             return self.trained(form, rng)
-        # Units that read every feature learn only along the rows, which have fewer axes.
+        # Dense units learn only within the span of the rows, which has fewer dimensions.
         axes, narrow = block_diag(row_axes(self.features[:, :-1]), np.float32(1)), copy(self)
         narrow.features = self.features @ axes
         narrow.squares = np.square(narrow.features).mean(axis=0, dtype=float)

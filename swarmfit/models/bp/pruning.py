@@ -12,7 +12,7 @@ RIDGE = 1e-4  # Of each unit's variance. Without it, large weights would cancel 
 
 
 def mixed_rows(X: Matrix, rng: np.random.Generator) -> Matrix:
-    """Rows like new ones. On the training rows alone, a few units could match any outputs."""
+    """Mixtures of training rows. On the rows themselves, a few units could match any outputs."""
     first, second = X[rng.integers(len(X), size=(2, MIXED_ROWS))]
     is_mixed = rng.random(first.shape) < rng.uniform(0, MOST_MIXED, (MIXED_ROWS, 1))
     return first + is_mixed * rng.uniform(0.5, 1, (MIXED_ROWS, 1)) * (second - first)

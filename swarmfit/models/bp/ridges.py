@@ -13,18 +13,18 @@ from swarmfit.networks.training.samples import TrainingSet
 RIDGES = np.logspace(-3, 4, 15)
 LIGHT_TERMS = 100_000  # Fewer numbers do not pay for a thread.
 
-# A response surface, for a designed experiment. More rows teach a network as much.
+# A response surface suits a designed experiment. With more rows, a network learns it as well.
 MOST_SURFACE_ROWS, MOST_SURFACE_INPUTS = 150, 12
-SURFACE_FOLDS = 16  # A design has few rows beyond its terms, so a fold must take fewer still.
+SURFACE_FOLDS = 16  # A design has few more rows than terms, so a fold may hold out only a few.
 LONG_TAIL = 3.5  # In standard deviations. The square of such an input would run away.
-CURVED_SIZE = 0.5  # Of a product's term, beside an input's own.
+CURVED_SIZE = 0.5  # The scale of a second-order term, relative to a linear one.
 # Around this sum, tanh has no fourth derivative, so two mirrored units add up to a parabola.
 BEND = math.atanh(math.sqrt(2 / 3))
 BEND_WEIGHT, LINE_WEIGHT = 0.1, 0.01
 
 
 def ridge_slopes(X: Matrix, y: Matrix, penalties: Vector) -> Matrix:
-    """For each penalty, from the smaller of the two Gram matrices."""
+    """The ridge coefficients for each penalty, from the smaller of the two Gram matrices."""
     is_wide = len(X) < X.shape[1]
     variances, axes = np.linalg.eigh(X @ X.T if is_wide else X.T @ X)
     covariances = axes.T @ (y if is_wide else X.T @ y)
@@ -73,7 +73,7 @@ def embedded_ridge(folds: Folds, sizes: Vector) -> Part:
 
 
 def response_surface(folds: Folds, X: Matrix) -> Part | None:
-    """A polynomial of the second order in standardised inputs, if the table is one for it."""
+    """A second-order polynomial in standardised inputs, or None if the table does not suit one."""
     rows, inputs = X.shape
     curved = np.flatnonzero(abs(X).max(axis=0) < LONG_TAIL)
     if rows > MOST_SURFACE_ROWS or inputs > MOST_SURFACE_INPUTS or not len(curved):

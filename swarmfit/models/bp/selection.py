@@ -23,8 +23,8 @@ MOST_ROWS = 40_000
 TEMPER = 5.0
 HOPELESS = 1.3  # Times the constant's loss.
 WORSE = 1.02  # A grid ends at a candidate whose loss is this many times the best so far.
-# Where this share of the constant's loss is left, a few rows at the edge decide which size
-# validates best. `br` has little noise to overfit there, so its largest size is taken, unless
+# If the loss is below this fraction of a constant's, a few rows at the edge decide which size
+# validates best. There is then little noise to overfit, so `br` takes its largest size, unless
 # that does far worse.
 LITTLE_NOISE, FAR_WORSE = 0.01, 2.0
 
@@ -70,7 +70,7 @@ class Selection:
         rng: np.random.Generator,
         most_folds: int = FOLDS,
     ) -> None:
-        # The start has little say in which candidate is best, so the swarm is spared.
+        # The starting weights hardly affect which candidate is best, so the swarm is skipped.
         swarm = None if recipe.trainer else recipe.swarm
         self.recipe = replace(recipe, swarm=swarm, epochs=round(EFFORT * recipe.epochs))
         self.rng = rng
@@ -108,7 +108,7 @@ class Selection:
             before = outputs
 
     def nears_a_law(self, outputs: Matrix, other: Matrix, factor: float) -> bool:
-        """The loss cannot tell, where a few held-out rows lie far beyond the rest."""
+        """Whether `outputs` are far closer on most rows. A few far rows hide that in the loss."""
         can_tell = self.recipe.method.penalty == "own" and self.held_out.loss == "mse"
         return can_tell and is_nearer(self.held_out.y, outputs, other, factor)
 
@@ -156,7 +156,7 @@ class Selection:
         return self.loss(shrunk, rows) < self.loss(outputs, rows)
 
     def likely(self, size: int) -> list[Candidate | None]:
-        """Places in proportion to a tempered likelihood. A few rows can sway the log loss."""
+        """Picks in proportion to the likelihood, tempered because a few rows can sway it."""
         ranked = sorted(self.losses, key=self.losses.__getitem__)
         losses = np.array([self.losses[candidate] for candidate in ranked])
         ends = np.cumsum(softmax(-losses * self.held_out.errors / TEMPER))

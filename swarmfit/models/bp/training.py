@@ -1,4 +1,4 @@
-"""How one network is trained: a start from the swarm or from chance, and then a trainer."""
+"""Training one network: starting weights from the swarm or at random, and then a trainer."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,7 +28,7 @@ INPUT_REACH = 3**0.5  # Standardised inputs reach this far, and Nguyen-Widrow's 
 PENALISED_START = 0.5  # A penalty would spend its first epochs shrinking a full-sized start.
 # Rows times weights. A lighter epoch is mostly Python, and threads would only queue for the GIL.
 LIGHT_EPOCH = 250_000
-WEIGHTS_A_PASS = 30  # A curvature counts as one pass over the rows for so many weights.
+WEIGHTS_A_PASS = 30  # The curvature costs one pass over the rows for each this many weights.
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class SwarmStage:
 
 
 class Candidate(NamedTuple):
-    """For `br`, `penalty` is only the first one.
+    """The settings of one network to validate. For `br`, `penalty` is only the starting value.
 
     A penalty hides small differences between correlated inputs, which may be noise or may be
     the signal. With `whitened`, the network is trained on inputs that bring them out.
@@ -138,7 +138,7 @@ class Recipe:
         if candidate.whitened:
             axes = whitening(samples.X, samples.weights)
         elif self.may_project and candidate.penalty and is_wide(samples.X):
-            axes = row_axes(samples.X)  # The penalty would only shrink the weights along any other.
+            axes = row_axes(samples.X)  # Outside the rows' span, the penalty makes weights zero.
         else:
             return self.train_plainly(samples, candidate, rng, threads)
         trained = self.train_plainly(replace(samples, X=samples.X @ axes), candidate, rng, threads)
@@ -182,7 +182,7 @@ class Recipe:
     def train_all(
         self, jobs: Sequence[tuple[TrainingSet, Candidate]], rng: np.random.Generator
     ) -> list[Trained]:
-        """Side by side. Each has its own random stream, so the threads change no result."""
+        """Train in parallel. Each job has its own random stream, so threads change no result."""
         seeds = rng.integers(2**63, size=len(jobs))
         threads = available_threads() if any(self.is_heavy(*job) for job in jobs) else 1
         trained: dict[int, Trained] = {}

@@ -72,7 +72,7 @@ def fit_curve(left_out: Matrix, codes: Indices) -> Vector:
     """The sharpness and power with the least log loss on leave-one-out scores."""
     rows, classes = left_out.shape
     usable = np.isfinite(left_out).all(axis=1)
-    # Laplace's rule: that no row was missed does not prove that none will be.
+    # Laplace smoothing, so that a sample without errors does not give probabilities of 0 and 1.
     truth = (rows * np.eye(classes)[codes[usable]] + 1 / classes) / (rows + 1)
     scores = left_out[usable]
 
@@ -83,7 +83,7 @@ def fit_curve(left_out: Matrix, codes: Indices) -> Vector:
 
 
 def has_too_few_to_tell(rows: RidgeRows, left_out: LeftOut) -> bool:
-    """Whether so few rows say nothing of each other. That does not show them to be noise."""
+    """Whether there are too few rows for leave-one-out to beat the mean, even without noise."""
     count = len(rows.X) if rows.groups is None else len(distinct_rows(rows.X, rows.targets)[0])
     if not 1 < count < LEAST_VALIDATED_ROWS:
         return False
@@ -93,7 +93,7 @@ def has_too_few_to_tell(rows: RidgeRows, left_out: LeftOut) -> bool:
 
 
 def whole_groups(rows: RidgeRows, most: int, rng: Generator) -> Indices:
-    """Rows at random, each with its group. Of a large group, a tenth of `most` at a time."""
+    """A random sample of whole groups. A large group is taken in pieces of a tenth of `most`."""
     drawn = rng.permutation(len(rows.X))
     if rows.groups is None:
         return drawn[:most]
@@ -137,7 +137,7 @@ class Machine(Learner, ABC):
             left_out = self._train(rows := RidgeRows(X, targets, rows.groups), C, rng)
             if C is not None or not has_too_few_to_tell(rows, left_out):
                 return left_out
-        # A row that is left out still has its copy, so the closest fit does best.
+        # With every row doubled, leave-one-out favours the closest fit, as such tables need.
         return self._train(
             RidgeRows(np.vstack([X, X]), np.vstack([targets, targets]), None), C, rng
         )

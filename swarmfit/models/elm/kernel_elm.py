@@ -32,7 +32,8 @@ MOST_LANDMARKS = 20_000
 AUTO_LANDMARKS = 1000, 3000
 LANDMARK_WORK = 3e11  # Rows times landmarks squared, which is what the time follows.
 PREDICTED_AT_ONCE = 512  # Rows, so that their part of the Gram matrix stays in cache.
-# Leave-one-out error hides the risk from rows beyond the training range, so a near tie shrinks.
+# Leave-one-out error hides the risk from rows beyond the training range, so a near tie goes to
+# the shrunk tails.
 TAILS_ALLOWANCE = 1.05
 
 PARAMETERS = """
@@ -72,7 +73,7 @@ $input_attributes
 """
 
 
-# Nyström's approximation (Williams and Seeger 2001): a kernel seen from a few of the rows.
+# Nyström's approximation (Williams and Seeger 2001) of a kernel, from a sample of the rows.
 
 
 class LandmarkFeatures:
@@ -83,7 +84,7 @@ class LandmarkFeatures:
         largest = matrix.diagonal().max()
         if largest < 0:
             raise InputError(ridge.NOT_DEFINITE)
-        if largest == 0:  # The kernel sees nothing, and one landmark gives a feature of zeros.
+        if largest == 0:  # The kernel is zero everywhere, so one landmark gives a zero feature.
             matrix[0, 0] = largest = 1.0
         factor, order, rank, _ = lapack.dpstrf(matrix.T, tol=REDUNDANT * largest, overwrite_a=True)
         self.gram, self.rows = gram, candidates[order[:rank] - 1]
@@ -116,7 +117,7 @@ class KernelMachine(Machine):
 
     @property
     def _is_free(self) -> bool:
-        """Stated parameters, and a user's own kernel, were meant for the table as it is."""
+        """Whether the data may be transformed. Not if the user gave the kernel or its values."""
         kernel = choose_kernel(self.kernel)
         is_local = not callable(kernel) and gram_function(kernel).is_local
         return bool(self.scale) and is_auto(self.kernel_params) and is_local
@@ -174,7 +175,7 @@ class KernelMachine(Machine):
     def _choose_tails(
         self, rows: RidgeRows, tuner_of: Callable[[RidgeRows], Tuner]
     ) -> tuple[Tails | None, Tuner]:
-        """Also the tuner for the inputs that result, which keeps the trials made here."""
+        """The transform, if any, and a tuner for the resulting inputs that keeps its trials."""
         is_open = is_auto(self.shrink_tails)
         is_wanted = self._is_free if is_open else flag("shrink_tails", self.shrink_tails)
         if is_wanted and not self.scale:

@@ -1,8 +1,9 @@
 """The best penalty for one Gram matrix or one set of features, from a few Cholesky factors.
 
-A factor gives the leave-one-out error of one penalty, for a small part of the arithmetic of the
-eigendecomposition that gives them all. Penalties are tried in pairs, whatever the number of cores,
-so that the result does not depend on it. They are counted in rungs, four to a decade.
+A factorisation gives the leave-one-out error of one penalty, at a small fraction of the cost of
+the eigendecomposition that gives them all. Penalties are tried in pairs, whatever the number of
+cores, so that the result does not depend on that number. A *rung* is a step on the penalties'
+log scale, with four to a factor of ten. A *valley* is a minimum of the error along that scale.
 """
 
 import math
@@ -30,7 +31,7 @@ MOST_SINGLE_LEVERAGE = 0.9
 
 class System(NamedTuple):
     residuals: Callable[[float], Matrix]
-    """Left out, at a penalty."""
+    """The leave-one-out residuals at a penalty."""
     trace: float
 
 
@@ -56,7 +57,7 @@ def penalty_at(rung: float) -> float:
 
 
 def factored(matrix: Matrix, rows: RidgeRows, has_bias: bool, threads: int) -> System:
-    """Of a Gram matrix or of tall features, which it may overwrite."""
+    """The system for a Gram matrix or for tall features. It may overwrite `matrix`."""
     if len(matrix) == matrix.shape[1]:
         return gram_system(matrix, rows, has_bias)
     return feature_system(matrix, rows, has_bias, threads)
@@ -134,7 +135,7 @@ def log_error(system: System, rung: float) -> float:
 def find_valley(
     system: System, C: float | None, guess: float, rival: Valley | None, threads: int
 ) -> Valley:
-    """Search from the rung `guess`, unless `C` is stated. It gives up on beating a far `rival`."""
+    """Search from the rung `guess`, unless `C` is given. Stop early if `rival` is far better."""
     ends = PENALTIES[[0, -1]] * (system.trace or 1)
     highest, lowest = (round(rung_of(1 / penalty)) for penalty in ends)
     if C is not None:
@@ -159,7 +160,7 @@ def find_valley(
         rung, gain, bend = extrapolate(logs, best, limits, rival.bend if rival else 0.0)
         is_near = abs(rung - best) <= 1 and bend > 0
         is_hopeless = rival and rung not in limits and math.exp(logs[best] - 2 * gain) > rival.error
-        # Towards no penalty the error levels off, so a valley is one only if a wall lies above it.
+        # Towards no penalty the error levels off, so a minimum needs a rise at a stronger penalty.
         has_wall = any(each > best and logs[each] > logs[best] + LEAST_WALL for each in logs)
         is_falling = rung > best + 1 and gain > WORTHWHILE_GAIN
         if pair and not (has_wall or is_falling or highest in logs):
@@ -177,7 +178,7 @@ def extrapolate(
 ) -> tuple[float, float, float]:
     """The lowest rung of a parabola through `best`, what it gains on `best`, and its bend.
 
-    Three rungs give a bend. Two need to be given one.
+    Three rungs determine the bend. With only two, the argument `bend` is used.
     """
     if logs[best] == math.inf:
         return limits[1], math.inf, 0.0

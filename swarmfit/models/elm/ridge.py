@@ -205,11 +205,11 @@ class PenaltyTrial(NamedTuple):
     """The mean squared leave-one-out error."""
     C: float
     cautious_C: float
-    """The least C that does nearly as well. Towards no penalty, the error may be all but level."""
+    """The smallest C that does nearly as well. At large C, the error may be almost constant."""
 
 
 def narrowed(features: Matrix) -> Matrix:
-    """Tall features as they are, and others as their Gram matrix. So only a Gram one is square."""
+    """Tall features unchanged, or else their Gram matrix. So a square result is a Gram matrix."""
     return features if len(features) > features.shape[1] else features @ features.T
 
 

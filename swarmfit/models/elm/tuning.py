@@ -2,7 +2,7 @@
 
 Each setting has a grid of candidates, so that a swarm's near repeats cost nothing. The search
 explores on a sample of the rows, where an eigendecomposition is cheap and scores every penalty.
-It settles on more of them, with a Cholesky factor for each of a few penalties.
+It then refines on more of the rows, with a Cholesky factor for each of a few penalties.
 """
 
 from collections.abc import Callable, Sequence
@@ -31,11 +31,11 @@ Swarm = Callable[..., Result]
 
 LEAST_EXPLORED_ROWS = 300
 EXPLORED_SHARE = 1 / 3
-SCOUTED_SHARE, MOST_SCOUTED_ROWS = 1 / 5, 500  # Of a local search, which needs only a start.
+SCOUTED_SHARE, MOST_SCOUTED_ROWS = 1 / 5, 500  # Without a swarm, the sample only gives a start.
 LEAST_SHARED_ROWS = 100  # A smaller decomposition does not pay for waking a thread.
 EXPLORING_STRIDES, SETTLING_STRIDES = (8, 4, 2), (2, 1)
 LEAST_EXPLORING_GAIN = 1e-3  # A smaller share of the error does not pay for another move.
-ASTRAY = 2.0  # Times the sample's error. More rows that do so much worse were badly searched.
+ASTRAY = 2.0  # If refining ends at this many times the sample's error, its search went wrong.
 UNINFORMED = 0.98  # Of the targets' variance: a sample with this error has found no pattern.
 
 

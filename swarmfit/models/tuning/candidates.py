@@ -64,7 +64,7 @@ def as_codes(table: Any) -> Matrix:
 def default_folds(
     cv: int | None, estimator: Any, X: Any, y: Any, groups: Any, rows: Indices | None = None
 ) -> Folds:
-    """scikit-learn's usual folds of `rows`, except that groups and copies are not parted."""
+    """scikit-learn's usual folds of `rows`, except that groups and duplicates stay together."""
     splitter = check_cv(cv, y, classifier=is_classifier(estimator))
     inputs = as_codes(X)
     targets = inputs[:, :0] if y is None else as_codes(y)
@@ -98,7 +98,7 @@ class Validation(NamedTuple):
     scores_training: bool = False
 
     def outcomes(self, jobs: Iterable[tuple[Any, Any]], parallel: Any) -> list[list[Outcome]]:
-        """For each estimator and table, those of the folds."""
+        """For each pair of an estimator and a table, the outcome of each fold."""
         alone, count = self._replace(folds=[]), len(self.folds)
         found = parallel(delayed(alone.outcome)(*job, *fold) for job in jobs for fold in self.folds)
         return [found[start : start + count] for start in range(0, len(found), count)]

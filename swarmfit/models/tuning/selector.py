@@ -73,7 +73,7 @@ class SubsetScores:
             self.means[subset] = np.nan
             return np.nan
         self.means[subset] = mean = float(scores.mean())
-        # Each subset's own error: one for all would be swamped by an overfitted full set's.
+        # Each subset uses its own standard error. A shared one would be inflated by an overfit.
         error = scores.std(ddof=1) / np.sqrt(len(scores)) if len(scores) > 1 else 0.0
         least = max(TIE_BREAK * abs(mean), np.finfo(float).tiny)
         return mean - max(self.penalty * error, least) * len(subset) / self.X.shape[1]
@@ -208,7 +208,7 @@ class SwarmFeatureSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):  #
 
     def _by_flags(self, scores: SubsetScores, most: int, max_evals: int, rng: Generator) -> Result:
         count, options = scores.X.shape[1], population(self.optimizer, self.pop_size)
-        # Under a cap, random flags would nearly all break it.
+        # With max_features, nearly all random subsets would be too large, so start from valid ones.
         rows = 1 if most == count else whole("pop_size", options.get("pop_size", 1))
         starts = rng.random((rows, count)).argsort() < most
         search = Search(

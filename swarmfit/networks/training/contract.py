@@ -64,7 +64,7 @@ class TrainingLoss:
 
 @dataclass
 class Monitor:
-    """`weights` are the latest shown, or with `validation` rows, those that did best there.
+    """Records the epochs and ends training. `weights` are the latest, or the best on `validation`.
 
     Training has converged when a window of epochs gains less than the share `tolerance`.
     """

@@ -28,7 +28,7 @@ FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING, DAMPING_STEP = 2e-3, 2e-20, 2e10, 10
 LEAST_GRADIENT = 1e-7
 # With a decay, smaller changes of the damping waste fewer trials.
 BAYESIAN_DAMPING_STEP = 3.5
-# In epochs. Too early, the evidence takes all that is not yet learned for noise.
+# In epochs. If the evidence is estimated too early, it treats what is not yet learned as noise.
 FIRST_EVIDENCE, EVIDENCE_EVERY = 8, 2
 FURTHER_STEPS = 4
 ROWS_PER_WEIGHT, LEAST_ROWS = 5, 800
@@ -63,7 +63,7 @@ def supported_decay(objective: TrainingLoss, point: Point, curvature: Floats) ->
 
 
 def noise_scale(objective: TrainingLoss, point: Point) -> float:
-    """What the mean loss is for squared errors. For the other losses, outliers must not count."""
+    """The noise level: the mean loss for squared errors, and a robust estimate for other losses."""
     if objective.samples.loss == "mse":
         return point.loss
     rows = objective.samples.first(NOISE_ROWS)

@@ -1,7 +1,7 @@
 """Training one wide ReLU layer on minibatches, by Adam (Kingma and Ba 2015).
 
-A batch has too few rows to pay for adding up each weight's lanes. So here the lanes hold units,
-and the MLP's two matrix products swap their parts: the rows are what they take for weights.
+A batch has too few rows to be worth vectorising over. So here the SIMD lanes hold hidden units,
+and the MLP's two matrix kernels are called with the rows in the place of the weights.
 
 Each layer shares one second moment. With one for each weight, a rare category would be learned
 as fast as a common one, and from a few rows.

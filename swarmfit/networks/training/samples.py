@@ -25,7 +25,7 @@ def row_keys(X: Matrix, y: Matrix) -> Any:
 
 
 def distinct_rows(X: Matrix, y: Matrix) -> tuple[Indices, Indices]:
-    """The first row of each kind, in the order of a hash, and each row's kind."""
+    """The first index of each distinct row, ordered by hash, and each row's place in that list."""
     return np.unique(row_keys(X, y), return_index=True, return_inverse=True)[1:]
 
 
