@@ -77,7 +77,7 @@ def decode(value: Any, take_array: Callable[[int], NDArray[Any]]) -> Any:
         case {"array": number}:
             return take_array(number)
         case dict():
-            raise InputError(f"{reprlib.repr(value)} stands for no value")
+            raise InputError(f"{reprlib.repr(value)} is not a valid encoded value")
     return value
 
 
@@ -91,7 +91,7 @@ def read_array(member: IO[bytes], size: int) -> NDArray[Any]:
     if dtype.hasobject:
         raise InputError("it has an array of pickled objects")
     if not dtype.itemsize or math.prod(shape) * dtype.itemsize != size - member.tell():
-        raise InputError(f"an array of shape {shape} has {size:,} bytes")
+        raise InputError(f"an array of shape {shape} cannot have a size of {size:,} bytes")
     member.seek(0)
     return np.lib.format.read_array(member, allow_pickle=False)
 
@@ -158,7 +158,7 @@ def read_manifest(archive: zipfile.ZipFile, size: int) -> Any:
     if any(info.compress_type != zipfile.ZIP_STORED for info in archive.filelist):
         raise InputError("it has been compressed")
     if sum(max(info.file_size, info.compress_size) for info in archive.filelist) > size:
-        raise InputError("its members claim more bytes than it has")
+        raise InputError("its zip members claim more bytes than the whole file has")
     check_size("its manifest", archive.getinfo(MANIFEST).file_size, MOST_MANIFEST_BYTES)
     return json.loads(archive.read(MANIFEST))
 

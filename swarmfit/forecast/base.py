@@ -187,15 +187,13 @@ class Forecaster(Model):
         skipped = np.flatnonzero(past.outliers.is_skipped)
         start = len(past) - past.outliers.doubtful
         if len(earlier := skipped[(skipped >= since) & (skipped < start)]):
-            notes.append(
-                f"Values far from their neighbours were passed over: {named(past, earlier)}."
-            )
+            notes.append(f"Values far from their neighbours were ignored: {named(past, earlier)}.")
         if past.outliers.doubtful:
             last = start + np.flatnonzero(~np.isnan(past.observed[start:]))
-            done = "passes over it" if last[0] in skipped else "follows it"
+            done = "ignores it" if last[0] in skipped else "follows it"
             notes.append(
-                f"The series ends far out of line: {named(past, last)}. That may be a slip or a "
-                f"new level. The forecast {done}, and its interval covers both."
+                f"The series ends far from its expected level: {named(past, last)}. That may be "
+                f"an outlier or a new level. The forecast {done}, and its interval covers both."
             )
         return notes
 

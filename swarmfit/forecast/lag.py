@@ -283,7 +283,7 @@ class LagForecaster(Forecaster):
         design = make_design(past, values, lags, self.trend_, flag("calendar", self.calendar))
         self.design_, self.lags_ = design, design.lags
         if not (design.lags or past.width or design.calendar):
-            raise InputError("With no lags, the network needs drivers. Give some, or lags.")
+            raise InputError("With no lags, the network needs drivers. Give drivers, or set lags.")
         need_values(len(past), design.reach + FEWEST_ROWS, f"A lag of {design.reach}")
         self.log_drivers_ = self.logarithm_ & (past.drivers.min(axis=0) > 0)
         self.log_drivers_[design.steady_drivers] = False

@@ -64,8 +64,8 @@ class NaiveForecaster(Forecaster):
         if not len(used := used[used >= max(first, since)]):
             return []
         return [
-            f"The naive forecast rests on values far from their neighbours: {named(past, used)}. "
-            "The other models pass over them."
+            f"The naive forecast uses values far from their neighbours: {named(past, used)}. "
+            "The other models ignore them."
         ]
 
     def _learn(self, past: TimeSeries) -> None:

@@ -211,7 +211,10 @@ class PanelForecaster(Model):
         if not given:
             raise InputError("series is empty. Give at least one.")
         if strangers := [name for name in drivers if name not in given]:
-            raise InputError(f"X has {strangers[0]!r}, which is no series. Give X by their names.")
+            raise InputError(
+                f"X has the key {strangers[0]!r}, but no series has that name. Use the series' "
+                "names as the keys of X."
+            )
         pasts, refused = {}, {}
         for name, y in given.items():
             try:

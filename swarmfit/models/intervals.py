@@ -396,8 +396,9 @@ class Intervals:
         if level > 100 * least.highest_share + 1e-9:
             warnings.warn(
                 f"The model's held-out rows count as {least.observations:,.0f} observations, "
-                f"which calibrate intervals up to {np.floor(1000 * least.highest_share) / 10:g}%. "
-                f"Those at {level:g}% assume that the errors have a normal tail.",
+                "enough to calibrate intervals up to "
+                f"{np.floor(1000 * least.highest_share) / 10:g}%. "
+                f"The {level:g}% intervals assume that the errors have a normal tail.",
                 IntervalWarning,
                 stacklevel=3,
             )

@@ -226,7 +226,8 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
 
         $rows
         level
-            The percentage of new rows whose targets should lie within their intervals.
+            The percentage of new rows whose targets should lie within their intervals. It is
+            between 1 and 100.
 
         Returns
         -------

@@ -288,8 +288,8 @@ class Kernel(ABC):
 def check_class_count(classes: int) -> None:
     if classes > MOST_CLASSES:
         raise InputError(
-            f"y has {classes:,} classes; the limit is {MOST_CLASSES:,}. If it holds amounts, fit "
-            "them as numbers."
+            f"y has {classes:,} classes; the limit is {MOST_CLASSES:,}. If y holds quantities, "
+            "use regression."
         )
 
 
@@ -329,7 +329,9 @@ def make_network(
     own = kind.own_activation
     names = (own,) * len(sizes) if own else hidden_activations(activation, len(sizes))
     if is_own("activation", output) or len({n for n in names if is_own("activation", n)}) > 1:
-        raise InputError("A network takes one activation from a plugin, in its hidden layers only.")
+        raise InputError(
+            "A network can use only one activation from a plugin, and in its hidden layers only."
+        )
     network = kind(inputs, sizes, outputs, (*names, output))
     if network.size > MOST_WEIGHTS:
         raise InputError(

@@ -399,5 +399,5 @@ class HiddenFitness(RoutineProblem):
         known = self.units + 1
         upper = np.zeros((known + self.rows.targets.shape[1],) * 2)
         if not factorise(self.rows, np.array(point), upper):
-            raise InputError("No output layer could be solved for. Use scale=True.")
+            raise InputError("The least-squares fit of the output layer failed. Use scale=True.")
         return np.append(point, solve_triangular(upper[:known, :known], upper[:known, known:]))

@@ -1,4 +1,4 @@
-"""Slips and unbooked periods: passed over, named, and covered by the interval if in doubt."""
+"""Outliers and unrecorded periods: ignored, named, and covered by the interval if in doubt."""
 
 import numpy as np
 import pandas as pd
@@ -30,14 +30,14 @@ def test_to_a_lag_network_a_slip_is_a_gap(last):
     y.iloc[-1] = np.nan
     expected = model.fit(y).predict(6)
     y.iloc[-1] = last
-    with pytest.warns(ForecastWarning, match="passes over it"):
+    with pytest.warns(ForecastWarning, match="ignores it"):
         np.testing.assert_allclose(model.fit(y).predict(6), expected, rtol=0.02)
 
 
 def test_the_interval_covers_the_old_level_and_the_new():
     y = sales(0)
     y.iloc[-1] = 0
-    with pytest.warns(ForecastWarning, match="slip or a new level"):
+    with pytest.warns(ForecastWarning, match="outlier or a new level"):
         limits = sf.AutoForecaster().fit(y).predict_interval(6)
     assert (limits["lower"] < 15).all()
     assert (limits["upper"] > TRUTH[60:]).all()

@@ -225,7 +225,9 @@ class TimeSeries:
             if places is None and len(given) in (len(values), len(new)):
                 places = positions if len(given) == len(values) else new
             if places is None or not np.isin(new, places).all():
-                raise InputError(f"Give X the drivers of the {len(new)} new values, a row each.")
+                raise InputError(
+                    f"X must have a row of drivers for each of the {len(new)} new values."
+                )
             _placed(drivers, given, places)
         return replace(self, observed=observed, observed_drivers=drivers)
 
@@ -288,8 +290,8 @@ def read_past(y: Any, X: Any, season: Any = "auto") -> TimeSeries:
     drivers = np.empty((len(values), 0)) if X is None else _columns(X)
     if len(drivers) != len(values):
         raise InputError(
-            f"y has {len(values)} values and X has {len(drivers)} rows. Give fit one row for "
-            "each value, and predict the future rows."
+            f"y has {len(values)} values and X has {len(drivers)} rows. In fit, X needs one row "
+            "for each value. Pass the future rows to predict."
         )
     if np.isnan(values).all() or np.isnan(drivers).all(axis=0).any():
         raise InputError("y, or a column of X, has no values. Give it some, or leave it out.")

@@ -77,7 +77,9 @@ def default_folds(
     classes = None if y is None else targets[rows[firsts], 0].astype(int)
     if together is not None:
         if cv is not None and len(firsts) < cv:
-            raise InputError(f"cv={cv} needs as many groups or distinct rows, not {len(firsts)}.")
+            raise InputError(
+                f"cv={cv} needs at least {cv} groups or distinct rows, not {len(firsts)}."
+            )
         if classes is None or np.bincount(classes).max() < splitter.n_splits:
             splitter = KFold(min(splitter.n_splits, len(firsts)))
     tests = (np.isin(labels, labels[firsts[held]]) for _, held in splitter.split(firsts, classes))

@@ -280,7 +280,7 @@ class SwarmSearchCV(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         key = named if named in metrics else metrics[0]
         if self.refit and not callable(self.refit) and key not in ("test_score", named):
             raise InputError(
-                f"Of several metrics, refit must name one, or be False; not {self.refit!r}."
+                f"With several metrics, refit must name one or be False, not {self.refit!r}."
             )
         return float(np.mean([fold[key] for fold in folds]))
 

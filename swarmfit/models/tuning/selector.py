@@ -84,7 +84,7 @@ class SubsetScores:
         failed = np.isnan(list(self.means.values()))
         if failed.all():
             raise self.first_failure
-        summary = f"{failed.sum()} of {len(failed)} subsets failed, and were passed over."
+        summary = f"{failed.sum()} of {len(failed)} subsets failed, and were skipped."
         warnings.warn(
             f"{summary} The first: {self.first_failure!r}", FitFailedWarning, stacklevel=3
         )

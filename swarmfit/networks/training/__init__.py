@@ -116,12 +116,17 @@ def choose_trainer(
             "lack. Use trainer='auto'."
         )
     if trainer.needs == "jacobian" and is_own("loss", loss):
-        raise InputError(f"The loss {loss!r} has no curvature for {name!r}. Use trainer='auto'.")
+        raise InputError(
+            f"The loss {loss!r} has no curvature (second derivative), which the trainer {name!r} "
+            "needs. Use trainer='auto'."
+        )
     if trainer.needs == "jacobian" and network.size > MOST_WEIGHTS:
         raise InputError(
             f"This network has {network.size:,} weights, and {name!r} takes at most "
             f"{MOST_WEIGHTS:,}. Use trainer='lbfgs', or fewer hidden units."
         )
     if trainer.penalty == "own" and has_penalty:
-        raise InputError(f"The trainer {name!r} sets its own penalty. Use 'lm' with a stated one.")
+        raise InputError(
+            f"The trainer {name!r} sets its own penalty. Leave penalty out, or use trainer='lm'."
+        )
     return name
