@@ -13,7 +13,7 @@ from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError
 from swarmfit.forecast import backtests
 from swarmfit.forecast.backtests import Backtest, Replay, interval
-from swarmfit.forecast.base import LONGEST_HORIZON, Forecaster, need_values
+from swarmfit.forecast.base import ENTRIES, LONGEST_HORIZON, Forecaster, need_values
 from swarmfit.forecast.drivers import DriverEffect
 from swarmfit.forecast.grey import GreyForecaster
 from swarmfit.forecast.grey_bp import GreyBPForecaster
@@ -24,6 +24,7 @@ from swarmfit.forecast.series.seasons import has_trend
 from swarmfit.forecast.shared import SharedNetwork
 from swarmfit.forecast.smoothing import PRIORS, blend_named
 from swarmfit.models.bp import BPRegressor
+from swarmfit.models.docstrings import fill_docstring
 
 # Values before the first origin.
 FEWEST_FOR_NETWORK, FEWEST_SWINGING, FEWEST_WITH_DRIVERS = 300, 40, 6
@@ -31,36 +32,50 @@ LONGEST_GREY = 60
 USUAL_HORIZON = 6
 
 
+@fill_docstring(**ENTRIES)
 class AutoForecaster(Forecaster):
-    """Backtests several forecasters, and joins them with more weight on those that erred less.
+    """The default forecaster: a weighted combination of several models.
+
+    It backtests naive, smoothing, grey and network forecasts, and gives more weight to those with
+    smaller errors. The same backtest calibrates `predict_interval`.
 
     Parameters
     ----------
     horizon
-        The steps ahead that the backtests look. By default one season, and at least 6.
-    season
-        The steps of a season, `None`, or ``"auto"`` to take it from the dates or the values.
-    known_ahead
-        For how many steps the drivers, or each driver, will be known when forecasting. Beyond
-        that the backtests forecast them. By default they are all known.
+        How many steps ahead the backtest forecasts. Set it to the horizon that you will ask for.
+        The default is one season, and at least 6.
+    $season
+    $known_ahead
     optimizer
-        Finds the networks' first weights.
-    drop_outliers
-        Whether values far from their neighbours are passed over.
+        The name of the optimizer that finds the networks' starting weights, or None.
+    $drop_outliers
+    $random_state
 
     Attributes
     ----------
     weights_, member_errors_
-        Each member's weight, and its mean absolute error in the backtests.
+        By name, each member's weight, and its mean absolute error in the backtest.
     backtest_
-        The joined forecasts, each with weights from the errors known at its origin.
+        The backtest of the combined forecast, in the form that `backtest` returns. Each origin uses
+        weights from the errors that were known at that time.
     learners_
-        The members that were trained, by name.
+        The members that need training, such as the lag network, by name.
     effect_
-        What a regression found the drivers to add, if anything. The rules forecast the rest.
+        The regression of the series on its drivers, or None if it found no effect. The simple
+        members forecast what this regression leaves.
     shared_, shared_weight_
-        In a `PanelForecaster`: the network that learned across the series, if it helped, and its
-        weight beside all the members'.
+        Within a `PanelForecaster`: the network that was trained on all the series, or None, and its
+        weight in this series' forecast.
+    $notes
+
+    Examples
+    --------
+    >>> months = pd.date_range("2021-01-01", periods=36, freq="MS")
+    >>> noise = np.random.default_rng(0).normal(0, 1, 36)
+    >>> model = sf.AutoForecaster(horizon=3).fit(pd.Series(100 + np.arange(36) + noise, months))
+    >>> table = model.predict_interval(3, level=80)
+    >>> list(table), str(table.index[0].date())
+    (['forecast', 'lower', 'upper'], '2024-01-01')
     """
 
     _records = (*Forecaster._records, Backtest, DriverEffect, SharedNetwork)
@@ -80,16 +95,31 @@ class AutoForecaster(Forecaster):
     ) -> None:
         self._store(locals())
 
+    @fill_docstring(**ENTRIES)
     def predict_interval(
         self, horizon: int, X: Any = None, *, level: float = 80, forecast_drivers: bool = False
     ) -> pd.DataFrame:
-        """The columns forecast, lower and upper. The limits should hold `level` percent."""
+        """Forecast the next values, each with a prediction interval.
+
+        Parameters
+        ----------
+        $future
+        level
+            The percentage of future values that should lie within their intervals.
+
+        Returns
+        -------
+        DataFrame
+            The columns ``forecast``, ``lower`` and ``upper``, indexed by the future times. The
+            limits are NaN if the series is too short for a backtest.
+        """
         forecast = np.asarray(self.predict(horizon, X, forecast_drivers=forecast_drivers))
         lower, upper = interval(self.backtest_, self.past_, forecast, level)
         columns = {"forecast": forecast, "lower": lower, "upper": upper}
         return pd.DataFrame(columns, self._future_index(len(forecast)))
 
     def horizon_for(self, past: TimeSeries) -> int:
+        """`horizon`, or its default for this series."""
         if self.horizon is None:
             return max(past.season, USUAL_HORIZON)
         return whole("horizon", self.horizon, most=LONGEST_HORIZON)
@@ -105,7 +135,7 @@ class AutoForecaster(Forecaster):
         self.backtest_, self.effect_, self.learners_ = trial.backtest, trial.effect, {}
         self.shared_, self.shared_weight_ = None, 0.0
         for name, learner in learners.items():
-            with suppress(InputError):  # A model that does not suit the series is no member.
+            with suppress(InputError):  # A model that does not suit the series is left out.
                 if copies[name].learned_from:
                     self.learners_[name] = learner.learn(past)
         unfit = learners.keys() - self.learners_.keys()
@@ -115,9 +145,9 @@ class AutoForecaster(Forecaster):
         self.member_errors_ = {name: trial.errors[name] for name in members}
 
     def _learners_for(self, past: TimeSeries, origins: Indices) -> dict[str, Forecaster]:
-        """Chosen by the values before the first origin, so that a backtest learns nothing."""
+        """Chosen by the values before the first origin, so that no test value leaks into it."""
         optimizer, learners = self.optimizer, dict[str, Forecaster]()
-        if optimizer is not None:  # Later, a wrong name would pass for a model that does not suit.
+        if optimizer is not None:  # Later, a wrong name would only drop the members that use it.
             as_optimizer(optimizer)
         seed = int(generator(self.random_state).integers(2**32))
         if not (len(origins) and _pays_for_networks(past.until(origins[0]))):
@@ -136,7 +166,7 @@ class AutoForecaster(Forecaster):
 
     def _follow(self, past: TimeSeries) -> None:
         for learner in self.learners_.values():
-            with suppress(InputError):  # `_ahead` passes over a member that was left behind.
+            with suppress(InputError):  # `_ahead` skips a member that could not be updated.
                 learner.follow(past)
 
     def _ahead(self, past: TimeSeries, future: Matrix) -> Vector:
@@ -161,14 +191,14 @@ class AutoForecaster(Forecaster):
     @classmethod
     def _restored(cls, state: dict[str, Any]) -> Self:
         model = super()._restored(state)
-        if "drop_outliers" not in state["parameters"]:  # 0.1.0 passed over them in its rules.
+        if "drop_outliers" not in state["parameters"]:  # 0.1.0's simple members ignored outliers.
             model.past_ = model.past_.treated(skips_outliers=True, adjusts_dates=False)
         return model
 
 
 def _pays_for_networks(past: TimeSeries) -> bool:
-    """Without drivers, a network beats the rules only on a long series, or on one that swings
-    about a level by a law of its own and not by the calendar's.
+    """Without drivers, a network beats the simple members only on a long series, or on one that
+    oscillates about a level for reasons other than the calendar.
     """
     if past.width or len(past) >= FEWEST_FOR_NETWORK:
         return len(past) >= FEWEST_WITH_DRIVERS

@@ -14,12 +14,13 @@ from swarmfit.checks import flag, is_auto, whole
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.engine.search import generator
 from swarmfit.errors import InputError, InputTypeError
-from swarmfit.forecast.base import Forecaster, need_values, seeded
+from swarmfit.forecast.base import ENTRIES, Forecaster, need_values, seeded
 from swarmfit.forecast.drivers import DriverEffect, find_effect
 from swarmfit.forecast.series.past import TimeSeries
 from swarmfit.forecast.series.seasons import autocorrelation, has_trend, is_proportional
 from swarmfit.forecast.series.timeline import DAY
 from swarmfit.models.bp import BPRegressor
+from swarmfit.models.docstrings import fill_docstring
 from swarmfit.models.targets import without_intervals
 
 MANY_ROWS = 2000
@@ -35,13 +36,13 @@ ERROR_MEMORY = 100  # Steps of errors that are carried into the forecast.
 
 
 def network_for(inputs: Matrix, optimizer: str | None) -> BPRegressor:
-    """Its size follows from the rows: cross-validating on neighbours in time would flatter it.
+    """The default network, sized by the rows. Cross-validation on neighbours would be optimistic.
 
-    No row is set aside, as a spike in a series may come again.
+    It drops no outliers, as a spike in a series may come again.
     """
     rows, width = inputs.shape
     if rows >= MANY_ROWS:
-        # The absolute error lets a few strange days pass.
+        # With the absolute error, a few unusual days have little influence.
         return BPRegressor(
             48,
             optimizer=optimizer,
@@ -166,7 +167,7 @@ def _order(values: Vector) -> int:
 
 
 def _calendar_parts(past: TimeSeries) -> list[str]:
-    """Only what the series has been through often enough to learn."""
+    """The calendar inputs whose cycles the series has completed often enough to learn them."""
     line, parts = past.timeline, []
     if past.season > 1 and len(past) >= 3 * past.season:
         parts.append("season")
@@ -192,7 +193,7 @@ def _calendar(part: str, past: TimeSeries, season: int, rows: Indices) -> Matrix
 
 
 def _is_year_end(days: Indices) -> Vector:
-    """Other dates must stand out twice to count, but one slow new year foretells the next."""
+    """Flag the year's end. Other dates must stand out twice, but this is learned from one year."""
     return ((days >= YEAR_END[0]) | (days <= YEAR_END[1])).astype(float)
 
 
@@ -202,36 +203,54 @@ def _waves(turns: Vector, count: int) -> Matrix:
     return np.hstack([np.sin(angles), np.cos(angles)]).round(9)
 
 
+@fill_docstring(**ENTRIES)
 class LagForecaster(Forecaster):
-    """y(t) = F(y(t-1), y(t-2), …, drivers, calendar). Later steps are fed earlier forecasts.
+    """A regressor that predicts each value from earlier values, the drivers and the calendar.
+
+    Forecasts of later steps use the forecasts of earlier steps as their inputs.
 
     Parameters
     ----------
     estimator
-        Any regressor; by default a BP network that starts from the `optimizer`'s best weights.
+        Any scikit-learn regressor. The default is a BP network, or from 2,000 rows on the mean of
+        three.
     lags
-        ``"auto"``, a count, or a list such as ``[1, 2, 12]``. With 0, the drivers alone are used.
+        Which earlier values are inputs: a count, or a list such as ``[1, 2, 12]``. ``"auto"`` takes
+        the order of the best linear autoregression by BIC, and the seasonal lags. With 0, only the
+        drivers and the calendar are inputs.
     trend
-        Whether to learn changes, not levels, so that a forecast can leave the training range.
-        ``"auto"`` tests the series. Changes are ratios where those are steadier.
-    season
-        The steps of a season, `None`, or ``"auto"`` to take it from the dates or the values.
+        Whether to learn changes instead of levels, so that a forecast can leave the range of the
+        training values. ``"auto"`` decides by the KPSS test.
+    $season
     calendar
-        Whether the place in the season, the weekday and the time of year are inputs, and dates
-        that stand out each year keep their effect.
-    drop_outliers
-        Whether values far from their neighbours are passed over.
+        Whether the position in the season, the weekday and the time of year are inputs, and whether
+        the effects of special dates, such as yearly holidays, are modelled.
+    optimizer
+        The name of the optimizer that finds the default network's starting weights, or None.
+    $drop_outliers
+    $random_state
 
     Attributes
     ----------
-    lags_, trend_, logarithm_
-        What was chosen.
+    lags_
+        The lags that were used.
+    trend_, logarithm_
+        Whether the regressor learned changes, and whether it worked on the series' logarithm.
     effect_
-        For the default network, what a regression found the drivers to add; it learns the rest.
+        The regression of the series on its drivers, or None. Only the default network has one, and
+        learns what this regression leaves.
     estimators_
-        The fitted regressors, whose mean is used. The default has several for a long series.
+        The fitted regressors. The forecast uses their mean.
     fitted_values_
-        One for each value of the series; NaN where the lags reach before its start.
+        The model's value at each time of the series. It is NaN where a lag lies before the start.
+    $notes
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> model = sf.LagForecaster(LinearRegression(), lags=2).fit(100 * 1.1 ** np.arange(20))
+    >>> model.trend_, model.predict(2).round()
+    (True, array([673., 740.]))
     """
 
     _records = (*Forecaster._records, Design, DriverEffect)
@@ -264,7 +283,7 @@ class LagForecaster(Forecaster):
         design = make_design(past, values, lags, self.trend_, flag("calendar", self.calendar))
         self.design_, self.lags_ = design, design.lags
         if not (design.lags or past.width or design.calendar):
-            raise InputError("With no lags, the network needs drivers. Give some, or lags.")
+            raise InputError("With no lags, the network needs drivers. Give drivers, or set lags.")
         need_values(len(past), design.reach + FEWEST_ROWS, f"A lag of {design.reach}")
         self.log_drivers_ = self.logarithm_ & (past.drivers.min(axis=0) > 0)
         self.log_drivers_[design.steady_drivers] = False

@@ -1,4 +1,4 @@
-"""What a regressor does for amounts: a log scale for a skewed one, and no prediction below zero."""
+"""What regressors share: a log scale for skewed targets, a floor at zero, and intervals."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.threads import one_blas_thread
 from swarmfit.errors import InputError
 from swarmfit.models.base import Learner
+from swarmfit.models.docstrings import fill_docstring
 from swarmfit.models.intervals import (
     RECORDS,
     CalibrationRows,
@@ -28,12 +29,12 @@ from swarmfit.models.scaling import Scaling
 
 TRANSFORMS = {name: name for name in ("auto", "log", "none")}
 LEAST_ROWS = 20  # Fewer say little of a target's sign or of its skew.
-STRAIGHT = 1e4  # Over so many of its ranges, a target's logarithm is as good as a line.
-REACH = 1.5  # In ranges of the target. An exponential must not run away beyond the rows.
-CEILINGS = np.linspace(1, 0.5, 11)  # As shares of the highest.
+STRAIGHT = 1e4  # A width of this many target ranges makes the logarithm practically linear.
+REACH = 1.5  # The cap on predictions, in target ranges, so that the exponential cannot run away.
+CEILINGS = np.linspace(1, 0.5, 11)  # The caps to try, as fractions of the highest.
 LITTLE_NOISE = 0.01  # As a share of the variance.
-MOST = 2 / 3  # A quantile of the absolute errors.
-NEARER, FAR_NEARER = 1.5, 3.0  # Ratios between two of them.
+MOST = 2 / 3  # The quantile of the absolute errors by which two models are compared.
+NEARER, FAR_NEARER = 1.5, 3.0  # Ratios between two models' quantiles.
 
 
 class LogRule(NamedTuple):
@@ -41,8 +42,8 @@ class LogRule(NamedTuple):
 
     least_skew: float
     most_error: float  # The product of the ratios of the RMSE and of the MAE.
-    width: float  # In medians. A logarithm of the smallest values too costs the large ones dear.
-    keeps_top: bool  # A ceiling among the targets would flatten the best of them into one value.
+    width: float  # In medians. Taking logs of the smallest values too harms the large ones' fit.
+    keeps_top: bool  # Never cap below the largest target, which would make the top values equal.
 
 
 CLEARLY_BETTER = LogRule(2.0, 0.8, 4.0, False)  # An exponential distribution has this skewness.
@@ -112,9 +113,10 @@ def skewness(y: Matrix, weights: Vector) -> Vector:
 
 
 def is_nearer(truth: Matrix, predicted: Matrix, other: Matrix, factor: float) -> bool:
-    """Whether most rows are predicted `factor` times better than by `other`, as by an exact law.
+    """Whether `predicted` is `factor` times closer than `other` on most rows.
 
-    Its mean error may yet be the larger: held-out rows in a long tail lie beyond all the rest.
+    That is the sign of a nearly exact fit. Its mean error may still be the larger one, because
+    held-out rows in a long tail lie beyond all the training rows.
     """
     ours, theirs = (np.quantile(abs(each - truth), MOST, axis=0) for each in (predicted, other))
     return bool(np.all(factor * ours < theirs))
@@ -123,7 +125,7 @@ def is_nearer(truth: Matrix, predicted: Matrix, other: Matrix, factor: float) ->
 def validated_log_scale(
     y: Matrix, weights: Vector, validate: Callable[[Matrix], HeldOut], rule: LogRule
 ) -> LogScale | None:
-    """For skewed targets, if that lowers the errors in their own units."""
+    """A log scale for skewed targets, or None unless it lowers the errors in their own units."""
     has_sizes = np.array([len(np.unique(column)) > 2 for column in y.T])
     is_skewed = has_sizes & (abs(skewness(y, weights)) > rule.least_skew)
     if not is_skewed.any():
@@ -134,7 +136,7 @@ def validated_log_scale(
     def errors(predicted: Matrix, power: int = 2) -> Vector:
         return shares * (abs((predicted - truth) / units.spread) ** power).sum(axis=1)
 
-    # A nearly exact fit would lose its large values, for digits in the small ones.
+    # If the fit is nearly exact, logs would trade accuracy in large values for digits in small.
     ordinary = ordinary_rows(errors(plain))
     mean = np.average(truth[ordinary], axis=0, weights=shares[ordinary])
     if errors(plain)[ordinary].sum() < LITTLE_NOISE * errors(mean)[ordinary].sum():
@@ -147,10 +149,10 @@ def validated_log_scale(
     scales = [replace(scale, ceiling=ceiling).matched(*logs) for ceiling in ceilings]
     scale = min(scales, key=lambda each: errors(each.undo(logs.predicted)).sum())
     logged = scale.undo(logs.predicted)
-    # A logarithm favours the many small values. If even they lose by it, the fit is of a law.
+    # Logs favour the many small values. If even those get worse, the plain fit is nearly exact.
     if is_nearer(truth, plain, logged, NEARER):
         return None
-    # The squared error is what counts, but a few rows decide it, so the absolute error votes too.
+    # The squared error matters most, but a few rows decide it, so the absolute error counts too.
     ratios = [
         (errors(logged, power).sum() / errors(plain, power).sum()) ** (1 / power)
         for power in (1, 2)
@@ -174,11 +176,11 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         validate: Callable[[Matrix], HeldOut] | None,
         rule: LogRule = CLEARLY_BETTER,
     ) -> Matrix:
-        """The values to fit. "auto" leaves alone a model whose form is stated, and not `is_free`.
+        """The targets to fit. "auto" acts only if `is_free`: the user has not fixed the model.
 
         ``validate(targets)`` tries a model on `targets`; without it no log scale is tried.
         """
-        self.__dict__.pop("_calibration", None)  # An earlier fit's, which a copy would learn from.
+        self.__dict__.pop("_calibration", None)  # Or a copy would calibrate on an earlier fit.
         stated = "none" if self.target_transform is None else self.target_transform
         asked = choose("target_transform", stated, TRANSFORMS)
         is_open = asked == "auto" and is_free and len(y) >= LEAST_ROWS
@@ -201,27 +203,45 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         """In place."""
         return np.maximum(amounts, 0.0, out=amounts, where=self.never_negative_)
 
+    @fill_docstring()
     def predict(self, X: Any) -> Any:
+        """Predict the targets.
+
+        $rows
+
+        Returns
+        -------
+        ndarray
+            A value for each row, or a column for each target if `y` was two-dimensional.
+        """
         rows = self._read_inputs(X)  # First, so that an unfitted model says that it is.
         return self._amounts(self._outputs(rows))
 
+    @fill_docstring()
     def predict_interval(self, X: Any, level: float = 90) -> Any:
-        """Predictions, each with a range that should hold `level` percent of new rows' targets.
+        """Predict the targets, each with a prediction interval.
 
-        The ranges are calibrated on held-out training rows, and are wider where the data are
-        noisy or thin.
+        The intervals are calibrated on held-out training rows. They are wider where the data are
+        noisy or sparse.
 
-        >>> from swarmfit import KELMRegressor
-        >>> X = np.random.default_rng(0).normal(size=(100, 2))
-        >>> model = KELMRegressor(random_state=0).fit(X[:, :1], X.sum(axis=1))
-        >>> list(model.predict_interval([[0.5]], level=80))
-        ['prediction', 'lower', 'upper']
+        $rows
+        level
+            The percentage of new rows whose targets should lie within their intervals. It is
+            between 1 and 100.
 
         Returns
         -------
         DataFrame
-            ``prediction``, ``lower`` and ``upper``, with the index of a DataFrame `X`. Several
-            targets each have the three, as in ``lower_strength``, or ``lower_0`` without names.
+            The columns ``prediction``, ``lower`` and ``upper``, with the index of `X` if it has
+            one. Several targets each get the three columns, named like ``lower_strength``, or like
+            ``lower_0`` if the targets have no names.
+
+        Examples
+        --------
+        >>> X = np.random.default_rng(0).normal(size=(100, 2))
+        >>> model = sf.KELMRegressor(random_state=0).fit(X[:, :1], X.sum(axis=1))
+        >>> list(model.predict_interval([[0.5]], level=80))
+        ['prediction', 'lower', 'upper']
         """
         rows, level = self._read_inputs(X), check_level(level)
         if self.intervals_ is None:
@@ -251,13 +271,13 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
         return self.log_scale_.corrected(outputs, self.never_negative_)
 
     def _calibrate_later(self, rows: CalibrationRows) -> None:
-        """End a fit with this. The models of folds and of searches never need intervals."""
+        """Store the rows for `intervals_`. It is lazy, as models in a search never need it."""
         self.__dict__.pop("intervals_", None)
         self._calibration = rows, self.get_params(deep=False)
 
     @cached_property
     def intervals_(self) -> Intervals | None:
-        """Learned on first use, after which the rows are let go."""
+        """The calibration of the intervals. Its first use computes it and frees the stored rows."""
         check_is_fitted(self)
         if (waiting := vars(self).get("_calibration")) is None:
             return vars(self).get("intervals_")
@@ -307,7 +327,7 @@ class Regressor(RegressorMixin, Learner):  # type: ignore[misc]
 
 
 def without_intervals(model: Any) -> Any:
-    """A fitted model that is only a part of another, and so need not calibrate when it is saved."""
+    """Turn off the intervals of a model inside another, so that saving does not calibrate them."""
     if isinstance(model, Regressor):
         model.intervals_ = None
         model.__dict__.pop("_calibration", None)

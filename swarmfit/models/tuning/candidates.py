@@ -32,6 +32,18 @@ Folds = list[tuple[Indices, Indices]]
 
 Candidate = TypeVar("Candidate", bound=Hashable)
 
+PARAMETERS = """
+optimizer
+    The name of a registered optimizer, or an `Optimizer`.
+pop_size
+    The optimizer's population, if it has one. None keeps the optimizer's own default.
+cv
+    The number of folds (5 by default), a splitter, or a list of splits, as in scikit-learn. Unless
+    you give the splitter or the splits, the rows of a group stay in one fold, and so do duplicates.
+random_state
+    The swarm's seed. An estimator or a splitter that draws random numbers needs its own seed.
+"""
+
 
 def is_default(cv: Any) -> bool:
     return cv is None or isinstance(cv, Integral)
@@ -52,7 +64,7 @@ def as_codes(table: Any) -> Matrix:
 def default_folds(
     cv: int | None, estimator: Any, X: Any, y: Any, groups: Any, rows: Indices | None = None
 ) -> Folds:
-    """scikit-learn's usual folds of `rows`, except that groups and copies are not parted."""
+    """scikit-learn's usual folds of `rows`, except that groups and duplicates stay together."""
     splitter = check_cv(cv, y, classifier=is_classifier(estimator))
     inputs = as_codes(X)
     targets = inputs[:, :0] if y is None else as_codes(y)
@@ -65,7 +77,9 @@ def default_folds(
     classes = None if y is None else targets[rows[firsts], 0].astype(int)
     if together is not None:
         if cv is not None and len(firsts) < cv:
-            raise InputError(f"cv={cv} needs as many groups or distinct rows, not {len(firsts)}.")
+            raise InputError(
+                f"cv={cv} needs at least {cv} groups or distinct rows, not {len(firsts)}."
+            )
         if classes is None or np.bincount(classes).max() < splitter.n_splits:
             splitter = KFold(min(splitter.n_splits, len(firsts)))
     tests = (np.isin(labels, labels[firsts[held]]) for _, held in splitter.split(firsts, classes))
@@ -86,7 +100,7 @@ class Validation(NamedTuple):
     scores_training: bool = False
 
     def outcomes(self, jobs: Iterable[tuple[Any, Any]], parallel: Any) -> list[list[Outcome]]:
-        """For each estimator and table, those of the folds."""
+        """For each pair of an estimator and a table, the outcome of each fold."""
         alone, count = self._replace(folds=[]), len(self.folds)
         found = parallel(delayed(alone.outcome)(*job, *fold) for job in jobs for fold in self.folds)
         return [found[start : start + count] for start in range(0, len(found), count)]
