@@ -1,6 +1,7 @@
 """The one compile decorator, for swarmfit and for its plugins."""
 
 import gc
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache, partial
@@ -182,7 +183,9 @@ def on_first_compilation(announce: Callable[[], object]) -> Iterator[None]:
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's decorator, typed as kernels call the result: without the typing context."""
-    return extending.intrinsic(definition)
+    result, whole = extending.intrinsic(definition), inspect.signature(definition)
+    result.__signature__ = whole.replace(parameters=list(whole.parameters.values())[1:])
+    return result
 
 
 @lru_cache(maxsize=256)

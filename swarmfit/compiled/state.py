@@ -247,8 +247,8 @@ class State(Memory):
                 cls._members.append(name)
         cls._names = frozenset([*cls._numbers, *cls._members])
 
-    def __init__(self, **given: Any) -> None:
-        values = self._defaults | given
+    def __init__(self, **fields: Any) -> None:
+        values = self._defaults | fields
         if values.keys() != self._names:
             mismatched = sorted(values.keys() ^ self._names)
             raise InputTypeError(

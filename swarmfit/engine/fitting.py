@@ -1,6 +1,8 @@
 """Least squares: residuals as an objective, and the standard errors of the answer."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
 from contextlib import closing, nullcontext
 from dataclasses import replace
 from typing import Any
@@ -10,8 +12,8 @@ import numpy as np
 from swarmfit.checks import whole
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.engine.bounds import space_of
-from swarmfit.engine.contract import REAL
-from swarmfit.engine.minimize import guarded, minimize
+from swarmfit.engine.contract import REAL, Optimizer
+from swarmfit.engine.minimize import Hooks, guarded, solve
 from swarmfit.engine.objective import Objective, ResidualObjective, Squares
 from swarmfit.engine.record import History, Result
 from swarmfit.engine.search import INTERRUPTED, Search
@@ -23,7 +25,30 @@ SINGULAR = 1e-9
 
 
 def least_squares(
-    residuals: Callable[..., Any], bounds: Any = None, *arguments: Any, **keywords: Any
+    residuals: Callable[..., Any],
+    bounds: Any = None,
+    method: str | Optimizer = "auto",
+    options: Mapping[str, Any] | None = None,
+    *,
+    max_evals: int | None = None,
+    max_iter: int | None = None,
+    max_time: float | None = None,
+    target: float | None = None,
+    stall: int | None = None,
+    tol: float | None = None,
+    x0: Any = None,
+    seed: Any = None,
+    args: Any = (),
+    integrality: Any = None,
+    noisy: bool | None = False,
+    constraints: Any = None,
+    equality_tolerance: float | None = None,
+    on_error: str = "raise",
+    timeout: float | None = None,
+    callback: Callable[[Result], Any] | None = None,
+    progress: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    workers: int | Executor | None = None,
 ) -> Result:
     """Search the whole of the bounds for the least sum of squared `residuals`.
 
@@ -36,27 +61,24 @@ def least_squares(
     of squares, and its `stderr` has the form of `x`. The standard errors take the model to be
     right, with equal and independent errors in the data, and pay no heed to bounds or constraints.
     """
+    keywords = dict(locals())
     if not callable(residuals):
         raise InputTypeError(f"residuals must be a function, not {residuals!r}.")
-    for name in "jac", "vectorized":
-        if keywords.get(name):
-            raise InputTypeError(f"least_squares takes no {name}.")
-    space = space_of(bounds, keywords.get("x0"), keywords.get("integrality"))
+    space = space_of(bounds, x0, integrality)
     axes = np.flatnonzero((space.variables[0] == REAL) & (space.low < space.high))
     # Besides those for the standard errors, one call counts the residuals.
-    cost, counting, ended = 2 * len(axes) + 1, int(not keywords.get("constraints")), list[Search]()
-    if keywords.get("max_evals") is not None:
+    cost, counting, ended = 2 * len(axes) + 1, int(not constraints), list[Search]()
+    if max_evals is not None:
         least = cost + counting + len(axes) + 3
-        keywords["max_evals"] = whole("max_evals", keywords["max_evals"], least) - cost - counting
-    squares, keywords = Squares(residuals), {"noisy": False} | keywords
-    result = minimize(squares, bounds, *arguments, **keywords, _on_end=ended.append)
+        keywords["max_evals"] = whole("max_evals", max_evals, least) - cost - counting
+    squares = Squares(keywords.pop("residuals"))
+    result = solve(squares, **keywords, hooks=Hooks(on_end=ended.append))
     [search], errors, nfev = ended, np.full(space.dim, np.nan), result.nfev + counting
     # Differences would measure only the noise.
     if np.isfinite(result.fun) and not (search.stopped == INTERRUPTED or search.run.batch.is_noisy):
-        args = keywords.get("args", ())
         args = args if isinstance(args, tuple) else (args,)
         objective = ResidualObjective(squares, args, search.space, [])
-        guard = guarded(objective, keywords.get("on_error", "raise"), keywords.get("timeout"))
+        guard = guarded(objective, on_error, timeout)
         with closing(guard) if guard else nullcontext():
             errors[axes] = standard_errors(guard or objective, search.run.record.best_point, axes)
         nfev += cost

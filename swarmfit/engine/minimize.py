@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, nullcontext, suppress
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,7 +36,7 @@ from swarmfit.engine.objective import (
 )
 from swarmfit.engine.problem import CompiledProblem, Problem
 from swarmfit.engine.record import Result
-from swarmfit.engine.search import CALLED_OFF, INTERRUPTED, Search
+from swarmfit.engine.search import CALLED_OFF, INTERRUPTED, Internals, Search
 from swarmfit.engine.space import Space
 from swarmfit.engine.stopping import ENDLESS
 from swarmfit.engine.variants import as_optimizer
@@ -54,6 +54,25 @@ class Watcher(Protocol):
 
     def update(self) -> None: ...
     def close(self) -> None: ...
+
+
+class Hooks(NamedTuple):
+    """How other parts of swarmfit, such as a fit or a study, follow a run."""
+
+    reraises: bool = False  # Ctrl-C raises, and so stops the caller too.
+    watchers: Sequence[Callable[[Search], Watcher]] = ()
+    on_end: Callable[[Search], None] | None = None
+
+
+NO_HOOKS, RERAISING = Hooks(), Hooks(reraises=True)
+
+
+class ObjectiveSearch(Search):
+    """A search that is told what `solve` has found out about the objective."""
+
+    def __init__(self, internals: Internals, *arguments: Any, **keywords: Any) -> None:
+        self.internals = internals
+        super().__init__(*arguments, **keywords)
 
 
 class Callback:
@@ -137,10 +156,6 @@ def minimize(
     progress: bool = False,
     checkpoint: str | os.PathLike[str] | None = None,
     workers: int | Executor | None = None,
-    _maximize: bool = False,
-    _reraise_interrupt: bool = False,
-    _watchers: Sequence[Callable[[Search], Watcher]] = (),
-    _on_end: Callable[[Search], None] | None = None,
 ) -> Result:
     """Search for the point at which `fun` is least.
 
@@ -208,6 +223,65 @@ def minimize(
         A number of processes (threads, for a compiled objective), -1 for all cores, an
         executor or a Dask client. Worth it when an evaluation takes over a millisecond.
     """
+    return solve(**locals())
+
+
+def maximize(
+    fun: Callable[..., Any],
+    bounds: Any = None,
+    method: str | Optimizer = "auto",
+    options: Mapping[str, Any] | None = None,
+    *,
+    max_evals: int | None = None,
+    max_iter: int | None = None,
+    max_time: float | None = None,
+    target: float | None = None,
+    stall: int | None = None,
+    tol: float | None = None,
+    x0: Any = None,
+    seed: Any = None,
+    args: Any = (),
+    vectorized: bool = False,
+    jac: Any = None,
+    integrality: Any = None,
+    noisy: bool | None = None,
+    constraints: Any = None,
+    equality_tolerance: float | None = None,
+    on_error: str = "raise",
+    timeout: float | None = None,
+    callback: Callable[[Result], Any] | None = None,
+    progress: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    workers: int | Executor | None = None,
+) -> Result:
+    """`minimize`, for the greatest value."""
+    return solve(**locals(), maximize=True)
+
+
+def solve(
+    fun: Callable[..., Any],
+    bounds: Any,
+    method: str | Optimizer,
+    options: Mapping[str, Any] | None = None,
+    *,
+    hooks: Hooks = NO_HOOKS,
+    x0: Any = None,
+    seed: Any = None,
+    args: Any = (),
+    vectorized: bool = False,
+    jac: Any = None,
+    integrality: Any = None,
+    constraints: Any = None,
+    equality_tolerance: float | None = None,
+    on_error: str = "raise",
+    timeout: float | None = None,
+    callback: Callable[[Result], Any] | None = None,
+    progress: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    workers: int | Executor | None = None,
+    **settings: Any,
+) -> Result:
+    """`minimize`, with `hooks`. The `settings` go to `Search`."""
     objective = make_objective(
         differentiable(fun, jac, vectorized),
         own_space(fun, bounds, x0, integrality),
@@ -228,26 +302,22 @@ def minimize(
         if guard:
             guard.prepare(objective.space.starts(x0))
         count = count_constraints(objective, method, x0, has_residuals)
-        search = Search(
+        internals = Internals(
+            residuals=has_residuals * (count or 0),
+            has_gradient=has_gradient,
+            noise=fun.noise if isinstance(fun, Problem) else 0.0,
+            repairs=count != 0 and not has_residuals,
+            adds_tolerance=equality_tolerance is None,
+        )
+        search = ObjectiveSearch(
+            internals,
             objective.space,
             method,
             options,
-            max_evals=max_evals,
-            max_iter=max_iter,
-            max_time=max_time,
-            target=target,
-            stall=stall,
-            tol=tol,
             x0=x0,
             seed=seed,
-            maximize=_maximize,
-            noisy=noisy,
             constraints=0 if has_residuals else count,
-            _residuals=has_residuals * (count or 0),
-            _has_gradient=has_gradient,
-            _noise=fun.noise if isinstance(fun, Problem) else 0.0,
-            _repairs=count != 0 and not has_residuals,
-            _adds_tolerance=equality_tolerance is None,
+            **settings,
         )
         conduct(
             search,
@@ -258,17 +328,11 @@ def minimize(
             progress=progress,
             checkpoint=checkpoint,
             workers=workers,
-            reraises=_reraise_interrupt,
-            own_watchers=_watchers,
+            hooks=hooks,
         )
-    if _on_end:
-        _on_end(search)
+    if hooks.on_end:
+        hooks.on_end(search)
     return search.result()
-
-
-def maximize(fun: Callable[..., Any], *arguments: Any, **keywords: Any) -> Result:
-    """`minimize`, for the greatest value. The target, history and result keep `fun`'s sign."""
-    return minimize(fun, *arguments, **keywords, _maximize=True)
 
 
 def conduct(
@@ -281,8 +345,7 @@ def conduct(
     progress: bool,
     checkpoint: str | os.PathLike[str] | None,
     workers: Any,
-    reraises: bool,
-    own_watchers: Sequence[Callable[[Search], Watcher]],
+    hooks: Hooks,
 ) -> None:
     """Take a search to its end, or to Ctrl-C."""
     try:
@@ -290,7 +353,7 @@ def conduct(
         with ExitStack() as stack:
             loop = choose_loop(search, objective, workers)
             stack.callback(loop.close)
-            watchers = [make(search) for make in own_watchers]
+            watchers = [make(search) for make in hooks.watchers]
             if checkpoint is not None:
                 from swarmfit.engine.checkpoint import Checkpoint
 
@@ -307,10 +370,10 @@ def conduct(
                 watchers,
             )
     except KeyboardInterrupt:
-        if reraises or not search.run.record.nfev:
+        if hooks.reraises or not search.run.record.nfev:
             raise
         search.stopped = INTERRUPTED
-        warnings.warn(INTERRUPTED, RuntimeWarning, stacklevel=3)
+        warnings.warn(INTERRUPTED, RuntimeWarning, stacklevel=4)
     if hasattr(objective, "raise_cause") and (failed := search.run.record.without_value):
         if failed == search.run.record.nfev and search.stopped != INTERRUPTED:
             objective.raise_cause(search.run.record.best_point)

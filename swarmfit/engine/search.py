@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import update_wrapper
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from swarmfit.engine import driver, noise
 from swarmfit.engine.contract import (
     CONVERGED,
     ITERATED,
+    Batch,
     Optimizer,
     Scores,
     Task,
@@ -31,7 +32,7 @@ from swarmfit.engine.record import NO_TOLERANCES, Result, enter_all, history_of,
 from swarmfit.engine.space import Space, users_error
 from swarmfit.engine.stopping import ENDLESS, RESTART, Limits, Survey, new_survey
 from swarmfit.engine.variants import as_optimizer
-from swarmfit.errors import InputTypeError
+from swarmfit.errors import InputError, InputTypeError
 
 MESSAGES = {
     driver.RUNNING: "The search is still running.",
@@ -78,6 +79,17 @@ def shortfall(violation: float) -> str:
     return message if violation else ""
 
 
+class Internals(NamedTuple):
+    """The settings of a search that only the engine gives. A subclass sets them."""
+
+    starts: Matrix | None = None  # In place of x0, as coordinates.
+    residuals: int = 0
+    has_gradient: bool = False
+    noise: float = 0.0  # A `Problem`'s own.
+    repairs: bool = True  # Whether local searches may move points onto the constraints.
+    adds_tolerance: bool = True  # False if the user has given equality_tolerance.
+
+
 class Search:
     """A search whose loop is yours.
 
@@ -95,6 +107,8 @@ class Search:
     for each point, `constraints` must be stated, and the result is a `Front`.
     """
 
+    internals = Internals()
+
     def __init__(
         self,
         bounds: Any,
@@ -109,17 +123,15 @@ class Search:
         tol: float | None = None,
         x0: Any = None,
         seed: Any = None,
-        maximize: bool = False,
+        maximize: bool | Sequence[bool] = False,
         noisy: bool | None = None,
         objectives: int = 1,
         constraints: int | None = 0,
-        _starts: Matrix | None = None,
-        _residuals: int = 0,
-        _has_gradient: bool = False,
-        _noise: float = 0.0,
-        _repairs: bool = True,
-        _adds_tolerance: bool = True,
+        front_size: int | None = None,
     ) -> None:
+        if front_size is not None:
+            raise InputError("front_size goes only with several objectives.")
+        starts, residuals, has_gradient, own_noise, repairs, adds_tolerance = self.internals
         self.space = space = bounds if isinstance(bounds, Space) else boxes.space_of(bounds, x0)
         self.limits = limits = Limits(max_evals, max_iter, max_time, target, stall, tol)
         self.optimizer = optimizer = as_optimizer(method)
@@ -131,16 +143,16 @@ class Search:
             upper=space.upper.copy(),
             budget=limits.planned_evals(space.dim),
             rng=new_stream(seeded),
-            starts=space.starts(x0) if _starts is None else _starts,
+            starts=space.starts(x0) if starts is None else starts,
             scale=None if space.is_open is None else 0.5 / boxes.REACH,
             open_ended=limits.open_ended,
             kinds=space.variables[0].copy(),
             variables=space.variables[1].copy(),
             objectives=objectives,
             constraints=None if constraints is None else whole("constraints", constraints, 0),
-            residuals=_residuals,
-            noisy=(noisy is not None and flag("noisy", noisy)) or bool(_noise),
-            has_gradient=_has_gradient,
+            residuals=residuals,
+            noisy=(noisy is not None and flag("noisy", noisy)) or bool(own_noise),
+            has_gradient=has_gradient,
         )
         looks_for_noise = optimizer.looks_for_noise and noisy is None
         if optimizer.delegate:
@@ -155,7 +167,7 @@ class Search:
         self.most_evals = most_evals  # Under noise, the driver's limit leaves some for the referee.
         self.run = driver.Run(
             batch=new_batch(task, points, optimizer.reads_outcomes),
-            record=new_record(space.dim, most_evals, sign, _noise, int(seeded.integers(2**63))),
+            record=new_record(space.dim, most_evals, sign, own_noise, int(seeded.integers(2**63))),
             scales=space.scales,
             low=space.low,
             high=space.high,
@@ -169,14 +181,14 @@ class Search:
             tol=limits.tol or 0.0,
             watches_collapse=limits.open_ended and not self.optimizer.restarts,
         )
-        self.run.record.objectives, self.run.record.residuals = objectives, _residuals
+        self.run.record.objectives, self.run.record.residuals = objectives, residuals
         self.referee: noise.Referee | None = None  # From its first turn on.
         self.repair = (
-            Repair(self.run, space, _adds_tolerance, optimizer.sqp_interval) if _repairs else None
+            Repair(self.run, space, adds_tolerance, optimizer.sqp_interval) if repairs else None
         )
         if noisy:
             self.call_referee().expect_noise(self.run)
-        elif looks_for_noise and (space.point_count == math.inf or _noise):
+        elif looks_for_noise and (space.point_count == math.inf or own_noise):
             self.run.pause_after = noise.FIRST_REPEAT
         self.survey: Survey | None = None  # While a claim to have converged is being checked.
         self.pause_at = ENDLESS  # The iteration after which a compiled loop must return.
@@ -213,6 +225,10 @@ class Search:
     @property
     def done(self) -> bool:
         return bool(self.stopped or self.run.status)
+
+    @property
+    def batch(self) -> Batch:
+        return self.run.batch
 
     def ask(self) -> Any:
         """The points to evaluate next: rows of an array, or dicts if the bounds are a dict."""

@@ -4,14 +4,24 @@ Each returns a mapping from names to objects, or to ``"module:attribute"`` strin
 are imported on first use.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, overload
 
 import pluggy
 
 hookspec = pluggy.HookspecMarker("swarmfit")
-hookimpl = pluggy.HookimplMarker("swarmfit")
+_mark = pluggy.HookimplMarker("swarmfit")
 
 Offers = Mapping[str, object] | None
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+@overload
+def hookimpl(function: Function, **options: Any) -> Function: ...
+@overload
+def hookimpl(function: None = None, **options: Any) -> Callable[[Function], Function]: ...
+def hookimpl(function: Any = None, **options: Any) -> Any:
+    return _mark(function, **options)
 
 
 @hookspec

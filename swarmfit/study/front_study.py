@@ -21,6 +21,7 @@ from swarmfit.study.indicators import (
     pooled_front,
 )
 from swarmfit.study.members import Case
+from swarmfit.study.store import Store
 from swarmfit.study.study import Study
 from swarmfit.study.work import Work
 
@@ -41,8 +42,17 @@ class FrontStudy(Study):
 
     indicator: Indicator
 
-    def __init__(self, *arguments: Any, indicator: Indicator) -> None:
-        super().__init__(*arguments)
+    def __init__(
+        self,
+        store: Store,
+        optimizers: list[str],
+        problems: list[str],
+        runs: int,
+        tolerance: float,
+        *,
+        indicator: Indicator,
+    ) -> None:
+        super().__init__(store, optimizers, problems, runs, tolerance)
         self.indicator, self.front_size = indicator, self.settings["front_size"]
         self.pooled = [name for name, each in self.problems.items() if not each["reference_front"]]
         self._yardsticks = {name: self._yardstick(name) for name in self.problems}

@@ -191,7 +191,7 @@ class Study:
                 trackers.append(Tracker(search))
                 return trackers[0]
 
-            work.minimize(entrant, case, run_seed(self.seed, case.family, 0), _watchers=[track])
+            work.minimize(entrant, case, run_seed(self.seed, case.family, 0), watchers=[track])
             self._dynamics[optimizer, problem] = trackers[0].dynamics()
         return self._dynamics[optimizer, problem]
 

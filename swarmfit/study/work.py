@@ -20,9 +20,9 @@ from swarmfit.compiled.arrays import Indices, Vector
 from swarmfit.compiled.diagnosis import KernelError
 from swarmfit.compiled.policy import NUMBA_VERSION
 from swarmfit.engine.executors import Workers, open_workers
-from swarmfit.engine.fronts.pareto import pareto
+from swarmfit.engine.fronts.pareto import solve_front
 from swarmfit.engine.identity import HUGE, Witnesses
-from swarmfit.engine.minimize import minimize
+from swarmfit.engine.minimize import RERAISING, Hooks, solve
 from swarmfit.engine.problem import get_problem
 from swarmfit.engine.record import Result
 from swarmfit.engine.search import Search
@@ -205,12 +205,13 @@ class Work:
             "max_evals": case.max_evals,
             "max_iter": None if case.max_evals else self.budget,
             "seed": seed,
-            "_reraise_interrupt": True,
         }
 
     def minimize(self, entrant: StudyOptimizer, case: Case, seed: int, **hooks: Any) -> Result:
         # Every method is judged by the best value that it saw, whatever the noise.
-        return minimize(**self.keywords(entrant, case, seed), noisy=False, **hooks)
+        return solve(
+            **self.keywords(entrant, case, seed), noisy=False, hooks=Hooks(reraises=True, **hooks)
+        )
 
     def warm_up(self, place: int) -> None:
         """Compile an optimizer or load it, which is no part of a run's time."""
@@ -219,10 +220,10 @@ class Work:
             try:
                 if self.front_size:
                     problem = get_problem("dtlz2", objectives=self.cases[0].objectives)
-                    pareto(problem, None, entrant.optimizer, max_iter=2, _reraise_interrupt=True)
+                    solve_front(problem, None, entrant.optimizer, max_iter=2, hooks=RERAISING)
                 else:
                     problem = get_problem("sphere", dim=2)
-                    minimize(problem, None, entrant.optimizer, max_iter=1, _reraise_interrupt=True)
+                    solve(problem, None, entrant.optimizer, max_iter=1, hooks=RERAISING)
             except KernelError as error:
                 raise KernelError(f"{entrant.name}: {error}") from None
             except Exception:  # Its runs will record the error.
@@ -269,7 +270,7 @@ class Work:
         watch = ByIteration(self.evals)
         watchers = [lambda search: self.halt, *[watch.watch] * (case.max_evals is None)]
         began = perf_counter()
-        result = self.minimize(entrant, case, record.seed, _watchers=watchers, _on_end=on_end)
+        result = self.minimize(entrant, case, record.seed, watchers=watchers, on_end=on_end)
         evals = stretched(self.evals, case.max_evals)
         curve = np.array(sampled_curve(result, evals) if case.max_evals else watch.values)
         return record._replace(
@@ -286,13 +287,14 @@ class Work:
     ) -> StoredRun:
         steps, size = stretched(self.evals, case.max_evals), self.front_size or 0
         watch, began = Snapshots(steps, self.in_iterations, size, case.objectives), perf_counter()
-        front = pareto(
+        front = solve_front(
             **self.keywords(entrant, case, record.seed),
             maximize=case.maximize,
             objectives=case.objectives,
             front_size=size,
-            _watchers=[lambda search: self.halt, watch.watch],
-            _on_end=on_end,
+            hooks=Hooks(
+                reraises=True, watchers=[lambda search: self.halt, watch.watch], on_end=on_end
+            ),
         )
         return record._replace(
             seconds=perf_counter() - began - watch.seconds,

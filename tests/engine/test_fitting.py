@@ -95,7 +95,7 @@ def test_failures_are_skipped_and_a_checkpoint_resumes(tmp_path):
         (lambda p: np.ones(2 + (p[0] > 50)), {}, "as many residuals"),
         (lambda p: [], {}, "empty"),
         (lambda p: None, {}, "return statement"),
-        (residuals, {"jac": np.cos}, "takes no jac"),
+        (residuals, {"jac": np.cos}, "unexpected keyword argument"),
         (DATA, {}, "must be a function"),
     ],
 )

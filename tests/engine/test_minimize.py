@@ -1,3 +1,4 @@
+import inspect
 import os
 import pickle
 import signal
@@ -373,3 +374,22 @@ def test_an_optimizer_may_be_plain_numpy():
 
     method = sf.Optimizer(make_dataclass("Options", []), init, ask, tell)
     assert sf.minimize(sf.get_problem("f1", dim=3), BOX, method, max_evals=2000, seed=0).fun < 1e-6
+
+
+def test_the_entry_points_share_their_parameters_and_defaults():
+    own, most, squares, several = (
+        dict(inspect.signature(each).parameters)
+        for each in (sf.minimize, sf.maximize, sf.least_squares, sf.pareto)
+    )
+    assert list(most.items()) == list(own.items())
+
+    def differing(others):
+        return {it for it in own if it not in others or others[it].default != own[it].default}
+
+    assert differing(squares) == {"fun", "jac", "vectorized", "noisy"}
+    assert differing(several) == {"target", "tol", "jac", "noisy"}
+
+
+def test_a_search_for_one_objective_refuses_a_front_size():
+    with pytest.raises(sf.InputError, match="only with several objectives"):
+        sf.Search(BOX, front_size=10)

@@ -9,6 +9,7 @@ import pytest
 from scipy.optimize import linear_sum_assignment, milp, rosen
 
 import swarmfit as sf
+from swarmfit.engine.minimize import Hooks, solve
 
 
 @pytest.mark.parametrize("name", ["welded_beam", "spring", "pressure_vessel"])
@@ -156,9 +157,8 @@ def test_rounded_values_under_a_constraint():
 def test_two_constraints_that_barely_vary_are_no_equality():
     found = []
     for seed in range(10):
-        sf.minimize(
-            sf.get_problem("spring"), None, "cmaes", max_evals=300, seed=seed, _on_end=found.append
-        )
+        hooks = Hooks(on_end=found.append)
+        solve(sf.get_problem("spring"), None, "cmaes", max_evals=300, seed=seed, hooks=hooks)
     assert not any(search.run.has_equalities for search in found)
 
 

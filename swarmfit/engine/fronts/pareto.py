@@ -18,10 +18,9 @@ from swarmfit.engine.contract import MOST_OBJECTIVES, Optimizer
 from swarmfit.engine.executors import open_workers
 from swarmfit.engine.fronts.front import Front
 from swarmfit.engine.fronts.search import FrontSearch, closed_space, first_points
-from swarmfit.engine.minimize import Watcher, conduct, guarded, make_objective, own_space
+from swarmfit.engine.minimize import NO_HOOKS, Hooks, conduct, guarded, make_objective, own_space
 from swarmfit.engine.objective import UNCOUNTED, Objective, ProblemObjective
 from swarmfit.engine.problem import BatchProblem, Problem
-from swarmfit.engine.search import Search
 from swarmfit.engine.stopping import Limits
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError
@@ -55,9 +54,6 @@ def pareto(
     progress: bool = False,
     checkpoint: str | os.PathLike[str] | None = None,
     workers: int | Executor | None = None,
-    _reraise_interrupt: bool = False,
-    _watchers: Sequence[Callable[[Search], Watcher]] = (),
-    _on_end: Callable[[Search], None] | None = None,
 ) -> Front:
     """Search for the best trade-offs between the 2 to 15 numbers that `fun` returns.
 
@@ -81,6 +77,37 @@ def pareto(
     stall
         Stop after this many iterations in which no point has joined the front.
     """
+    return solve_front(**locals())
+
+
+def solve_front(
+    fun: Callable[..., Any],
+    bounds: Any,
+    method: str | Optimizer,
+    options: Mapping[str, Any] | None = None,
+    *,
+    hooks: Hooks = NO_HOOKS,
+    objectives: int | None = None,
+    max_evals: int | None = None,
+    max_iter: int | None = None,
+    max_time: float | None = None,
+    stall: int | None = None,
+    x0: Any = None,
+    seed: Any = None,
+    args: Any = (),
+    vectorized: bool = False,
+    integrality: Any = None,
+    constraints: Any = None,
+    equality_tolerance: float | None = None,
+    on_error: str = "raise",
+    timeout: float | None = None,
+    callback: Callable[[Front], Any] | None = None,
+    progress: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    workers: int | Executor | None = None,
+    **settings: Any,
+) -> Front:
+    """`pareto`, with `hooks`. The `settings` go to `FrontSearch`."""
     limits, optimizer = Limits(max_evals, max_iter, max_time, stall=stall), as_optimizer(method)
     optimizer.configure(options)  # Mistakes are refused before a first evaluation is paid for.
     if not optimizer.delegate and len(optimizer.objectives) == 1 == optimizer.objectives[0]:
@@ -112,8 +139,6 @@ def pareto(
             method,
             options,
             objectives=objective.objectives,
-            front_size=front_size,
-            maximize=maximize,
             max_evals=max_evals,
             max_iter=max_iter,
             max_time=max_time,
@@ -122,6 +147,7 @@ def pareto(
             seed=seed,
             constraints=objective.count_constraints(numbers[:1]) if count is None else count,
             _adds_tolerance=equality_tolerance is None,
+            **settings,
         )
         if outcomes is not None:
             hand_over(search, numbers[: len(outcomes)], outcomes)
@@ -134,11 +160,10 @@ def pareto(
             progress=progress,
             checkpoint=checkpoint,
             workers=workers,
-            reraises=_reraise_interrupt,
-            own_watchers=_watchers,
+            hooks=hooks,
         )
-    if _on_end:
-        _on_end(search)
+    if hooks.on_end:
+        hooks.on_end(search)
     return search.result()
 
 

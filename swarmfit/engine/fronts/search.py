@@ -26,7 +26,7 @@ from swarmfit.engine.fronts.front import Front
 from swarmfit.engine.fronts.projection import Projector, find_equalities, new_projector
 from swarmfit.engine.problem import as_constraint_rows, as_numbers
 from swarmfit.engine.record import NO_TOLERANCES
-from swarmfit.engine.search import INTERRUPTED, MESSAGES, Search, shortfall, whole_from
+from swarmfit.engine.search import INTERRUPTED, MESSAGES, Internals, Search, shortfall, whole_from
 from swarmfit.engine.space import Space
 from swarmfit.errors import InputError
 
@@ -83,6 +83,8 @@ class FrontSearch(Search):
             "front_size", front_size, objectives, most
         )
         self.adds_tolerance = _adds_tolerance
+        starts = first_points(space, None, 1) if x0 is None else space.starts(x0)
+        self.internals = Internals(starts=starts, repairs=False)
         super().__init__(
             space,
             method,
@@ -90,8 +92,6 @@ class FrontSearch(Search):
             objectives=objectives,
             maximize=self.signs[0] < 0,
             noisy=False,
-            _starts=first_points(space, None, 1) if x0 is None else space.starts(x0),
-            _repairs=False,
             **keywords,
         )
 
