@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmfit.checks import flag, whole
 from swarmfit.compiled.arrays import Indices, Matrix
-from swarmfit.engine.minimize import minimize
+from swarmfit.engine.minimize import RERAISING, solve
 from swarmfit.engine.record import History, Result
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError
@@ -180,7 +180,7 @@ def run_swarm(
     The budget is in evaluations, since an iteration of HHO spends more than one of GWO.
     """
     agents = USUAL_AGENTS if pop_size is None else whole("pop_size", pop_size)
-    return minimize(
+    return solve(
         fun,
         bounds,
         optimizer,
@@ -188,6 +188,6 @@ def run_swarm(
         max_evals=agents * whole("search_iter", search_iter),
         seed=rng,
         noisy=False,
-        _reraise_interrupt=True,
+        hooks=RERAISING,
         **settings,
     )
