@@ -19,7 +19,20 @@ WHOLE, NUMBER = (int, Integral), (float, int, Real)
 
 
 def whole(name: str, value: Any, least: int = 1, most: int = 2**62) -> int:
-    """Return `value` as an int. A float such as ``1e4`` passes if it is whole."""
+    """Check that an argument is a whole number. A float such as ``1e4`` passes.
+
+    Parameters
+    ----------
+    name, value
+        The argument's name, for the error message, and its value.
+    least, most
+        The allowed range, both ends included.
+
+    Returns
+    -------
+    int
+        The value.
+    """
     if isinstance(value, bool) or not isinstance(value, NUMBER):
         raise InputTypeError(f"{name} must be a whole number, not {value!r}.")
     if not (isinstance(value, WHOLE) or float(value).is_integer()):
@@ -33,7 +46,20 @@ def whole(name: str, value: Any, least: int = 1, most: int = 2**62) -> int:
 
 
 def real(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
-    """Return `value` as a finite float between `least` and `most`."""
+    """Check that an argument is a finite number.
+
+    Parameters
+    ----------
+    name, value
+        The argument's name, for the error message, and its value.
+    least, most
+        The allowed range, both ends included.
+
+    Returns
+    -------
+    float
+        The value.
+    """
     if isinstance(value, bool) or not isinstance(value, NUMBER):
         raise InputTypeError(f"{name} must be a number, not {value!r}.")
     number = float(value)
@@ -47,7 +73,20 @@ def real(name: str, value: Any, least: float = -math.inf, most: float = math.inf
 
 
 def positive(name: str, value: Any, most: float = math.inf) -> float:
-    """Return `value` as a finite float above zero."""
+    """Check that an argument is a finite number above zero.
+
+    Parameters
+    ----------
+    name, value
+        The argument's name, for the error message, and its value.
+    most
+        The greatest value allowed.
+
+    Returns
+    -------
+    float
+        The value.
+    """
     if (number := real(name, value, most=most)) <= 0:
         raise InputError(f"{name} must be above 0, not {number:g}.")
     return number
@@ -61,7 +100,18 @@ def check_level(level: float) -> float:
 
 
 def flag(name: str, value: Any) -> bool:
-    """Return `value` as a bool, refusing look-alikes such as the text ``"false"``."""
+    """Check that an argument is true or false. Text such as ``"false"`` is refused.
+
+    Parameters
+    ----------
+    name, value
+        The argument's name, for the error message, and its value.
+
+    Returns
+    -------
+    bool
+        The value.
+    """
     if value not in (True, False):
         raise InputTypeError(f"{name} must be True or False, not {value!r}.")
     return bool(value)

@@ -1,7 +1,7 @@
 """The errors that a user's input causes. Any other `ValueError` or `TypeError` is a bug.
 
-Messages and notes are written with the command's options, such as ``--decimal ,``. Outside the
-command they are shown with the keywords of the same names, such as ``decimal=','``.
+Messages and notes are written with the command's options, such as ``--decimal ,``. When they are
+shown in Python, each option becomes the keyword of the same name, such as ``decimal=','``.
 """
 
 import re
@@ -18,7 +18,7 @@ OPTION = re.compile(
 
 
 def spelled(text: str) -> str:
-    """`text`, with its options as whoever reads it would give them."""
+    """Rewrite the options in `text` as Python keywords, unless the command is running."""
     return text if IN_COMMAND.get() else OPTION.sub(_as_keyword, text)
 
 
@@ -44,13 +44,45 @@ class Mistake(Exception):
         return list(dict.fromkeys(name.replace("-", "_") for name in names if name))
 
     def within(self, context: str) -> "InputError":
-        """The same mistake, after a few words on where it lies."""
+        """The same error, with `context`, which says where it arose, in front of its message."""
         return InputError(f"{context}: {super().__str__()}")
 
 
 class InputError(Mistake, ValueError):
-    """A setting, a table or a file cannot be used. The message names the cause and the remedy."""
+    """A setting, a table or a file cannot be used. The message gives the cause and the remedy.
+
+    It is a ``ValueError``.
+
+    Attributes
+    ----------
+    settings
+        The keywords that the message advises, where the command would advise an option.
+
+    Examples
+    --------
+    >>> try:
+    ...     sf.Real(0, 1, log=True)
+    ... except sf.InputError as error:
+    ...     print(error)
+    With log=True, low must be above 0, not 0.
+    """
 
 
 class InputTypeError(Mistake, TypeError):
-    """An argument is of a kind that cannot be used."""
+    """An argument has a type that cannot be used.
+
+    It is a ``TypeError``.
+
+    Attributes
+    ----------
+    settings
+        As for `InputError`.
+
+    Examples
+    --------
+    >>> try:
+    ...     sf.Integer(1, "ten")
+    ... except sf.InputTypeError as error:
+    ...     print(error)
+    high must be a whole number, not 'ten'.
+    """

@@ -1,4 +1,21 @@
-"""The kernels that the built-in optimizers are made of, for yours."""
+"""The building blocks of the built-in optimizers, for use in your own.
+
+Most are kernels, which both Python and other kernels can call. They do not check their indices.
+
+Examples
+--------
+A whole optimizer, in which each member moves to a random point unless that is worse:
+
+>>> ops = sf.operators
+>>> def ask(swarm, batch):
+...     if not swarm.rounds:
+...         return ops.first_points(swarm, batch)
+...     ops.scatter(batch, batch.points)
+...     return len(batch.points)
+>>> method = sf.Optimizer(ops.SwarmOptions, ops.Swarm.init, ask, ops.take_better)
+>>> sf.minimize(lambda x: x @ x, [(-5, 5)] * 2, method, max_iter=10, seed=0).nfev
+300
+"""
 
 from swarmfit.compiled.linalg import squared_distance as squared_distance
 from swarmfit.compiled.random import fill_levy as fill_levy

@@ -14,9 +14,13 @@ from numpy.typing import DTypeLike, NDArray
 from swarmfit.checks import choose
 
 Vector: TypeAlias = NDArray[np.float64]
+"""A one-dimensional array of float64."""
 Matrix: TypeAlias = NDArray[np.float64]
+"""A two-dimensional array of float64."""
 Indices: TypeAlias = NDArray[np.int64]
+"""An array of int64."""
 Floats: TypeAlias = NDArray[np.floating[Any]]
+"""An array of float32 or float64, of any shape."""
 
 CACHE_LINE = 64
 
@@ -45,7 +49,22 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
-    """Copy one contiguous array over the start of another of the same kind."""
+    """Copy an array over the start of another.
+
+    In a kernel, this compiles much faster than assigning to a slice.
+
+    Parameters
+    ----------
+    source, target
+        Contiguous arrays of the same dtype. `target` must be at least as large as `source`.
+
+    Examples
+    --------
+    >>> target = np.zeros(3)
+    >>> sf.copy(np.ones(2), target)
+    >>> target
+    array([1., 1., 0.])
+    """
     target[: len(source)] = source
 
 

@@ -30,6 +30,18 @@ def dot(one: Vector, other: Vector) -> float:
 
 @kernel(reorder=True, allocates=False)
 def squared_distance(one: Vector, other: Vector) -> float:
+    """Compute the squared Euclidean distance between two points.
+
+    Parameters
+    ----------
+    one, other
+        Arrays of the same length.
+
+    Returns
+    -------
+    float
+        The sum of their squared differences.
+    """
     total = 0.0
     for j in range(len(one)):
         total += (one[j] - other[j]) ** 2

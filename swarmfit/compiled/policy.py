@@ -118,21 +118,40 @@ def kernel(
 def kernel(
     function: Any = None, /, *, inline: bool = False, reorder: bool = False, allocates: bool = True
 ) -> Any:
-    """Compile a function with Numba on first use, and keep the result on disk.
+    """Compile a function with Numba on first use, and cache the machine code on disk.
 
-    The cache is keyed on the modules that it reaches, and on the
-    globals that it reads. In a notebook, or inside another function, it compiles without a cache.
-    Kernels release the GIL, divide by zero as NumPy does, and keep NaN and infinity.
+    The cache is renewed when a module that the function depends on changes, or a global that it
+    reads. A function in a notebook, or inside another function, is not cached. Kernels release the
+    GIL, divide by zero as NumPy does, and keep NaN and infinity.
 
     Parameters
     ----------
+    function
+        The function to compile. Leave it out to give options, as in ``@kernel(inline=True)``.
     inline
         Always merge the function into its callers, so that their loops can be vectorised.
     reorder
-        Let sums and products be regrouped, which a vectorised reduction needs.
+        Let the compiler regroup sums and products, which it must do to vectorise a reduction.
     allocates
-        If false, the function may neither make nor return an array. It then counts no
-        references, which saves an atomic operation for each view.
+        If false, the function may neither create nor return an array. Reference counting is then
+        turned off, which saves an atomic operation for each view of an array.
+
+    Returns
+    -------
+    callable
+        The compiled function, which Python and other kernels can call. Without `function`, a
+        decorator.
+
+    Examples
+    --------
+    >>> @sf.kernel(reorder=True)
+    ... def total(x):
+    ...     result = 0.0
+    ...     for value in x:
+    ...         result += value
+    ...     return result
+    >>> total(np.arange(5.0))
+    10.0
     """
     if function is None:
         return partial(kernel, inline=inline, reorder=reorder, allocates=allocates)

@@ -109,7 +109,24 @@ def new_stream(seed: np.random.Generator) -> Stream:
 
 @kernel(inline=True)
 def uniform(rng: Stream) -> float:
-    """One uniform number in [0, 1)."""
+    """Draw one uniform random number.
+
+    Parameters
+    ----------
+    rng
+        The run's random stream: ``batch.rng`` or ``task.rng``.
+
+    Returns
+    -------
+    float
+        A number in [0, 1).
+
+    Examples
+    --------
+    >>> batch = sf.Search([(0, 1)], "random", seed=0).batch
+    >>> 0 <= sf.uniform(batch.rng) < 1
+    True
+    """
     if not rng.left:
         refill(rng)
     rng.left -= 1
@@ -124,13 +141,47 @@ def refill(rng: Stream) -> None:
 
 @kernel(inline=True)
 def below(rng: Stream, count: int) -> int:
-    """One whole number from 0 to ``count - 1``."""
+    """Draw one random whole number.
+
+    Parameters
+    ----------
+    rng
+        The run's random stream.
+    count
+        The number of possible values.
+
+    Returns
+    -------
+    int
+        A number from 0 to ``count - 1``.
+
+    Examples
+    --------
+    >>> batch = sf.Search([(0, 1)], "random", seed=0).batch
+    >>> sorted({sf.below(batch.rng, 3) for _ in range(100)})
+    [0, 1, 2]
+    """
     return int(uniform(rng) * count)
 
 
 @kernel(inline=True)
 def fill_uniform(rng: Stream, out: Floats) -> None:
-    """Fill a contiguous array with uniform numbers in [0, 1). float32 ones cost half as much."""
+    """Fill an array with uniform random numbers in [0, 1).
+
+    Parameters
+    ----------
+    rng
+        The run's random stream.
+    out
+        A contiguous array of float64, or of float32, which takes half the time.
+
+    Examples
+    --------
+    >>> batch, draws = sf.Search([(0, 1)], "random", seed=0).batch, np.empty(10_000)
+    >>> sf.fill_uniform(batch.rng, draws)
+    >>> print(draws.mean().round(1))
+    0.5
+    """
     if out.nbytes >= ROUND_BYTES:
         generate(rng.words, out)
         return
@@ -148,7 +199,22 @@ def box_muller(u: Lanes, angle: Lanes) -> tuple[Lanes, Lanes]:
 
 @kernel
 def fill_normal(rng: Stream, out: NDArray[np.float64]) -> None:
-    """Fill a contiguous array with standard normal numbers."""
+    """Fill an array with standard normal random numbers.
+
+    Parameters
+    ----------
+    rng
+        The run's random stream.
+    out
+        A contiguous float64 array.
+
+    Examples
+    --------
+    >>> batch, draws = sf.Search([(0, 1)], "random", seed=0).batch, np.empty(10_000)
+    >>> sf.fill_normal(batch.rng, draws)
+    >>> print(draws.std().round(1))
+    1.0
+    """
     numbers, half = flat(out), out.size // 2
     fill_uniform(rng, numbers)
     first, second = numbers[:half], numbers[half:]
@@ -160,7 +226,24 @@ def fill_normal(rng: Stream, out: NDArray[np.float64]) -> None:
 
 @kernel
 def fill_levy(rng: Stream, out: NDArray[np.float64]) -> None:
-    """Fill a contiguous array with Lévy steps of index 1.5, by Mantegna's (1994) method."""
+    """Fill an array with Lévy steps of index 1.5, by Mantegna's (1994) method.
+
+    Parameters
+    ----------
+    rng
+        The run's random stream.
+    out
+        A contiguous float64 array.
+
+    Examples
+    --------
+    Most steps are short, and a few are very long:
+
+    >>> batch, steps = sf.Search([(0, 1)], "random", seed=0).batch, np.empty(10_000)
+    >>> sf.fill_levy(batch.rng, steps)
+    >>> print(np.median(abs(steps)) < 1, abs(steps).max() > 20)
+    True True
+    """
     steps, divisors = flat(out), np.empty(out.size)
     fill_normal(rng, steps)
     fill_normal(rng, divisors)

@@ -216,16 +216,28 @@ class Memory:
 
 @dataclass_transform(kw_only_default=True)
 class State(Memory):
-    """Base of the records that kernels work on. Fields are declared as in a dataclass.
+    """Base class of the records that kernels work on. Declare fields as in a dataclass.
 
-    >>> class Walk(State):
-    ...     position: np.ndarray
+    A field is an int, a float, a bool, an array or another state. Kernels and Python read and write
+    the same memory. A kernel must not return a field's array, because that array does not own its
+    data.
+
+    Parameters
+    ----------
+    **fields
+        A value for each field that has no default. Arrays and nested states are copied in, and keep
+        their shape from then on.
+
+    Examples
+    --------
+    >>> class Walk(sf.State):
+    ...     position: sf.Vector
     ...     steps: int = 0
     >>> walk = Walk(position=np.zeros(3))
-
-    A field is an int, a float, a bool, an array or another state. Arrays and nested states
-    are copied in, and keep their shape from then on. Kernels and Python read and write the
-    same memory. A kernel must not return a field's array, which does not own its data.
+    >>> walk.position[0] = 1.5
+    >>> walk.steps += 1
+    >>> walk.position.tolist(), walk.steps
+    ([1.5, 0.0, 0.0], 1)
     """
 
     _numbers: ClassVar[dict[str, type]] = {}  # They fill the header's first words, in order.

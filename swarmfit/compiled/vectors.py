@@ -19,6 +19,7 @@ from swarmfit.compiled.arrays import CACHE_LINE, VECTOR_BITS, VECTOR_BYTES, Floa
 from swarmfit.compiled.policy import intrinsic, kernel
 
 Lanes: TypeAlias = Any
+"""The annotation for a SIMD vector, or for a number in its place."""
 INDEX = ir.IntType(32)
 REGISTERS = 8 * VECTOR_BYTES // VECTOR_BITS  # In a vector.
 
@@ -114,13 +115,37 @@ def load_register(typing_context: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def load_pair(typing_context: Any, array: Any, index: Any) -> Any:
-    """`load`, for vectors of two registers. A small batch of points leaves fewer lanes idle."""
+    """Read one vector of two registers. A small batch leaves fewer lanes idle than with wider ones.
+
+    Parameters
+    ----------
+    array
+        A contiguous array of any shape.
+    index
+        Which vector to read. For float64, it is the items from ``index * WIDTH`` up to ``(index +
+        1) * WIDTH``.
+
+    Returns
+    -------
+    vector
+        Those items.
+    """
     return loading(array, LanesType(array.dtype, 2 * VECTOR_BITS))
 
 
 @intrinsic
 def store(typing_context: Any, array: Any, index: Any, vector: Any) -> Any:
-    """Overwrite vector number `index` of a contiguous array."""
+    """Write one vector into an array.
+
+    Parameters
+    ----------
+    array
+        A contiguous array of the vector's dtype.
+    index
+        Which vector of the array to overwrite, counted as for `load`.
+    vector
+        The values to write.
+    """
     if not isinstance(vector, LanesType) or vector.dtype != array.dtype:
         return None
     kind = vector
@@ -148,7 +173,33 @@ def splat(typing_context: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def block(typing_context: Any, work: Any, vectors: Any, first: Any, columns: Any) -> Any:
-    """Part of scratch memory as ``(vectors, columns, lanes)``, after `first` such columns."""
+    """View part of a network's scratch memory in the layout of its inputs. Only kernels can call
+    it.
+
+    Parameters
+    ----------
+    work
+        The flat scratch array that a `Network`'s kernels are given.
+    vectors
+        The length of the first axis, which is ``len(inputs)``.
+    first
+        How many columns of `work` to skip, because other views use them.
+    columns
+        The number of columns in this view.
+
+    Returns
+    -------
+    numpy.ndarray
+        A view of shape ``(vectors, columns, lanes)``, where ``lanes`` depends on the CPU.
+
+    Examples
+    --------
+    >>> @sf.kernel
+    ... def shape_of_view(work):
+    ...     return sf.block(work, 2, 0, 3).shape
+    >>> shape_of_view(np.zeros(1000))[:2]
+    (2, 3)
+    """
     lane_count, packed = LanesType(work.dtype).lanes, types.Array(work.dtype, 3, "C")
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -271,7 +322,20 @@ def lanewise(generate: Any, *arguments: Any) -> Any:
 
 @intrinsic
 def if_less(typing_context: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
-    """``then if left < right else otherwise``, without a branch."""
+    """Choose between two values in each lane, without a branch.
+
+    Parameters
+    ----------
+    left, right
+        The vectors or numbers to compare. If any argument is a vector, `left` must be one.
+    then, otherwise
+        The vectors or numbers to choose from.
+
+    Returns
+    -------
+    vector or float
+        ``then if left < right else otherwise``.
+    """
 
     def generate(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
@@ -281,7 +345,20 @@ def if_less(typing_context: Any, left: Any, right: Any, then: Any, otherwise: An
 
 @intrinsic
 def clip(typing_context: Any, x: Any, low: Any, high: Any) -> Any:
-    """`x` limited to ``[low, high]``. NaN stays NaN."""
+    """Limit each lane to a range.
+
+    Parameters
+    ----------
+    x
+        A vector or a number.
+    low, high
+        The ends of the range.
+
+    Returns
+    -------
+    vector or float
+        `x`, limited to ``[low, high]``. NaN stays NaN.
+    """
 
     def generate(builder: Any, x: Any, low: Any, high: Any) -> Any:
         x = builder.select(builder.fcmp_ordered(">", low, x), low, x)
@@ -308,22 +385,69 @@ def fma(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def magnitude(typing_context: Any, x: Any) -> Any:
+    """Take the absolute value of each lane.
+
+    Parameters
+    ----------
+    x
+        A vector or a number.
+
+    Returns
+    -------
+    vector or float
+        ``abs(x)``.
+    """
     return lanewise(lambda builder, x: standard(builder, "fabs", x), x)
 
 
 @intrinsic
 def square_root(typing_context: Any, x: Any) -> Any:
+    """Take the square root of each lane.
+
+    Parameters
+    ----------
+    x
+        A vector or a number.
+
+    Returns
+    -------
+    vector or float
+        The root, or NaN where `x` is negative.
+    """
     return lanewise(lambda builder, x: standard(builder, "sqrt", x), x)
 
 
 @intrinsic
 def floor(typing_context: Any, x: Any) -> Any:
+    """Round each lane down.
+
+    Parameters
+    ----------
+    x
+        A vector or a number.
+
+    Returns
+    -------
+    vector or float
+        The greatest whole number that is not above `x`.
+    """
     return lanewise(lambda builder, x: standard(builder, "floor", x), x)
 
 
 @intrinsic
 def nearest(typing_context: Any, x: Any) -> Any:
-    """The nearest whole number, at the precision of `x`."""
+    """Round each lane to the nearest whole number, with halves going to the even one.
+
+    Parameters
+    ----------
+    x
+        A vector or a number.
+
+    Returns
+    -------
+    vector or float
+        The rounded value, at the precision of `x`.
+    """
     if isinstance(x, types.Float):
         return x(x), lambda context, builder, signature, values: standard(builder, "rint", *values)
     return lanewise(lambda builder, x: standard(builder, "rint", x), x)

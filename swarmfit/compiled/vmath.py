@@ -53,7 +53,24 @@ TANH_FIT_Q = monic(1.0, 0.46258879661, 2.3815558874e-2, 2.3866931709e-4, 2.45921
 
 @kernel(inline=True)
 def exp(x: Lanes) -> Lanes:
-    """e^x, with `x` limited to the range that gives normal numbers."""
+    """The exponential function, in a form that lets a kernel's loop be vectorised.
+
+    Parameters
+    ----------
+    x
+        A number, or a vector of `swarmfit.vectors`. It is clipped to [-708, 709], or to [-87, 88]
+        in a float32 vector, so the result is never 0 or infinite.
+
+    Returns
+    -------
+    float or vector
+        e to the power `x`.
+
+    Examples
+    --------
+    >>> round(sf.exp(1.0), 6)
+    2.718282
+    """
     if is_single(x):
         return reduced_exp(clip(x, -87.0, 88.0), SINGLE_ROUNDER, SINGLE_LN2, SINGLE_EXP_SERIES)
     return reduced_exp(clip(x, -708.0, 709.0), ROUNDER, DOUBLE_LN2, EXP_SERIES)
@@ -68,7 +85,23 @@ def reduced_exp(x: Lanes, rounder: float, ln2: Terms, series: Terms) -> Lanes:
 
 @kernel(inline=True)
 def log(x: Lanes) -> Lanes:
-    """The natural logarithm of a positive normal number. Zero gives about -709."""
+    """The natural logarithm, in a form that lets a kernel's loop be vectorised.
+
+    Parameters
+    ----------
+    x
+        A positive number that is not subnormal, or a vector of them. Zero gives about -709.
+
+    Returns
+    -------
+    float or vector
+        The logarithm of `x`.
+
+    Examples
+    --------
+    >>> round(sf.log(10.0), 6)
+    2.302585
+    """
     near_one = mantissa(x, SQRT_HALF)
     z = (near_one - 1.0) / (near_one + 1.0)
     square = z * z
@@ -91,13 +124,45 @@ def sinpi_squared(x: Lanes) -> Lanes:
 
 @kernel(inline=True)
 def cos_turns(x: Lanes) -> Lanes:
-    """cos(2πx)"""
+    """The cosine of an angle in turns, in a form that lets a kernel's loop be vectorised.
+
+    Parameters
+    ----------
+    x
+        A number or a vector. 1 is a full turn.
+
+    Returns
+    -------
+    float or vector
+        cos(2πx).
+
+    Examples
+    --------
+    >>> round(sf.cos_turns(0.5), 6)
+    -1.0
+    """
     return 1.0 - 2.0 * sinpi_squared(x)
 
 
 @kernel(inline=True)
 def sin_turns(x: Lanes) -> Lanes:
-    """sin(2πx)"""
+    """The sine of an angle in turns, in a form that lets a kernel's loop be vectorised.
+
+    Parameters
+    ----------
+    x
+        A number or a vector. 1 is a full turn.
+
+    Returns
+    -------
+    float or vector
+        sin(2πx).
+
+    Examples
+    --------
+    >>> round(sf.sin_turns(0.25), 6)
+    1.0
+    """
     return cos_turns(x - 0.25)
 
 

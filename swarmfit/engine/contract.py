@@ -16,25 +16,34 @@ from swarmfit.compiled.sorting import order_of
 from swarmfit.compiled.state import State
 from swarmfit.errors import InputError, InputTypeError
 
-# Records with the fields `value` and `violation`.
 Scores: TypeAlias = Any
+"""An array of records with the fields ``value`` and ``violation``. Compare them with `better`."""
 Score: TypeAlias = Any
 
-# What `tell` returns.
-CONTINUE = 0  # The iteration needs another round of points.
-ITERATED = 1  # The iteration has ended.
-CONVERGED = 2  # The iteration has ended, and so has the search.
+CONTINUE = 0
+"""What ``tell`` returns if the iteration needs another batch of points."""
+ITERATED = 1
+"""What ``tell`` returns if the iteration has ended."""
+CONVERGED = 2
+"""What ``tell`` returns if the iteration has ended, and so has the search."""
 
 SQP_INTERVAL = 0.12  # A share of the budget.
 
-# The kinds of variable. A choice is searched as its number, and a permutation as random keys.
-REAL, INTEGER, CHOICE, PERMUTATION = range(4)
+REAL = 0
+"""In ``task.kinds``, a coordinate that is a real number."""
+INTEGER = 1
+"""In ``task.kinds``, a coordinate that is rounded to a whole number. `Binary` has these too."""
+CHOICE = 2
+"""In ``task.kinds``, a coordinate that is rounded to the index of an option."""
+PERMUTATION = 3
+"""In ``task.kinds``, one of the random keys whose order gives a permutation."""
 KIND_NAMES = "Real", "Integer", "Choice", "Permutation"
 
 MOST_COORDINATES, MODEST_COORDINATES = 2**27, 2**20
 FEWEST_GENERATIONS = 20
 MOST_OBJECTIVES = 15
-SEVERAL = range(2, MOST_OBJECTIVES + 1)  # What a method for trade-offs has as its `objectives`.
+SEVERAL = range(2, MOST_OBJECTIVES + 1)
+"""The ``objectives`` of an `Optimizer` that handles any number from 2 to 15."""
 
 SCORE = np.dtype((np.record, [("value", np.float64), ("violation", np.float64)]), align=True)
 WORST = np.full(2, np.inf).view(SCORE)
@@ -42,56 +51,112 @@ LARGEST_GAIN = 1e300
 
 
 class Batch(State):
-    """All that passes between the driver and an optimizer."""
+    """The points and scores that pass between the driver and an optimizer.
 
-    lower: Vector
-    upper: Vector
-    rng: Stream
-    points: Matrix  # `ask` writes the first rows. `tell` and the next `ask` find them clipped.
-    scores: Scores  # For `tell`, one a point.
-    outcomes: Matrix  # With `reads_outcomes`, a row a point: its objectives, then its constraints.
-    gradient: Vector  # The objective's, at the point for which `ask` has wanted it.
-    size: int = 0  # The number of points that `ask` proposed.
-    progress: float = 0.0  # The fraction of the budget spent.
-    evals_left: float = 0.0  # A guess, where time or iterations limit the run.
-    tolerance: float = 0.0  # The violation that `better`, `rank` and `gain` count as none.
-    exchange: float = 1.0  # What a unit of violation is worth to `gain`.
-    is_rivals: bool = False  # The points are a variant's, and not the optimizer's own.
-    is_noisy: bool = False  # The user has said so, or a repeated point has shown it.
-    wants_gradient: bool = False  # `ask` may set it for a batch of one, if the task has gradients.
+    The driver makes one for each run, and gives it to ``ask`` and ``tell``.
 
-
-@dataclass(frozen=True)
-class Task:
-    """What ``init`` learns about the search.
+    Parameters
+    ----------
+    **fields
+        The attributes below, as for any `State`.
 
     Attributes
     ----------
     lower, upper
-        The box.
+        The bounds of the box. Do not change them.
+    rng
+        The run's random stream, for `uniform`, `below`, `fill_uniform` and the like.
+    points
+        ``ask`` writes its points into the first rows. The driver clips them to the box in place, so
+        ``tell`` and the next ``ask`` see the points that were evaluated.
+    size
+        The number of points that ``ask`` proposed.
+    scores
+        For ``tell``, one score for each point. See `Scores`.
+    outcomes
+        If the optimizer has ``reads_outcomes``, a row for each point: its objective values, then
+        its constraint values.
+    progress
+        The fraction of the budget that has been spent.
+    evals_left
+        The evaluations that remain. It is an estimate if time or iterations limit the run.
+    tolerance
+        The largest violation that `better`, `rank` and `gain` count as feasible.
+    exchange
+        The factor by which `gain` converts violation into objective value.
+    is_rivals
+        Whether the points come from a variant's move, and not from the optimizer itself.
+    is_noisy
+        Whether the objective has noise, as stated by the user or shown by a repeated point.
+    wants_gradient, gradient
+        If ``task.has_gradient``, ``ask`` may set `wants_gradient` for a batch of one point.
+        ``tell`` then finds the objective's gradient at that point in `gradient`.
+
+    Examples
+    --------
+    >>> search = sf.Search([(-5, 5)] * 2, "pso", max_evals=300, seed=0)
+    >>> search.tell([x @ x for x in search.ask()])
+    >>> search.batch.points.shape, search.batch.progress
+    ((30, 2), 0.1)
+    """
+
+    lower: Vector
+    upper: Vector
+    rng: Stream
+    points: Matrix
+    scores: Scores
+    outcomes: Matrix
+    gradient: Vector
+    size: int = 0
+    progress: float = 0.0
+    evals_left: float = 0.0
+    tolerance: float = 0.0
+    exchange: float = 1.0
+    is_rivals: bool = False
+    is_noisy: bool = False
+    wants_gradient: bool = False
+
+
+@dataclass(frozen=True)
+class Task:
+    """The description of a search that an optimizer's ``init`` receives.
+
+    Attributes
+    ----------
+    lower, upper
+        The bounds of the box.
     budget
-        The evaluations to plan for. Where time or iterations limit the run, it is a guess.
+        The evaluations to plan for. It is an estimate if time or iterations limit the run.
+    rng
+        The run's random stream, which is also ``batch.rng``.
     starts
         Points, in rows, that the first ``ask`` should include. There may be none.
     scale
-        The distance from the first start point at which to search, as a share of the box;
-        `None` means all of it.
+        How far from the first start point to search, as a fraction of the box. None means the whole
+        box.
     open_ended
-        The budget is only a cap, so the search should end once it has converged.
+        Whether the budget is only a cap, so that the search should end once it has converged.
     kinds, variables
-        For each coordinate: `REAL`, `INTEGER`, `CHOICE` or `PERMUTATION`, and the number of the
-        variable that it belongs to. A permutation has several coordinates.
+        For each coordinate: its kind (`REAL`, `INTEGER`, `CHOICE` or `PERMUTATION`), and the index
+        of the variable that it belongs to. A permutation has several coordinates.
     objectives, constraints
-        How many of each an outcome has. Counting may take a call of the constraints, so it can be
-        `None` for an optimizer that does not read outcomes.
+        How many of each there are. Counting the constraints may need a call of them, so
+        `constraints` can be None for an optimizer that does not read outcomes.
     residuals
-        How many follow the value in an outcome, if it is the sum of their squares.
+        For `least_squares`, how many residuals follow the value in each row of ``batch.outcomes``.
     noisy
-        A point's value differs from one evaluation to the next.
+        Whether a point's value differs from one evaluation to the next.
     has_gradient
-        The user has given the objective's gradient.
+        Whether the user has given the objective's gradient.
     sampler
-        A variant's source of so many points of the unit cube, which `population` then draws from.
+        If a variant chooses the first points, ``sampler(count, dim)`` returns them in the unit
+        cube. `population` calls it.
+
+    Examples
+    --------
+    >>> task = sf.Search([(-5, 5), sf.Integer(1, 8)], "pso", max_evals=300).task
+    >>> task.dim, task.budget, task.population(10).shape
+    (2, 300, (10, 2))
     """
 
     lower: Vector
@@ -112,10 +177,25 @@ class Task:
 
     @property
     def dim(self) -> int:
+        """The number of coordinates."""
         return len(self.lower)
 
     def affordable(self, size: int, least: int) -> int:
-        """`size`, or as large a population as the budget and a modest memory can serve."""
+        """Reduce a population size to what the budget and the memory allow.
+
+        Parameters
+        ----------
+        size
+            The size that the method would like.
+        least
+            The smallest size that it can work with.
+
+        Returns
+        -------
+        int
+            `size`, lowered if the budget would not pay for 20 generations or the population would
+            have over 2²⁰ coordinates. It is never below `least` or the number of start points.
+        """
         fitting = min(size, self.budget // FEWEST_GENERATIONS, MODEST_COORDINATES // self.dim)
         return max(least, len(self.starts), fitting)
 
@@ -127,7 +207,18 @@ class Task:
             )
 
     def population(self, size: int) -> Matrix:
-        """The start points, and random points to make up `size`."""
+        """Draw a first population.
+
+        Parameters
+        ----------
+        size
+            The number of points.
+
+        Returns
+        -------
+        numpy.ndarray
+            The start points, followed by random points of the box, one in each row.
+        """
         if len(self.starts) > size:
             raise InputError(
                 f"x0 has {len(self.starts)} points, but the population holds only {size}."
@@ -163,12 +254,16 @@ def new_batch(task: Task, points: Matrix, has_outcomes: bool) -> Batch:
 
 @dataclass(frozen=True)
 class Optimizer:
-    """An update rule. Budgets, bounds, NaN, the best point and stopping are the driver's.
+    """An optimization algorithm, given as its options and three steps.
 
-    Attributes
+    It holds only the update rule. The driver handles budgets, bounds, NaN, the best point and
+    stopping. ``ask`` and ``tell`` may be plain Python. If both are kernels, a run on a compiled
+    problem stays in machine code.
+
+    Parameters
     ----------
     options
-        A dataclass of the settings, which checks them.
+        A dataclass of the settings, which also checks them.
     init
         ``init(task, options)`` returns a `State`, and the most points that one ``ask`` proposes.
     ask
@@ -177,44 +272,69 @@ class Optimizer:
         ``tell(state, batch)`` reads ``batch.scores``, and returns `CONTINUE`, `ITERATED` or
         `CONVERGED`.
     restarts
-        It goes on after its points have come together, so only ``tell`` can say that an
-        open-ended search has converged.
+        Whether the method goes on after its population has collapsed to a point. If so, a search
+        without a budget converges only when ``tell`` says so.
     kinds, objectives, takes_constraints
-        What it can search; any other task is refused by name. By default it gets every kind of
-        variable as a part of the box, and one objective. With `SEVERAL`, ``batch.outcomes`` starts
+        The kinds of variable, the numbers of objectives, and whether it handles constraints. Any
+        other problem is refused with a message. By default it takes one objective, and every kind
+        of variable as coordinates of the box. With `SEVERAL`, each row of ``batch.outcomes`` starts
         with the objectives, all to be minimized, and a score's value is the first of them.
     is_general
-        If not, it is for small budgets or one kind of objective, and a study of "all" omits it.
+        False for a method that suits only small budgets or one kind of objective. A study of "all"
+        optimizers leaves it out.
     reads_kinds
-        It has moves of its own for flags, so a feature selector gives it those and no thresholds.
+        Whether it has its own moves for binary variables. A feature selector then gives it binary
+        variables, and not real ones with a threshold.
     takes_points
-        ``tell`` takes ``batch.points`` as it finds them, so a variant may put better ones there.
+        Whether ``tell`` reads its points back from ``batch.points``, so that a variant may put
+        better ones there.
     is_thorough
-        When it has converged it has looked around, so no check for a plateau follows.
+        Whether it explores widely before it reports convergence. The driver then skips its own
+        check for a plateau.
     sqp_interval
-        If it is given, the local searches that every method gets for equalities also follow its
-        inequalities. One starts from its best point each time this share of the budget has gone.
+        If given, the local searches that every method gets under equality constraints also run
+        under inequalities. One starts from the best point each time this fraction of the budget has
+        been spent.
     looks_for_noise
-        Unless the user has said whether there is noise, a point is repeated now and then.
+        Whether the driver should repeat a point now and then to detect noise, unless the user has
+        given ``noisy``.
     favourite
-        Under noise, ``favourite(state, batch)``, in Python, may return the point of the box that it
-        expects most of. Without it, the latest points race each other.
+        A Python function ``favourite(state, batch)``. Under noise, it may return the point of the
+        box that the method expects to be best. Without it, the latest points are evaluated
+        repeatedly to find the best.
     delegate
         ``delegate(task)`` may return another optimizer with the same options, to run in its place.
     presets
-        Options that its name has set, as in ``pso:topology=ring``. Those of a call come after.
+        Options that were set in its name, as in ``pso:topology=ring``. A call's own options
+        override them.
     reads_outcomes
-        ``tell`` reads ``batch.outcomes``, which the driver otherwise leaves empty.
+        Whether ``tell`` reads ``batch.outcomes``, which the driver otherwise leaves empty.
     population
-        ``population(state, batch, members)`` writes its members into the first rows of `members`,
-        and returns their number. Without it, the latest batch stands for them.
+        ``population(state, batch, members)`` writes the population into the first rows of
+        ``members``, and returns its size. Without it, the latest batch counts as the population.
     keep, recommend
-        They replace the driver's best point in the result. ``keep(state, points, outcomes)`` sees
-        all that is evaluated, a last batch that is cut short too, and
-        ``recommend(state)``, in Python, returns a point of the box, its value and its violation.
+        These let the method choose the result, in place of the best point seen. ``keep(state,
+        points, outcomes)`` sees every evaluation, even those of a last batch that is cut short. The
+        Python function ``recommend(state)`` returns a point of the box, its value and its
+        violation.
 
-    If ``ask`` and ``tell`` are kernels, a run on a compiled problem never leaves machine code.
-    They may also be plain Python.
+    Examples
+    --------
+    Random search, ten points at a time:
+
+    >>> from dataclasses import dataclass
+    >>> @dataclass
+    ... class Options:
+    ...     pop_size: int = 10
+    >>> def init(task, options):
+    ...     return sf.State(), options.pop_size
+    >>> def ask(state, batch):
+    ...     sf.fill_uniform(batch.rng, batch.points)
+    ...     batch.points[:] = batch.lower + batch.points * (batch.upper - batch.lower)
+    ...     return len(batch.points)
+    >>> method = sf.Optimizer(Options, init, ask, tell=lambda state, batch: sf.ITERATED)
+    >>> sf.minimize(lambda x: x @ x, [(-5, 5)] * 2, method, max_iter=20, seed=0).nfev
+    200
     """
 
     options: type[Any]
@@ -245,7 +365,7 @@ class Optimizer:
         return all(is_compiled(step) for step in (self.ask, self.tell, self.keep) if step)
 
     def check_task(self, task: Task, name: str) -> None:
-        """Refuse what it has not said that it can do."""
+        """Refuse a task that the optimizer has not declared that it can handle."""
         lacking = [
             f"{KIND_NAMES[kind]} variables"
             for kind in {*range(len(KIND_NAMES))}.difference(self.kinds)
@@ -288,7 +408,23 @@ class Optimizer:
 
 
 def unscored(count: int) -> Scores:
-    """Scores that any evaluated point beats or equals."""
+    """Make placeholder scores, which any evaluated point beats or equals.
+
+    Parameters
+    ----------
+    count
+        How many to make.
+
+    Returns
+    -------
+    Scores
+        Scores whose values and violations are infinite.
+
+    Examples
+    --------
+    >>> sf.unscored(2)["value"]
+    array([inf, inf])
+    """
     return WORST.repeat(count)
 
 
@@ -299,20 +435,61 @@ def excess(batch: Batch, score: Score) -> float:
 
 @kernel(inline=True)
 def better(batch: Batch, first: Score, second: Score) -> bool:
-    """Whether `first` is strictly better than `second`."""
+    """Compare two scores: the smaller violation wins, and then the smaller value.
+
+    Parameters
+    ----------
+    batch
+        The run's `Batch`, which holds the tolerance for violations.
+    first, second
+        Two items of `Scores`.
+
+    Returns
+    -------
+    bool
+        Whether `first` is strictly better than `second`.
+
+    Examples
+    --------
+    >>> batch, scores = sf.Search([(0, 1)], "random").batch, sf.unscored(2)
+    >>> scores["value"], scores["violation"] = [5, 1], [0, 0.3]
+    >>> sf.better(batch, scores[0], scores[1])
+    True
+    """
     one, other = excess(batch, first), excess(batch, second)
     return (one < other) | ((one == other) & (first.value < second.value))
 
 
 @kernel(inline=True)
 def standing(batch: Batch, score: Score) -> float:
-    """The number by which a score is ranked among its like: its violation, or else its value."""
+    """A score's violation if it is infeasible, and otherwise its value."""
     return score.violation if score.violation > batch.tolerance else score.value
 
 
 @kernel(inline=True)
 def gain(batch: Batch, old: Score, new: Score) -> float:
-    """How much better `new` is than `old`: finite, and zero if it is not better."""
+    """Measure how much one score improves on another.
+
+    Parameters
+    ----------
+    batch
+        The run's `Batch`.
+    old, new
+        Two items of `Scores`.
+
+    Returns
+    -------
+    float
+        The fall in value or, if `new` has less violation, the fall in violation times
+        ``batch.exchange``. It is finite, and 0 if `new` is not better.
+
+    Examples
+    --------
+    >>> batch, scores = sf.Search([(0, 1)], "random").batch, sf.unscored(2)
+    >>> scores["value"], scores["violation"] = [5, 1], 0
+    >>> sf.gain(batch, scores[0], scores[1]), sf.gain(batch, scores[1], scores[0])
+    (4.0, 0.0)
+    """
     if not better(batch, new, old):
         return 0.0
     if excess(batch, new) < excess(batch, old):
@@ -322,7 +499,18 @@ def gain(batch: Batch, old: Score, new: Score) -> float:
 
 @kernel(allocates=False)
 def best_row(batch: Batch) -> int:
-    """Of the batch's points, the first that none beats."""
+    """Find the best point of a batch.
+
+    Parameters
+    ----------
+    batch
+        A batch that has been evaluated.
+
+    Returns
+    -------
+    int
+        Its row. If several are equally good, the first of them.
+    """
     first = 0
     for i in range(1, batch.size):
         if better(batch, batch.scores[i], batch.scores[first]):
@@ -332,7 +520,27 @@ def best_row(batch: Batch) -> int:
 
 @kernel
 def rank(batch: Batch, scores: Scores) -> Indices:
-    """The indices of `scores`, best first. Ties keep their order."""
+    """Sort scores in the order of `better`.
+
+    Parameters
+    ----------
+    batch
+        The run's `Batch`.
+    scores
+        The `Scores` to sort.
+
+    Returns
+    -------
+    Indices
+        Their indices, best first. Ties keep their order.
+
+    Examples
+    --------
+    >>> batch, scores = sf.Search([(0, 1)], "random").batch, sf.unscored(3)
+    >>> scores["value"], scores["violation"] = [5, 1, 3], [0, 0.3, 0]
+    >>> sf.rank(batch, scores)
+    array([2, 0, 1])
+    """
     keys, all_feasible = np.empty(len(scores)), True
     for index in range(len(keys)):
         keys[index] = scores[index].value

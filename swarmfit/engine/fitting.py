@@ -50,16 +50,35 @@ def least_squares(
     checkpoint: str | os.PathLike[str] | None = None,
     workers: int | Executor | None = None,
 ) -> Result:
-    """Search the whole of the bounds for the least sum of squared `residuals`.
+    """Fit parameters by least squares, searching all of the bounds. No starting point is needed.
 
+    Parameters
+    ----------
+    residuals
+        A function of the parameters that returns the residuals: the model minus the data.
+    bounds, method, options, x0, seed, args, integrality, constraints, equality_tolerance
+        As for `minimize`.
+    max_evals, max_iter, max_time, target, stall, tol
+        The stop rules of `minimize`. `max_evals` includes the evaluations for the standard errors:
+        two for each parameter, and one more.
+    noisy
+        As for `minimize`, but false by default.
+    on_error, timeout, callback, progress, checkpoint, workers
+        As for `minimize`.
+
+    Returns
+    -------
+    Result
+        Its ``fun`` is the sum of squares, and ``stderr`` holds the standard errors, in the form of
+        ``x``. They assume that the model is right and that the data have equal, independent errors.
+        They ignore bounds and constraints.
+
+    Examples
+    --------
     >>> t, y = np.arange(5.0), np.array([2.01, 1.2, 0.74, 0.44, 0.28])
-    >>> fit = least_squares(lambda p: p[0] * np.exp(-p[1] * t) - y, [(0, 100), (0, 10)], seed=0)
+    >>> fit = sf.least_squares(lambda p: p[0] * np.exp(-p[1] * t) - y, [(0, 100), (0, 10)], seed=0)
     >>> fit.x.round(2), fit.stderr.round(3)
-    (array([2.  , 0.5]), array([0.008, 0.004]))
-
-    It takes `minimize`'s arguments, except `jac` and `vectorized`. The result's `fun` is the sum
-    of squares, and its `stderr` has the form of `x`. The standard errors take the model to be
-    right, with equal and independent errors in the data, and pay no heed to bounds or constraints.
+    (array([2. , 0.5]), array([0.008, 0.004]))
     """
     keywords = dict(locals())
     if not callable(residuals):

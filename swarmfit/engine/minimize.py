@@ -157,14 +157,11 @@ def minimize(
     checkpoint: str | os.PathLike[str] | None = None,
     workers: int | Executor | None = None,
 ) -> Result:
-    """Search for the point at which `fun` is least.
+    """Find the point at which `fun` is least.
 
-    >>> result = minimize(lambda x: (x[0] - 1) ** 2 + x[1] ** 2, [(-5, 5), (-5, 5)], seed=0)
-    >>> bool(result.fun < 1e-12)
-    True
-
-    With no limit given, the budget is 10,000 evaluations a dimension, and a run that has
-    converged ends sooner. Ctrl-C ends a run with a warning, and returns the best point so far.
+    Without `max_evals`, `max_iter` or `max_time`, the budget is 10,000 evaluations per dimension.
+    If there is no `target` either, a run that has converged ends sooner. Ctrl-C ends a run with a
+    warning, and returns the best point so far.
 
     Parameters
     ----------
@@ -172,56 +169,81 @@ def minimize(
         A function of one point, or a `Problem`. With an ``@njit`` function the whole run is
         compiled. NaN counts as the worst value. It is never called outside the bounds.
     bounds
-        ``(low, high)`` pairs, a ``scipy.optimize.Bounds``, or a dict of `Real`, `Integer`,
-        `Binary`, `Choice` and `Permutation`. Then points are dicts too. With `x0`, the bounds
-        may be left out, and the ends of pairs may be None or infinite.
-    method, options
-        A registered name or an `Optimizer`, and its settings.
-    max_evals, max_iter, max_time
-        The most evaluations, iterations and seconds.
+        A list of ``(low, high)`` pairs, a ``scipy.optimize.Bounds``, or a dict of `Real`,
+        `Integer`, `Binary`, `Choice` and `Permutation`. With a dict, points are dicts too. A
+        `Problem` has its own bounds. If `x0` is given, the bounds may be left out, and the ends of
+        a pair may be None or infinite.
+    method
+        An algorithm's registered name, in upper or lower case, or an `Optimizer`.
+    options
+        The algorithm's settings, such as ``{"pop_size": 30}``.
+    max_evals
+        Stop at exactly this many evaluations.
+    max_iter
+        Stop after this many iterations.
+    max_time
+        Stop after this many seconds, not counting the method's compilation.
     target
         Stop after the batch in which a feasible point reaches this value.
     stall
-        Stop after this many iterations without a better point.
+        Stop after this many iterations (not evaluations) without a better point.
     tol
-        Stop once the later half of the run has gained less than this, or this share of a value
-        above 1.
+        Stop once the best value has improved by less than this over the second half of the run, and
+        over at least 100 evaluations per dimension. The tolerance is relative for values above 1 in
+        size, and absolute otherwise.
     x0
-        A point, or a list of them, to evaluate first and start from.
+        A point, or a list of points, to evaluate first and start from.
     seed
-        One seed gives one result on one machine, whatever the workers or interruptions.
+        A whole number or a NumPy ``Generator``. By default each run draws a new seed.
     args
-        Further arguments for `fun`.
+        Further arguments for `fun`. Constraints do not get them.
     vectorized
-        `fun`, and constraints that are plain functions, take points in rows.
+        If true, `fun` takes an array with one point in each row, and returns a value for each. So
+        do constraints that are plain functions.
     jac
-        A function that gives the gradient, or True if `fun` returns its value and its gradient.
+        A function that gives the gradient, or True if `fun` returns its value and its gradient. By
+        default, methods that need a gradient use finite differences.
     integrality
         For each pair of `bounds`, whether its variable is a whole number.
     noisy
         Whether a point's value differs from call to call. If so, the result is a recommended point
-        with an estimate of its mean. By default, `auto` finds out by repeating a point.
+        with an estimate of its mean. By default, the method "auto" finds out by repeating a point.
     constraints
         Functions whose values must be ≤ 0, or SciPy's dicts, ``LinearConstraint`` and
-        ``NonlinearConstraint``, alone or in a list. ``@njit`` ones keep a compiled run compiled.
+        ``NonlinearConstraint``, alone or in a list. A compiled run stays compiled if they are
+        ``@njit`` functions.
     equality_tolerance
-        How far from its value an equality may be, in the constraint's own units. By default
-        it is 1e-6, but within 1e-14 to 1e-7 of the size of the constraint's terms.
+        How far an equality may be from its value, in the constraint's own units. By default it is
+        1e-6, limited to between 1e-14 and 1e-7 times the size of the constraint's terms.
     on_error
-        With "skip", a point at which `fun` or a constraint raises counts as the worst.
+        With "raise", an exception in `fun` or a constraint ends the run. With "skip", that point
+        counts as the worst, and the run goes on.
     timeout
-        The seconds after which a call is ended, with all that it has started, and its point counts
-        as the worst. Each call is then made in another process.
+        The most seconds for one call of `fun`. Each call is then made in another process. A call
+        that takes longer is killed, with any processes that it started, and its point counts as the
+        worst.
     callback
-        Gets the `Result` so far after each iteration. Returning true stops the run.
+        A function that gets the `Result` so far after each iteration. It stops the run by returning
+        a true value or raising ``StopIteration``.
     progress
         Show a progress bar on standard error.
     checkpoint
-        A file to keep the run in. The same call resumes from it, if `fun` still gives the
-        stored values at a few of the run's points. A larger budget extends it.
+        A file in which the run is saved as it goes. The same call resumes from it, after checking
+        that `fun` still gives the stored values at a few points. A larger budget extends the run.
     workers
-        A number of processes (threads, for a compiled objective), -1 for all cores, an
-        executor or a Dask client. Worth it when an evaluation takes over a millisecond.
+        A number of processes (threads, for a compiled objective), -1 for all cores, an executor or
+        a Dask client. Workers help when an evaluation takes over a millisecond.
+
+    Returns
+    -------
+    Result
+        The best point as ``x``, its value as ``fun``, and why the run stopped.
+
+    Examples
+    --------
+    >>> result = sf.minimize(lambda x: (x[0] - 1) ** 2 + (x[1] - 2) ** 2, [(-5, 5)] * 2, seed=0)
+    >>> result.x.round(3), result.success
+    (array([1., 2.]), True)
     """
     return solve(**locals())
 
@@ -254,7 +276,28 @@ def maximize(
     checkpoint: str | os.PathLike[str] | None = None,
     workers: int | Executor | None = None,
 ) -> Result:
-    """`minimize`, for the greatest value."""
+    """Find the point at which `fun` is greatest.
+
+    Parameters
+    ----------
+    fun, bounds, method, options, x0, seed, args, vectorized, jac, integrality, noisy
+        As for `minimize`.
+    max_evals, max_iter, max_time, target, stall, tol
+        The stop rules of `minimize`. The run stops at a value of `target` or more.
+    constraints, equality_tolerance, on_error, timeout, callback, progress, checkpoint, workers
+        As for `minimize`. Constraint values must still be ≤ 0.
+
+    Returns
+    -------
+    Result
+        The best point. Its value and the history have the sign that `fun` gives them.
+
+    Examples
+    --------
+    >>> result = sf.maximize(lambda x: 3 - (x[0] - 1) ** 2, [(-5, 5)], seed=0)
+    >>> result.x.round(3), round(result.fun, 3)
+    (array([1.]), 3.0)
+    """
     return solve(**locals(), maximize=True)
 
 

@@ -23,6 +23,7 @@ from swarmfit.registry import registry
 FLOAT = np.dtype(float)
 
 DEFAULT_DIM = 30
+"""The number of variables of a scalable problem, unless ``dim`` is given."""
 MOST_DIMENSIONS = 10**6
 
 
@@ -81,19 +82,39 @@ def check_matrix(name: str, given: Any, columns: int) -> None:
 
 
 class Problem(ABC):
-    """An objective with its bounds. Call it on a point, or on rows of points.
+    """An objective together with its bounds. Call it on a point, or on rows of points.
+
+    `get_problem` returns the registered ones. To write your own, subclass it and define `evaluate`.
+
+    Parameters
+    ----------
+    bounds
+        As for `minimize`. The attribute is a list with a ``(low, high)`` pair for each variable.
+    name
+        What messages and studies call the problem.
+    optimum
+        The least value, if it is known.
 
     Attributes
     ----------
-    bounds
-        A ``(low, high)`` pair for each variable.
-    optimum, solution
-        The least value, and a point that has it, where they are known.
+    dim
+        The number of variables.
+    solution
+        A point that has the least value, if one is known.
     objectives, constraint_count
-        The number of values that a call returns, and that `constraints` returns.
+        How many values a call returns, and how many `constraints` returns.
     noise
-        Each evaluation gains a uniform number from 0 to this. In a run, that number follows
-        from the seed and the evaluation's place.
+        A uniform random number between 0 and this is added to each value. In a run, that number
+        depends only on the seed and on how many evaluations came before.
+
+    Examples
+    --------
+    >>> class Bowl(sf.Problem):
+    ...     def evaluate(self, points, outcomes):
+    ...         outcomes[:, 0] = np.sum(points**2, axis=1)
+    >>> bowl = Bowl([(-5, 5)] * 2, "bowl", optimum=0)
+    >>> bowl([1, 2]), bowl([[1, 2], [0, 3]])
+    (5.0, array([5., 9.]))
     """
 
     solution: Vector | None = None
@@ -107,9 +128,15 @@ class Problem(ABC):
 
     @abstractmethod
     def evaluate(self, points: Matrix, outcomes: Matrix) -> None:
-        """Fill a row of `outcomes` for each point: its values without noise, then constraints.
+        """Evaluate a batch of points. Both arrays are contiguous, float64 and of the right shape.
 
-        Both arrays are contiguous, float64 and of the right shape. `points` must not be changed.
+        Parameters
+        ----------
+        points
+            One point in each row. It must not be changed.
+        outcomes
+            The array to fill. Each row gets a point's objective values, without noise, and then its
+            constraint values.
         """
 
     def routine(self, batch_size: int) -> Routine | None:
@@ -117,7 +144,18 @@ class Problem(ABC):
         return None
 
     def reference_front(self, size: int = 1000) -> Matrix | None:
-        """With several objectives: the values of about `size` points of the true front."""
+        """Return points of the true Pareto front, for a problem with several objectives.
+
+        Parameters
+        ----------
+        size
+            About how many points to return.
+
+        Returns
+        -------
+        numpy.ndarray or None
+            A row of objective values for each point, or None if the front is not known.
+        """
         return None
 
     @property
@@ -135,7 +173,18 @@ class Problem(ABC):
         return values if values.ndim else float(values)
 
     def constraints(self, x: Any) -> Any:
-        """The values that are ≤ 0 at a feasible point."""
+        """Evaluate the constraints.
+
+        Parameters
+        ----------
+        x
+            A point, or rows of points.
+
+        Returns
+        -------
+        numpy.ndarray
+            The constraint values, or a row of them for each point. All are ≤ 0 at a feasible point.
+        """
         return self.outcomes(x)[..., self.objectives :]
 
     def _points(self, x: Any) -> Matrix:
@@ -244,7 +293,26 @@ def evaluate_points(objective: PointFunction, points: Matrix, outcomes: Matrix) 
 
 
 class CompiledProblem(RoutineProblem):
-    """The problem of a compiled function of one point, with its origin moved to `offset`."""
+    """A `Problem` made from a compiled function of one point.
+
+    Parameters
+    ----------
+    function
+        A `kernel` or an ``@njit`` function that takes a float64 array and returns a float.
+    bounds, name, optimum
+        As for `Problem`.
+    offset
+        A vector that is subtracted from each point before the call, which shifts the optimum by
+        that much.
+
+    Examples
+    --------
+    >>> @sf.kernel
+    ... def bowl(x):
+    ...     return x[0] ** 2 + x[1] ** 2
+    >>> sf.CompiledProblem(bowl, [(-5, 5)] * 2, "bowl", offset=np.array([1.0, 2.0]))([1, 5])
+    9.0
+    """
 
     def __init__(
         self,
@@ -264,11 +332,30 @@ class CompiledProblem(RoutineProblem):
 
 
 class BatchProblem(RoutineProblem):
-    """The problem of a kernel ``evaluate(points, outcomes)``, which may have constraints.
+    """A `Problem` made from a kernel that evaluates a whole batch of points.
 
-    For each row of `points`, it fills a row of `outcomes` with the `objectives` values, and then
-    the `constraints` values that must be ≤ 0. If `data`, a `State`, is given, the kernel gets that
-    first.
+    Parameters
+    ----------
+    evaluate
+        A `kernel`, ``evaluate(points, outcomes)``. For each row of ``points``, it fills a row of
+        ``outcomes`` with the objective values and then the constraint values.
+    bounds, name, optimum
+        As for `Problem`.
+    objectives, constraints
+        How many values of each kind a row of ``outcomes`` has. Constraint values must be ≤ 0.
+    data
+        A `State` that holds the problem's data. The kernel is then called as ``evaluate(data,
+        points, outcomes)``.
+
+    Examples
+    --------
+    >>> @sf.kernel
+    ... def evaluate(points, outcomes):
+    ...     for i in range(len(points)):
+    ...         outcomes[i, 0], outcomes[i, 1] = points[i, 0] ** 2, 1 - points[i, 0]
+    >>> problem = sf.BatchProblem(evaluate, [(-5, 5)], "at_least_one", constraints=1)
+    >>> problem([3]), problem.constraints([3])
+    (9.0, array([-2.]))
     """
 
     def __init__(
@@ -290,22 +377,40 @@ class BatchProblem(RoutineProblem):
 
 
 def counts_objectives(maker: Any) -> bool:
-    """Such a maker gets None for a `dim` or `objectives` that the user has left out."""
+    """Whether a problem's factory takes `objectives`. If so, it gets None for unstated sizes."""
     return "objectives" in inspect.signature(maker).parameters
 
 
 def get_problem(
     name: str, dim: int | None = None, shift: int | None = None, objectives: int | None = None
 ) -> Problem:
-    """The registered problem called `name`.
+    """Make a registered benchmark problem.
 
-    Without `dim`, a problem that scales has 30 dimensions and any other has its own. A `dim`
-    that it cannot have is refused, though a problem of one fixed size passes over 30, so that
-    one loop can make a whole suite. `shift` is a seed that moves the optimum away from the centre
-    of the box, which some optimizers are drawn to.
+    Parameters
+    ----------
+    name
+        Its name, such as "rastrigin" or "welded_beam". ``swarmfit list`` shows them all.
+    dim
+        The number of variables. By default it is 30 for a scalable problem with one objective, and
+        the published size for any other. A size that the problem cannot have is refused. As an
+        exception, a problem of fixed size ignores ``dim=30``, so that one loop can make a whole
+        suite.
+    shift
+        A seed that moves the optimum away from the centre of the box. Use it to compare optimizers,
+        since some are drawn to the centre.
+    objectives
+        The number of objectives, for a problem such as "dtlz2" that can have any number.
 
-    A problem with several objectives has its authors' size by default. Some, such as "dtlz2", take
-    any number of `objectives`.
+    Returns
+    -------
+    Problem
+        The problem, which `minimize`, `pareto` and `run_study` accept.
+
+    Examples
+    --------
+    >>> problem = sf.get_problem("rastrigin", dim=5, shift=1)
+    >>> problem.dim, problem.bounds[0], problem(problem.solution) == problem.optimum
+    (5, (-5.12, 5.12), True)
     """
     shift = None if shift is None else whole("shift", shift, least=0)
     dim = None if dim is None else whole("dim", dim, most=MOST_DIMENSIONS)

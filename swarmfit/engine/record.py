@@ -23,10 +23,24 @@ NO_TOLERANCES = np.zeros(0)
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The best feasible value against evaluations, as steps: ``best[k]`` from ``evals[k]`` on.
+    """The convergence curve of a run: the best feasible value against evaluations.
 
-    The last entry is the result. Improvements that lie within a thousandth of the evaluations
-    so far share one entry.
+    It is a step function, whose value is ``best[k]`` from ``evals[k]`` on. The last entry is the
+    result. Improvements that are closer together than a thousandth of the evaluations so far share
+    one entry, so the length grows only with the logarithm of the budget.
+
+    Attributes
+    ----------
+    evals
+        The number of evaluations at each improvement.
+    best
+        The best value at that time.
+
+    Examples
+    --------
+    >>> history = sf.minimize(lambda x: x @ x, [(-5, 5)] * 2, "pso", max_evals=600, seed=0).history
+    >>> int(history.evals[-1]), bool(np.all(np.diff(history.best) <= 0))
+    (600, True)
     """
 
     evals: Indices
@@ -35,27 +49,36 @@ class History:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The best point that a search evaluated. As in SciPy, ``result["x"]`` is ``result.x``.
+    """The result of a search. As in SciPy, ``result["x"]`` is ``result.x``.
 
     Attributes
     ----------
     x
-        The point: an array, or a dict if the bounds were one.
+        The best point that was evaluated: an array, or a dict if the bounds were a dict.
     fun
         Its value.
     nfev, nit
-        The evaluations made, and the iterations finished.
+        The numbers of evaluations made and of iterations finished.
     success
-        The point is feasible, has a value, and the run was not interrupted.
+        Whether the point is feasible and has a value, and the run was neither interrupted nor lost
+        on a plateau. It does not mean that the point is the global optimum.
     message
         Why the run stopped, and what is wrong if `success` is false.
     violation
         The sum of the amounts by which the point breaks its constraints.
+    history
+        The convergence curve, as a `History`.
     fun_stderr
-        Under noise, `x` is a recommended point, `fun` is the mean of fresh evaluations there, and
-        this is that mean's standard error.
+        Under noise, `x` is a recommended point, `fun` is the mean of new evaluations there, and
+        this is the standard error of that mean. Otherwise it is None.
     stderr
-        From `least_squares`: the standard error of each parameter.
+        From `least_squares`, the standard error of each parameter. Otherwise it is None.
+
+    Examples
+    --------
+    >>> result = sf.minimize(lambda x: x @ x, [(-5, 5)] * 2, "pso", max_evals=600, seed=0)
+    >>> result.x.shape, result["nfev"], result.message
+    ((2,), 600, 'Spent the budget of evaluations.')
     """
 
     x: Any

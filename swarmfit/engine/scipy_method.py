@@ -29,14 +29,33 @@ def scipy_method(
     callback: Callable[..., Any] | None = None,
     **settings: Any,
 ) -> OptimizeResult:
-    """Pass it as `method`. SciPy's `options` are then `minimize`'s arguments.
+    """Run `minimize` as a method of ``scipy.optimize.minimize``.
 
+    Pass this function as SciPy's ``method``. SciPy then calls it.
+
+    Parameters
+    ----------
+    fun, x0
+        The objective and the starting point. As in SciPy, `x0` is moved into the bounds.
+    hess, hessp
+        Not used.
+    callback
+        SciPy's kind of callback: a function of the point, or of ``intermediate_result``.
+    **settings
+        SciPy's other arguments and its ``options``, which go to `minimize`. SciPy's names
+        ``maxfev``, ``maxiter``, ``ftol``, ``rng`` and ``disp`` work too. Unknown options are
+        ignored with a warning.
+
+    Returns
+    -------
+    scipy.optimize.OptimizeResult
+        The fields of a `Result`, and a ``status`` of 0 on success or else 1.
+
+    Examples
+    --------
     >>> from scipy.optimize import minimize, rosen
-    >>> minimize(rosen, [-1.2, 1], method=scipy_method, options={"seed": 0}).x.round(6)
+    >>> minimize(rosen, [-1.2, 1], method=sf.scipy_method, options={"seed": 0}).x.round(4)
     array([1., 1.])
-
-    `maxfev`, `maxiter`, `ftol`, `rng` and `disp` work too. As in SciPy, other options are passed
-    over with a warning, and `x0` is moved into the bounds. Hessians are not used.
     """
     settings = {RENAMED.get(name, name): value for name, value in settings.items()}
     if unknown := sorted(settings.keys() - inspect.signature(minimize).parameters.keys()):

@@ -91,20 +91,41 @@ class Internals(NamedTuple):
 
 
 class Search:
-    """A search whose loop is yours.
+    """A search that you drive yourself: `ask` for points, evaluate them, and `tell` the values.
 
-    >>> search = Search([(-5, 5)] * 2, method="pso", max_evals=600, seed=0)
+    It visits the same points as `minimize`, or as `pareto` with several objectives. It can be
+    pickled between any two calls. Time spent pickled does not count towards `max_time`.
+
+    Parameters
+    ----------
+    bounds, method, options, max_evals, max_iter, max_time, stall, x0, seed
+        As for `minimize`.
+    target, tol, noisy
+        As for `minimize`. They need a single objective.
+    maximize
+        Whether to seek the greatest value. With several objectives, it may be a list with one for
+        each.
+    objectives
+        The number of values that `tell` gets for each point.
+    constraints
+        The number of constraint values that `tell` gets for each point. It must be given with
+        several objectives, and for a method that reads each constraint's value.
+    front_size
+        With several objectives, as for `pareto`.
+
+    Attributes
+    ----------
+    task, state, batch
+        What the optimizer's steps are given: its `Task`, its `State` and the current `Batch`. Use
+        them to inspect an optimizer that you are writing.
+
+    Examples
+    --------
+    >>> search = sf.Search([(-5, 5)] * 2, method="pso", max_evals=600, seed=0)
     >>> while not search.done:
     ...     search.tell([x @ x for x in search.ask()])
     >>> search.result().nfev
     600
-
-    It visits the same points as `minimize`, whose arguments it shares, and can be pickled
-    between any two calls. `constraints` is the number of their values that `tell` gets for a
-    point, which only a method that reads them needs to know beforehand.
-
-    With two or more `objectives`, it shares the arguments of `pareto`: `tell` takes a row of values
-    for each point, `constraints` must be stated, and the result is a `Front`.
     """
 
     internals = Internals()
@@ -224,6 +245,7 @@ class Search:
 
     @property
     def done(self) -> bool:
+        """Whether a stop rule has been met."""
         return bool(self.stopped or self.run.status)
 
     @property
@@ -231,14 +253,28 @@ class Search:
         return self.run.batch
 
     def ask(self) -> Any:
-        """The points to evaluate next: rows of an array, or dicts if the bounds are a dict."""
+        """Return the points to evaluate next. They stay the same until `tell` is called.
+
+        Returns
+        -------
+        numpy.ndarray or list of dict
+            One point in each row, or a list of dicts if the bounds are a dict.
+        """
         if self.done:
             raise RuntimeError("The search is done: there is nothing more to ask.")
         self.has_asked = True
         return self.space.points(self.pending())
 
     def tell(self, values: Any, constraints: Any = None) -> None:
-        """Give the values of the points from `ask`, and for each its constraints' values (≤ 0)."""
+        """Report the values of the points from `ask`.
+
+        Parameters
+        ----------
+        values
+            One value for each point, in the same order. With several objectives, one row for each.
+        constraints
+            For each point, a row of constraint values, which are ≤ 0 where it is feasible.
+        """
         if not self.has_asked:
             raise RuntimeError("Call ask() before each tell().")
         outcomes = self.as_outcomes(values, constraints, len(self.pending()))
@@ -255,7 +291,13 @@ class Search:
         return np.column_stack(columns)
 
     def population(self) -> Any:
-        """The method's present members, in the form that `ask` gives points."""
+        """Return the method's current population.
+
+        Returns
+        -------
+        numpy.ndarray or list of dict
+            Its members, in the form in which `ask` returns points.
+        """
         return self.space.points(self.space.numbers(self.members()))
 
     def members(self) -> Matrix:
@@ -453,7 +495,13 @@ class Search:
         return "none feasible" if record.best_violation else f"best {record.best_returned:.6g}"
 
     def result(self) -> Result:
-        """The best point so far."""
+        """Return the best that has been found so far.
+
+        Returns
+        -------
+        Result or Front
+            A `Front` if there are several objectives.
+        """
         record = self.run.record
         if not record.nfev:
             raise RuntimeError("There is no result until a point has been evaluated.")

@@ -39,7 +39,23 @@ def check_order(low: float, high: float) -> None:
 
 @dataclass(frozen=True)
 class Real:
-    """A number from `low` to `high`. With `log`, every factor of ten gets equal attention."""
+    """A variable that is a real number.
+
+    Parameters
+    ----------
+    low, high
+        Its bounds. Equal bounds fix the variable.
+    log
+        Search on a logarithmic scale, so that every factor of ten gets equal attention. `low` must
+        then be above 0.
+
+    Examples
+    --------
+    >>> space = {"rate": sf.Real(1e-6, 1, log=True)}
+    >>> result = sf.minimize(lambda p: (np.log10(p["rate"]) + 3) ** 2, space, seed=0)
+    >>> round(result.x["rate"], 5)
+    0.001
+    """
 
     low: float
     high: float
@@ -65,7 +81,18 @@ class Real:
 
 @dataclass(frozen=True)
 class Integer:
-    """A whole number from `low` to `high`, both included."""
+    """A variable that is a whole number.
+
+    Parameters
+    ----------
+    low, high
+        Its bounds, both included.
+
+    Examples
+    --------
+    >>> sf.minimize(lambda p: abs(p["layers"] - 3.2), {"layers": sf.Integer(1, 8)}, seed=0).x
+    {'layers': 3}
+    """
 
     low: int
     high: int
@@ -87,7 +114,19 @@ class Integer:
 
 @dataclass(frozen=True, init=False)
 class Choice:
-    """One of `options`, which may be any objects. Most methods do best if similar ones adjoin."""
+    """A variable that takes one of several values.
+
+    Parameters
+    ----------
+    options
+        A list of any objects. Most methods do best if similar options are next to each other.
+
+    Examples
+    --------
+    >>> price = {"steel": 3, "timber": 2, "glass": 5}
+    >>> sf.minimize(lambda p: price[p["beam"]], {"beam": sf.Choice(list(price))}, seed=0).x
+    {'beam': 'timber'}
+    """
 
     options: tuple[Any, ...]
     kind = CHOICE
@@ -117,7 +156,22 @@ class Choice:
 
 @dataclass(frozen=True)
 class Permutation:
-    """An order of the numbers 0 to ``n - 1``, searched as random keys (Bean 1994)."""
+    """A variable that is an ordering of the numbers 0 to ``n - 1``, as an array.
+
+    Methods that are made for real numbers search it as random keys (Bean 1994).
+
+    Parameters
+    ----------
+    n
+        The number of items to order.
+
+    Examples
+    --------
+    >>> hours = np.array([3, 1, 4, 2])
+    >>> space = {"order": sf.Permutation(4)}
+    >>> sf.minimize(lambda p: hours[p["order"]].cumsum().sum(), space, seed=0).x["order"]
+    array([1, 3, 0, 2])
+    """
 
     n: int
     kind = PERMUTATION
@@ -139,7 +193,19 @@ class Permutation:
 
 @dataclass(frozen=True)
 class Binary:
-    """An array of `n` flags, such as which items to take."""
+    """A variable that is an array of booleans, such as which items to take.
+
+    Parameters
+    ----------
+    n
+        The length of the array.
+
+    Examples
+    --------
+    >>> profit = np.array([2, -1, 3])
+    >>> sf.maximize(lambda p: profit @ p["take"], {"take": sf.Binary(3)}, seed=0).x["take"]
+    array([ True, False,  True])
+    """
 
     n: int
     kind = INTEGER

@@ -28,27 +28,44 @@ class NoOptions:
 
 @dataclass(frozen=True)
 class Variant:
-    """A part of an optimizer's name after a plus. It has a `start`, a `move`, or `ask` and `tell`.
+    """A part that changes any optimizer, such as ``levy`` in ``gwo+levy``.
 
-    Attributes
+    Give it exactly one of: a `start`, a `move`, or both `ask` and `tell`.
+
+    Parameters
     ----------
     options
-        A dataclass of its settings. Users write each after the part's name, as ``levy_step``.
+        A dataclass of its settings. Users write each after the part's name, as in ``levy_step``.
     start
         ``start(options, generator, count, dim)`` returns the first points, in the unit cube.
-    init, move
-        ``init(task, options)`` returns a `State`. After each batch of the optimizer's, the kernel
-        ``move(state, members, batch)`` reads that batch in `Members`. It writes rivals into the
-        first rows of ``batch.points``, the row that each one challenges into ``members.owners``,
-        and returns their number, which is at most ``members.size``. The optimizer is told the
-        better of each pair. An index past the end of an array raises `IndexError`.
+    init
+        Returns the part's `State`. It is called as ``init(task, options)`` for a `move`. For `ask`
+        and `tell` it is called as ``init(task, options, inner, size)``, and must put ``inner``, the
+        wrapped optimizer, in a field of that name. ``size`` is that optimizer's largest batch.
+    move
+        A kernel, ``move(state, members, batch)``, that proposes rivals for the points that the
+        optimizer has just had evaluated. It reads those points from ``members``, writes the rivals
+        into the first rows of ``batch.points``, and writes the row that each one challenges into
+        ``members.owners``. It returns the number of rivals, at most ``members.size``. The optimizer
+        then gets the better point of each pair. An index past the end of an array raises
+        ``IndexError``.
     ask, tell
-        Kernels that wrap the optimizer's. Their state, from ``init(task, options, inner, size)``,
-        has that optimizer in its field ``inner``; `size` is its largest batch.
+        Kernels that wrap the optimizer's own ``ask`` and ``tell``.
     layer
-        Of several parts, one with a higher layer wraps those with lower ones.
+        Among several parts, one with a higher layer wraps those with lower layers.
     replaces_points
-        The optimizer must be one that `takes_points`.
+        Whether it changes the optimizer's points. If so, it needs an optimizer with
+        ``takes_points``.
+
+    Examples
+    --------
+    Start near the centre of the box:
+
+    >>> def central(options, generator, count, dim):
+    ...     return generator.uniform(0.4, 0.6, (count, dim))
+    >>> method = sf.vary("pso", central=sf.Variant(start=central))
+    >>> bool(abs(sf.Search([(-5, 5)] * 2, method, seed=0).ask()).max() <= 1)
+    True
     """
 
     options: type[Any] = NoOptions
@@ -80,15 +97,27 @@ class Variant:
 
 
 class Members(State):
-    """The optimizer's latest batch, which a move reads."""
+    """The optimizer's latest batch, as a variant's move sees it.
+
+    Attributes
+    ----------
+    points, scores, size
+        The batch's points and their scores, of which the first `size` are in use.
+    best, best_score
+        The best point so far, and an array that holds its one score.
+    owners
+        For the move to fill: the row of `points` that each rival challenges.
+    rounds
+        The number of batches before this one.
+    """
 
     points: Matrix
     scores: Scores
     size: int = 0
-    best: Vector  # Of all the points so far.
+    best: Vector
     best_score: Scores
     owners: Indices
-    rounds: int = 0  # The batches before this one.
+    rounds: int = 0
 
 
 class Moving(State):
@@ -268,9 +297,28 @@ def composed(base: Optimizer, parts: Parts, presets: tuple[Any, ...] = ()) -> Op
 
 
 def vary(method: str | Optimizer, *names: str, **own: Variant) -> Optimizer:
-    """An optimizer with registered parts, and with parts of your own under their keywords.
+    """Add parts to an optimizer. ``vary("gwo", "tent", "levy")`` is the method "gwo+tent+levy".
 
-    >>> better_wolves = vary("gwo", "tent", "levy")  # The same as the name "gwo+tent+levy".
+    Parameters
+    ----------
+    method
+        The optimizer, or its registered name.
+    *names
+        The names of registered parts.
+    **own
+        `Variant` objects of your own. Each keyword becomes that part's name.
+
+    Returns
+    -------
+    Optimizer
+        The changed optimizer, with the options of the original and of each part.
+
+    Examples
+    --------
+    >>> method = sf.vary("gwo", "tent", "levy")
+    >>> problem = sf.get_problem("sphere", dim=3)
+    >>> sf.minimize(problem, None, method, {"levy_step": 0.1}, max_evals=500, seed=0).nfev
+    500
     """
     base, title = as_optimizer(method), repr(method) if isinstance(method, str) else "The method"
     for part in *names, *own.values():
@@ -322,7 +370,24 @@ def as_optimizer(method: Any) -> Optimizer:
 
 
 def embed(method: Any, task: Task, options: Any = None) -> tuple[Embedded, int]:
-    """Begin an optimizer, as a field for another's state. Also return its largest batch."""
+    """Start an optimizer that will run inside another. Call it in the outer one's ``init``.
+
+    Parameters
+    ----------
+    method
+        A compiled optimizer that reads only scores, or its name.
+    task
+        The `Task` that ``init`` was given.
+    options
+        A dict of the inner optimizer's settings.
+
+    Returns
+    -------
+    inner : Embedded
+        To be stored as a field of the outer optimizer's state.
+    capacity : int
+        The most points that it proposes at once.
+    """
     inner, name = as_optimizer(method), f"The inner method {method!r}"
     if not inner.is_compiled:
         raise InputError("An inner method needs @sf.kernel on its ask and tell.")

@@ -8,6 +8,8 @@ from swarmfit.engine.contract import Batch, Optimizer
 
 
 class Embedded(State):
+    """An optimizer inside another one's state. `embed` makes it."""
+
     state: State
     ask: Routine
     tell: Routine
@@ -27,17 +29,55 @@ def embedded(inner: Optimizer, state: State, batch: Batch) -> Embedded:
 
 @kernel(inline=True)
 def ask_inner(inner: Embedded, batch: Batch) -> int:
+    """Run the inner optimizer's ``ask``.
+
+    Parameters
+    ----------
+    inner, batch
+        The inner optimizer, and the run's batch.
+
+    Returns
+    -------
+    int
+        The number of points that it wrote into ``batch.points``.
+    """
     return call(inner.ask, inner.state, batch)
 
 
 @kernel(inline=True)
 def tell_inner(inner: Embedded, batch: Batch) -> int:
-    """The batch may hold other points than it asked for, each with its own score."""
+    """Run the inner optimizer's ``tell``.
+
+    Parameters
+    ----------
+    inner, batch
+        The inner optimizer, and the evaluated batch. The points may differ from those that it asked
+        for, as long as each has its own score.
+
+    Returns
+    -------
+    int
+        `CONTINUE`, `ITERATED` or `CONVERGED`.
+    """
     return call(inner.tell, inner.state, batch)
 
 
 @kernel
 def show_inner(inner: Embedded, batch: Batch, members: Matrix) -> int:
+    """Copy out the inner optimizer's population.
+
+    Parameters
+    ----------
+    inner, batch
+        The inner optimizer, and the run's batch.
+    members
+        The array whose first rows are filled.
+
+    Returns
+    -------
+    int
+        The number of members.
+    """
     if inner.has_population:
         return call(inner.show, inner.state, batch, members)
     copy(batch.points[: batch.size], members)
@@ -46,7 +86,20 @@ def show_inner(inner: Embedded, batch: Batch, members: Matrix) -> int:
 
 @kernel(inline=True)
 def ask_at(inner: Embedded, batch: Batch, progress: float) -> int:
-    """`ask_inner`, as if this share of the budget were spent."""
+    """Run the inner optimizer's ``ask`` at another point of its schedule.
+
+    Parameters
+    ----------
+    inner, batch
+        As for `ask_inner`.
+    progress
+        The fraction of the budget that the inner optimizer sees as spent.
+
+    Returns
+    -------
+    int
+        The number of points that it proposed.
+    """
     own, batch.progress = batch.progress, progress
     count = ask_inner(inner, batch)
     batch.progress = own
@@ -55,6 +108,18 @@ def ask_at(inner: Embedded, batch: Batch, progress: float) -> int:
 
 @kernel(inline=True)
 def tell_at(inner: Embedded, batch: Batch, progress: float) -> int:
+    """Run the inner optimizer's ``tell`` at another point of its schedule.
+
+    Parameters
+    ----------
+    inner, batch, progress
+        As for `ask_at`.
+
+    Returns
+    -------
+    int
+        `CONTINUE`, `ITERATED` or `CONVERGED`.
+    """
     own, batch.progress = batch.progress, progress
     verdict = tell_inner(inner, batch)
     batch.progress = own

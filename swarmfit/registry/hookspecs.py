@@ -21,6 +21,32 @@ def hookimpl(function: Function, **options: Any) -> Function: ...
 @overload
 def hookimpl(function: None = None, **options: Any) -> Callable[[Function], Function]: ...
 def hookimpl(function: Any = None, **options: Any) -> Any:
+    """Mark a function of a plugin as the implementation of a hook.
+
+    The function's name says which hook it is, such as ``swarmfit_optimizers``. It returns a dict
+    from names to objects, or to ``"module:attribute"`` strings, which are imported on first use.
+    swarmfit finds it if its module is listed in the entry-point group ``swarmfit``.
+
+    Parameters
+    ----------
+    function
+        The function to mark.
+    **options
+        Those of ``pluggy.HookimplMarker``, such as ``specname``. Most plugins need none.
+
+    Returns
+    -------
+    callable
+        The same function. Without `function`, a decorator.
+
+    Examples
+    --------
+    >>> @sf.hookimpl
+    ... def swarmfit_suites():
+    ...     return {"valleys": ["rosenbrock", "schwefel_1_2"]}
+    >>> list(swarmfit_suites())
+    ['valleys']
+    """
     return _mark(function, **options)
 
 

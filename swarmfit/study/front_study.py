@@ -27,17 +27,36 @@ from swarmfit.study.work import Work
 
 
 class FrontStudy(Study):
-    """Its statistics and curves are those of one `indicator`, and `by` gives the other's.
+    """A `Study` of problems with several objectives, whose runs are judged by their fronts.
+
+    Get one from `run_study` or `load_study`.
+
+    Parameters
+    ----------
+    store, optimizers, problems, runs, tolerance
+        As for `Study`.
+    indicator
+        The indicator that the statistics and curves use. `by` switches to the other one.
 
     Attributes
     ----------
     results
-        One run a row, with its ``hypervolume``, its ``igd_plus`` and the ``points`` on its front.
-        Both indicators are NaN where the run failed or found no feasible point.
+        As for `Study`, but with ``hypervolume``, ``igd_plus`` and the front's number of ``points``
+        in place of ``fun`` and ``error``. Both indicators are NaN if the run failed or found no
+        feasible point.
     front_size
         The most points of a front.
     pooled
-        The problems without a known front, which are measured by the best points of all the runs.
+        The problems whose true front is unknown. Their reference front is made of the best points
+        of all the runs.
+
+    Examples
+    --------
+    >>> study = sf.run_study(["nsga2", "gde3"], ["zdt1"], dim=3, runs=3, max_evals=500)
+    >>> study.results[["hypervolume", "igd_plus"]].shape
+    (6, 2)
+    >>> study.fronts("gde3", "zdt1")[study.median_run("gde3", "zdt1")].shape[1]
+    2
     """
 
     indicator: Indicator
@@ -67,7 +86,18 @@ class FrontStudy(Study):
         self.failures = self.results[self.results["failure"].notna()]
 
     def by(self, indicator: str) -> Self:
-        """The same study, ranked by "hypervolume" or by "igd_plus"."""
+        """Rank the same runs by another indicator.
+
+        Parameters
+        ----------
+        indicator
+            "hypervolume" or "igd_plus".
+
+        Returns
+        -------
+        FrontStudy
+            A copy of the study that uses this indicator.
+        """
         other = copy.copy(self)
         other.indicator = indicator_named(indicator)
         for name in "summary", "comparison", "convergence":
@@ -117,18 +147,54 @@ class FrontStudy(Study):
             yield [optimizer, problem, run, *values, len(front)]
 
     def reference_front(self, problem: str) -> Matrix:
-        """The rows of values that its fronts are measured by. Empty if no run is feasible."""
+        """Return the front against which a problem's runs are measured.
+
+        Parameters
+        ----------
+        problem
+            The problem's name.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row of objective values for each point. It is empty if the true front is unknown and
+            no run is feasible.
+        """
         self._check(problem, self.problems)
         yardstick, signs = self._yardsticks[problem], self._signs(problem)
         return yardstick.front * signs if yardstick else np.zeros((0, len(signs)))
 
     def fronts(self, optimizer: str, problem: str) -> list[Matrix]:
-        """For each run, its front's values. Without a feasible point, those that came nearest."""
+        """Return the objective values of each run's front.
+
+        Parameters
+        ----------
+        optimizer, problem
+            Their names in the study.
+
+        Returns
+        -------
+        list of numpy.ndarray
+            An array for each run, with a row for each point. A run without a feasible point gives
+            its points of least violation.
+        """
         stored = self._stored("fronts.fun", problem, optimizer)
         return [self._matrix(blob, problem) for *_, blob in stored]
 
     def points(self, optimizer: str, problem: str) -> list[Matrix]:  # type: ignore[override]
-        """For each run, the points of its front. Variables of a dict come as their numbers."""
+        """Return the points of each run's front.
+
+        Parameters
+        ----------
+        optimizer, problem
+            Their names in the study.
+
+        Returns
+        -------
+        list of numpy.ndarray
+            An array for each run, with a row for each point. If the bounds are a dict, the
+            variables are given in numeric form, such as a choice's index.
+        """
         stored = self._stored("fronts.x", problem, optimizer)
         return [self._matrix(blob, problem, "dim") for *_, blob in stored]
 
@@ -139,16 +205,36 @@ class FrontStudy(Study):
         return results[(results["optimizer"] == optimizer) & (results["problem"] == problem)]
 
     def median_run(self, optimizer: str, problem: str) -> int:
-        """Its place in `fronts` and `points`. Of two in the middle, the better."""
+        """Find the run with the median indicator. Of two in the middle, it takes the better.
+
+        Parameters
+        ----------
+        optimizer, problem
+            Their names in the study.
+
+        Returns
+        -------
+        int
+            The run's index in `fronts` and `points`.
+        """
         if not len(runs := self._runs(optimizer, problem)):
             raise InputError(f"{optimizer} has no runs on {problem} yet. Resume the study.")
         merits = statistics.merits(runs, self._costs(runs))
         return int(np.argsort(statistics.standings(merits), kind="stable")[(len(runs) - 1) // 2])
 
     def curves(self, optimizer: str, problem: str) -> Matrix:
-        """A row for each run: its indicator at each of `evals`.
+        """Return the convergence curve of each run.
 
-        Until there is a feasible point, the hypervolume is 0 and IGD+ infinite.
+        Parameters
+        ----------
+        optimizer, problem
+            Their names in the study.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each run, with its indicator at each of `evals`. Until the run has a feasible
+            point, the hypervolume is 0 and IGD+ is infinite.
         """
         finals, indicator = self._runs(optimizer, problem)[self.indicator.name], self.indicator
         blank = 0.0 if indicator is HYPERVOLUME else np.inf

@@ -15,9 +15,26 @@ from swarmfit.study.study import TOLERANCE, Study
 def load_study(
     store: str | os.PathLike[str], tolerance: float = TOLERANCE, *, indicator: str | None = None
 ) -> Study:
-    """Everything in a store, whether or not the study has finished.
+    """Read all the runs in a study's store, whether or not the study has finished.
 
-    With several objectives, it is ranked by `indicator`: "hypervolume", or "igd_plus".
+    Parameters
+    ----------
+    store
+        The SQLite file that `run_study` or ``swarmfit bench`` wrote.
+    tolerance, indicator
+        As for `run_study`. They may differ from the values that the study was run with.
+
+    Returns
+    -------
+    Study
+        The results. With several objectives, a `FrontStudy`.
+
+    Examples
+    --------
+    >>> settings = {"dim": 2, "runs": 3, "max_evals": 200, "bias": False}
+    >>> study = sf.run_study(["pso", "de"], ["sphere"], store="study.sqlite", **settings)
+    >>> sf.load_study("study.sqlite")
+    <Study of 2 optimizers on 1 problems, 6 runs>
     """
     kept = Store(Path(store).absolute())
     kept.path.stat()  # A missing file gets the usual error.

@@ -211,52 +211,74 @@ def run_study(
     workers: Any = None,
     progress: bool = False,
 ) -> Study:
-    """Run every optimizer on every problem, `runs` times, at equal evaluations.
+    """Compare optimizers: run each one on each problem many times, with equal budgets.
 
-    A run that raises is recorded in ``study.failures``, with a warning, and the rest go on.
-    Problems with several objectives give a `FrontStudy`.
+    A run that raises an exception is recorded in ``study.failures``, with a warning, and the others
+    go on.
 
     Parameters
     ----------
     optimizers
-        A list of names and ``(name, options)`` pairs. A dict gives each a name of your own, and
-        may also hold `Optimizer` objects. "all" is every one for general use that can take the
-        problems.
+        A list of names and ``(name, options)`` pairs. To give each a name of your own, use a dict,
+        which may also hold `Optimizer` objects. "all" means every general-purpose optimizer that
+        can handle the problems.
     problems
-        A suite's name, or a list of problems: names, `Problem` objects, ``(function, bounds)``
-        pairs, or dicts of `minimize`'s arguments with an ``optimum``. A dict names each one.
-        With several objectives, a dict may have ``maximize``, ``objectives``, ``reference_front``
-        and ``reference_point``. By default "shifted", or for such optimizers "zdt".
-    dim, shift
-        As for `get_problem`. Problems of a fixed size keep it. With a list of dimensions, each of
-        the others comes in every size.
-    runs, max_evals
-        By default the suite's own, as a competition's are, or else 30 and 15,000; with several
+        A suite's name, a `Suite`, a list of problems, or a dict that names each problem. A problem
+        is a registered name, a `Problem`, a ``(function, bounds)`` pair, or a dict with ``fun``,
+        ``bounds`` and optionally ``constraints``, ``args``, ``vectorized``, ``equality_tolerance``
+        and ``optimum``. With several objectives, that dict may have ``maximize``, ``objectives``,
+        ``reference_front`` and ``reference_point``. The default is the suite "shifted". For
+        optimizers of several objectives it is "zdt", or "dtlz" with more than two.
+    dim
+        The number of variables of the scalable problems, as for `get_problem`. Problems of a fixed
+        size keep that size. With a list, each scalable problem is run at every size.
+    runs
+        The number of runs of each optimizer on each problem. By default it is the suite's own, or
+        else 30.
+    max_evals
+        The budget of each run. By default it is the suite's own, or else 15,000; with several
         objectives, 25,000.
     max_iter
-        A budget in iterations, in place of evaluations. It favours a method that spends more.
+        A budget in iterations, in place of `max_evals`. It favours a method that makes more
+        evaluations in each iteration.
     seed
-        With a problem's name and a run's number, it gives that run's seed.
+        Each run's seed is derived from this, the problem's name and the run's number.
     options
-        Settings for every optimizer, such as ``{"pop_size": 30}``.
+        Settings for every optimizer, such as ``{"pop_size": 30}``. An optimizer without a
+        population ignores ``pop_size``.
+    shift
+        As for `get_problem`. It applies to problems that are given by name.
     objectives
-        Their number, for problems that scale, such as "dtlz". For a function, it saves the call
-        that counts them.
+        The number of objectives, for problems such as those of "dtlz". For a function, it saves the
+        call that counts them.
     front_size
-        The most points of each run's front, whatever the population: by default 100.
+        The most points of each run's front, whatever the population's size. By default it is 100.
     indicator
         What fronts are ranked by: "hypervolume", which is the default, or "igd_plus".
     bias
-        With one objective, also make the 50 runs for each optimizer that measure its centre bias.
+        With one objective, also measure each optimizer's centre bias. That takes 50 more runs for
+        each.
     tolerance
         In the statistics, runs that end this close to the optimum are tied.
     store
-        A SQLite file. The runs that it already holds are not made again. If a problem or an
-        optimizer no longer does what it did for them, the call is refused.
+        A SQLite file for the runs; by default a temporary one. Runs that it already holds are not
+        made again. The call is refused if a problem or an optimizer has changed since they were
+        made.
     workers
         A count, an executor or a Dask client. By default, all the cores that this process may use.
     progress
         Show a progress bar on standard error.
+
+    Returns
+    -------
+    Study
+        The runs and their statistics. With several objectives, a `FrontStudy`.
+
+    Examples
+    --------
+    >>> study = sf.run_study(["pso", "random"], ["sphere", "ackley"], dim=5, runs=5, bias=False)
+    >>> study.comparison.mean_ranks.to_dict()
+    {'pso': 1.0, 'random': 2.0}
     """
     rules, seed = members.rules_of(problems), whole("seed", seed, least=0)
     runs = whole("runs", (rules.runs or USUAL_RUNS) if runs is None else runs, most=MOST_RUNS)

@@ -36,24 +36,48 @@ COLUMNS = {
 
 
 class Study:
-    """What `run_study` and `load_study` return. Each statistic is worked out on first use.
+    """The runs of a comparison of optimizers, and their statistics.
+
+    Get one from `run_study` or `load_study`. Each statistic is computed on first use.
+
+    Parameters
+    ----------
+    store
+        The open store that holds the runs.
+    optimizers, problems
+        The names of those to include. The attributes are dicts, from each name to its stored
+        description.
+    runs
+        The number of runs of each optimizer on each problem.
+    tolerance
+        As for `run_study`.
 
     Attributes
     ----------
     results
-        One run a row. ``error`` is ``fun`` less the optimum, and NaN where that is unknown or
-        the run is infeasible. ``failure`` is the exception of a run that raised.
+        A DataFrame with one row for each run: ``optimizer``, ``problem``, ``run`` (from 0),
+        ``fun``, ``error``, ``nfev``, ``seconds``, ``violation``, ``seed`` and ``failure``.
+        ``error`` is ``fun`` minus the optimum, and NaN if that is unknown or the run is infeasible.
+        ``failure`` is the exception of a run that raised one.
     failures
-        The rows of the runs that raised, those of the bias probe included.
-    optimizers, problems
-        What is stored about each, by name and in order.
+        The rows of the runs that raised an exception, including runs that measure the centre bias.
     evals
-        Where the curves are sampled: in evaluations, or under `max_iter` in iterations. If the
-        budgets differ, these are the first problem's, and `evals_of` has each one's.
+        The evaluation counts at which `curves` are sampled, or iteration counts under `max_iter`.
+        If the problems have different budgets, these are the first problem's; see `evals_of`.
     max_evals, max_iter
-        The budget; one of the two is None. `budgets` has each problem's.
+        The budget. One of the two is None.
+    budgets
+        Each problem's budget, by name.
     reused
-        How many runs `run_study` found in the store, those of the bias probe included.
+        How many runs `run_study` found in the store, including runs that measure the centre bias.
+
+    Examples
+    --------
+    >>> study = sf.run_study(["pso", "de"], ["sphere"], dim=2, runs=3, max_evals=300, bias=False)
+    >>> list(study.summary)
+    ['runs', 'feasible', 'best', 'worst', 'median', 'mean', 'std']
+    >>> study.points("pso", "sphere").shape
+    (3, 2)
     """
 
     reused = 0
@@ -130,6 +154,18 @@ class Study:
         return int(stored) - len(self.results)
 
     def evals_of(self, problem: str) -> Indices:
+        """Return the evaluation counts at which a problem's curves are sampled.
+
+        Parameters
+        ----------
+        problem
+            The problem's name.
+
+        Returns
+        -------
+        numpy.ndarray
+            One count for each column of `curves`.
+        """
         return stretched(self._shares, self.budgets[problem])
 
     @property
@@ -138,7 +174,7 @@ class Study:
 
     @cached_property
     def sizes(self) -> dict[int | str, list[str]]:
-        """If problems come in several sizes: those of each, and the rest under "fixed"."""
+        """The problems of each dimension, if the study has several. Others are under "fixed"."""
         dims = {name: self.problems[name]["dim"] for name in self.complete}
         families = {name: name.removesuffix(f"_{dim}d") for name, dim in dims.items()}
         counts, sizes = Counter(families.values()), defaultdict[int | str, list[str]](list)
@@ -147,12 +183,23 @@ class Study:
         return dict(sizes) if len(sizes) > 1 else {}
 
     def against(self, control: str, dim: int | str | None = None) -> pd.DataFrame:
-        """One optimizer against each other one, by problem and optimizer.
+        """Compare one optimizer with each of the others, as in a paper's table.
 
-        ``mean`` and ``std`` are of the errors of the ``feasible`` runs, or of their values where
-        the optimum is unknown, or of their fronts' indicator. ``sign`` is + where `control` is
-        better by the rank-sum test, − where it is worse, and else =. ``sign_holm`` is that after
-        Holm's correction over the problems, which `dim` narrows to one of the study's `sizes`.
+        Parameters
+        ----------
+        control
+            The name of that optimizer.
+        dim
+            In a study with several sizes of each problem, keep only this one of `sizes`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each problem and optimizer. ``feasible`` counts the feasible runs. ``mean``
+            and ``std`` are those of their errors; of their values if the optimum is unknown; or of
+            the indicator with several objectives. ``sign`` is + where `control` is better by the
+            rank-sum test, − where it is worse, and otherwise =. ``sign_holm`` is the sign after
+            Holm's correction over the problems.
         """
         self._check(control, self.optimizers)
         results = self._compared()
@@ -166,22 +213,37 @@ class Study:
 
     @property
     def _sign(self) -> int:
-        """Times this, a lesser final value is better."""
+        """1 if a smaller final value is better, and -1 if a larger one is."""
         return 1
 
     def _finals_of(self, runs: pd.DataFrame) -> pd.Series:
         return runs["fun"]
 
     def _errors(self, runs: pd.DataFrame) -> pd.Series:
-        """What a paper's table has the means of."""
+        """The numbers whose means go into a paper's table."""
         return statistics.errors_of(runs, self.tolerance)
 
     def _costs(self, runs: pd.DataFrame) -> pd.Series:
-        """What the tests and ranks go by."""
+        """The numbers that the tests and ranks compare."""
         return self._errors(runs)
 
     def dynamics(self, optimizer: str, problem: str) -> Dynamics:
-        """How the population moved in the first run, which is made again to see it."""
+        """Repeat an optimizer's first run on a problem, and record how its population moves.
+
+        This needs the study that `run_study` returned, and not one from `load_study`.
+
+        Parameters
+        ----------
+        optimizer, problem
+            Their names in the study.
+
+        Returns
+        -------
+        Dynamics
+            Its ``table`` has the diversity, exploration, exploitation and best point at about 200
+            moments. ``members`` has the first two coordinates of up to 30 members at each, and
+            ``best`` is the final best point.
+        """
         self._check(optimizer, self.optimizers)
         if (optimizer, problem) not in self._dynamics:
             work, case, trackers = *self._work_on(problem), list[Tracker]()
@@ -196,7 +258,23 @@ class Study:
         return self._dynamics[optimizer, problem]
 
     def landscape(self, problem: str, through: Vector) -> pd.DataFrame:
-        """The problem's values on a grid of its first two coordinates, through that point."""
+        """Evaluate a problem on a grid over its first two coordinates.
+
+        This needs the study that `run_study` returned.
+
+        Parameters
+        ----------
+        problem
+            The problem's name.
+        through
+            A point that gives the other coordinates, such as the ``best`` of `dynamics`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The values, with x1 in the columns and x2 in the rows. They are NaN at infeasible
+            points.
+        """
         return landscape(self._work_on(problem)[1], through)
 
     def _work_on(self, problem: str) -> tuple[Work, Case]:
@@ -215,11 +293,34 @@ class Study:
             raise InputError(f"{name!r} is not in the study. Choose from: {choices}.")
 
     def curves(self, optimizer: str, problem: str) -> Matrix:
-        """A row for each run: its best feasible value by each of `evals`, or else infinity."""
+        """Return the convergence curve of each run.
+
+        Parameters
+        ----------
+        optimizer, problem
+            Their names in the study.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each run, with its best feasible value at each of `evals` (about 100). It is
+            infinite until the run has a feasible point.
+        """
         return self._arrays("curve", optimizer, problem, np.full(len(self.evals), np.inf))
 
     def points(self, optimizer: str, problem: str) -> Matrix:
-        """A row for each run: its best point. NaN if it failed, or if the bounds are a dict."""
+        """Return the best point of each run.
+
+        Parameters
+        ----------
+        optimizer, problem
+            Their names in the study.
+
+        Returns
+        -------
+        numpy.ndarray
+            A row for each run. It is NaN if the run failed, or if the bounds are a dict.
+        """
         dim = self.problems.get(problem, {}).get("dim", 0)
         return self._arrays("x", optimizer, problem, np.full(dim, np.nan))
 
@@ -233,7 +334,11 @@ class Study:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """By problem and optimizer: the counts of runs, and the values of the feasible ones."""
+        """A table with a row for each problem and optimizer.
+
+        It counts the ``runs`` and the ``feasible`` runs, and has the ``best``, ``worst``,
+        ``median``, ``mean`` and sample ``std`` of the feasible runs' values.
+        """
         values = self._finals_of(self.results).where(self.results["violation"] == 0)
         keys = [self.results["problem"], self.results["optimizer"]]
         best, worst = ("min", "max")[:: self._sign]
@@ -249,13 +354,21 @@ class Study:
 
     @cached_property
     def comparison(self) -> statistics.Comparison:
-        """The rank-sum tests, the Friedman ranks and the signed-rank tests."""
+        """The rank-sum tests, the Friedman ranks and the signed-rank tests.
+
+        Its attributes are ``rank_sum``, ``pairs``, ``tallies``, ``ranks``, ``mean_ranks``,
+        ``friedman_statistic`` and ``friedman_p``.
+        """
         results = self._compared()
         return statistics.compare(results, list(self.optimizers), self._costs(results))
 
     @cached_property
     def convergence(self) -> statistics.Convergence:
-        """The bands of the curves, the areas under them, and the target ECDFs."""
+        """Summaries of the convergence curves.
+
+        Its attributes are ``bands`` (the curves' quartiles), ``areas`` (under the curves), ``ecdf``
+        (the fraction of targets reached) and ``ecdf_areas``.
+        """
         best = self._compared().query("violation == 0").groupby("problem")["fun"].min()
         optima = {problem: self.problems[problem]["optimum"] for problem in self.complete}
         problems = (
@@ -276,7 +389,11 @@ class Study:
 
     @cached_property
     def bias(self) -> pd.DataFrame:
-        """By optimizer: its errors with the optimum centred and moved, their ratio, and a flag."""
+        """A table of each optimizer's centre bias.
+
+        It has the errors with the optimum ``centred`` and ``moved``, their ``ratio``, and whether
+        the optimizer is ``flagged`` as biased.
+        """
         return bias.centre_bias(self.probes, list(self.optimizers))
 
     def _compared(self) -> pd.DataFrame:

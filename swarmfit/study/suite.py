@@ -7,17 +7,25 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Suite:
-    """Problems, and how a study runs them unless it is told otherwise.
+    """A set of problems with its own number of runs and budget, such as a competition's.
 
-    Attributes
+    The arguments of `run_study` override both.
+
+    Parameters
     ----------
     problems
-        A list of problems or their names, a dict that names each, or a function of `dim` that
+        A list of problems or their names, a dict that names each, or a function of ``dim`` that
         returns either.
     runs
-        On each problem.
+        The number of runs on each problem.
     max_evals
-        A function from a problem's number of dimensions to its budget.
+        A function that takes a problem's number of dimensions and returns its budget.
+
+    Examples
+    --------
+    >>> suite = sf.Suite(["sphere", "ackley"], runs=3, max_evals=lambda dim: 100 * dim)
+    >>> sf.run_study(["pso"], suite, dim=2, bias=False).results["nfev"].tolist()
+    [200, 200, 200, 200, 200, 200]
     """
 
     problems: Any

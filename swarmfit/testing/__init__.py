@@ -1,9 +1,20 @@
 """The contract tests that every plugin, and every built-in, should pass.
 
-Each check returns nothing, or raises `ContractError` with what is wrong and how to mend it.
+Each check returns nothing, or raises `ContractError` with what is wrong and how to fix it. To check
+a whole package, call `check` for each pair that `registered` returns.
 
->>> for kind, name in registered("swarmfit-zoo"):  # doctest: +SKIP
-...     check(kind, name)
+Examples
+--------
+>>> from swarmfit.testing import ContractError, check_problem
+>>> class Bowl(sf.Problem):
+...     def evaluate(self, points, outcomes):
+...         outcomes[:, 0] = np.sum(points**2, axis=1)
+>>> check_problem(Bowl([(-1, 1)] * 2, "bowl", optimum=0))
+>>> try:
+...     check_problem(Bowl([(-1, 1)] * 2, "bowl", optimum=1))
+... except ContractError as error:
+...     print(error)
+A random point beats bowl's optimum.
 """
 
 from swarmfit.checks import choose
@@ -44,7 +55,23 @@ CHECKS = {str(kind): globals()[f"check_{kind}"] for kind in KINDS}
 
 
 def registered(plugin: str) -> list[tuple[str, str]]:
-    """The kind and name of all that an installed package registers. There must be something."""
+    """List what an installed package registers.
+
+    Parameters
+    ----------
+    plugin
+        The package's name, such as "swarmfit-zoo".
+
+    Returns
+    -------
+    list of tuple
+        A ``(kind, name)`` pair for each thing.
+
+    Raises
+    ------
+    ContractError
+        If the package fails to load, or registers nothing.
+    """
     if faults := [fault for fault in registry().faults if f" {plugin} " in fault]:
         raise ContractError(" ".join(faults))
     if offers := registry().offers_of(plugin):
@@ -55,5 +82,13 @@ def registered(plugin: str) -> list[tuple[str, str]]:
 
 
 def check(kind: str, name: str) -> None:
-    """Run the checks for that kind of plugin, with their default settings."""
+    """Run the check for one registered thing, with its default settings.
+
+    Parameters
+    ----------
+    kind
+        Its kind, such as "optimizer" or "problem".
+    name
+        Its registered name.
+    """
     choose("kind", kind, CHECKS)(name)

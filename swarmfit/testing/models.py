@@ -36,7 +36,15 @@ def small_layers(kind: type[Network]) -> tuple[int, ...]:
 
 
 def check_network(name: str, activation: str = "tanh") -> None:
-    """Check a registered network's outputs against each other, and its derivatives by steps."""
+    """Check that a network's outputs are consistent, and its derivatives match finite differences.
+
+    Parameters
+    ----------
+    name
+        The network's registered name.
+    activation
+        The activation to check it with.
+    """
     kind, rng = registry().load("network", name), np.random.default_rng(0)
     output = kind.output_activations[0] if kind.output_activations else "linear"
     network = make_network(name, INPUTS, small_layers(kind), OUTPUTS, activation, output)
@@ -84,7 +92,15 @@ def check_derivatives(loss: NetworkLoss, weights: Any, slopes: Matrix, errors: A
 
 
 def check_kernel(name: str, rows: int = 13) -> None:
-    """Check a registered back end against the CPU's, on all that it says it can do."""
+    """Compare a back end with the CPU's, on each network, activation and loss that it declares.
+
+    Parameters
+    ----------
+    name
+        The back end's registered name.
+    rows
+        The number of rows of test data.
+    """
     kernel, rng = registry().load("kernel", name), np.random.default_rng(0)
     X, sample_weight = rng.normal(size=(rows, INPUTS)), rng.uniform(0.5, 2, rows)
     activations = kernel.activations or list(registry().entries["activation"])
@@ -121,7 +137,15 @@ def check_kernel(name: str, rows: int = 13) -> None:
 
 
 def check_model(name: str, **parameters: Any) -> None:
-    """Fit a registered regressor, classifier or forecaster, made with `parameters`, and save it."""
+    """Check that a model learns, is repeatable from a seed, and predicts the same after saving.
+
+    Parameters
+    ----------
+    name
+        The registered name of a regressor, a classifier or a forecaster.
+    **parameters
+        Arguments for its constructor.
+    """
     kind = registry().load("model", name)
     for method in ("get_state", "from_state"):
         expect(hasattr(kind, method), f"{name} has no {method}, so it cannot be saved.")
@@ -215,7 +239,13 @@ def check_copies(model: Any, twin: Any, *question: Any) -> None:
 
 
 def check_forecaster(name: str) -> None:
-    """Check what is registered for `swarmfit forecast --model`."""
+    """Check that a forecaster continues a series, is repeatable from a seed, and can be saved.
+
+    Parameters
+    ----------
+    name
+        The registered name of a `ForecasterChoice`, as given to ``swarmfit forecast --model``.
+    """
     choice = registry().load("forecaster", name)
     expect(isinstance(choice, ForecasterChoice), f"{name} is no ForecasterChoice.")
     expect(issubclass(choice.kind, Forecaster), f"{choice.kind.__name__} must extend Forecaster.")
@@ -231,6 +261,13 @@ def check_forecaster(name: str) -> None:
 
 
 def check_trainer(name: str) -> None:
+    """Check that a trainer consults its monitor, learns, and is repeatable from a seed.
+
+    Parameters
+    ----------
+    name
+        The trainer's registered name.
+    """
     X = np.random.default_rng(0).uniform(-1, 1, (ROWS, 2))
     kind, y = registry().load("model", "bp_regressor"), X[:, 0] - X[:, 1]
     model = kind(3, optimizer=None, trainer=name, validation_fraction=0, random_state=0)
@@ -240,11 +277,25 @@ def check_trainer(name: str) -> None:
 
 
 def check_activation(name: str) -> None:
+    """Check that an activation's slope matches its value, and that both work in place.
+
+    Parameters
+    ----------
+    name
+        The activation's registered name.
+    """
     check_elementwise(registry().load("activation", name))
     check_network("mlp", name)
 
 
 def check_loss(name: str) -> None:
+    """Check that a loss's slope matches its value, and that both work in place.
+
+    Parameters
+    ----------
+    name
+        The loss's registered name.
+    """
     check_elementwise(registry().load("loss", name))
     rng, network = np.random.default_rng(0), make_network("mlp", INPUTS, 2, 1, "tanh", "linear")
     X, y = rng.normal(size=(ROWS, INPUTS)), rng.integers(2, size=(ROWS, 1)).astype(float)
@@ -272,6 +323,14 @@ def check_elementwise(function: Any) -> None:
 
 
 def check_gram_function(name: str) -> None:
+    """Check that a Gram function's matrix is symmetric, positive semidefinite and computed by
+    pairs.
+
+    Parameters
+    ----------
+    name
+        The function's registered name.
+    """
     function, rng = registry().load("gram_function", name), np.random.default_rng(0)
     X = rng.normal(size=(ROWS, INPUTS))
     grids = [each.candidates(float(INPUTS)) for each in function.parameters]

@@ -31,7 +31,17 @@ NEAREST_MISS, WIDEST_MISS = 0.45, 1.2
 
 
 def check_optimizer(method: str | Optimizer, options: Mapping[str, Any] | None = None) -> None:
-    """Check a registered optimizer, or an `Optimizer` that has not been packaged."""
+    """Check an optimizer's indexing, bounds, seeding, checkpoints and handling of NaN.
+
+    With several objectives, also check that it approaches and covers an easy front.
+
+    Parameters
+    ----------
+    method
+        A registered name, or an `Optimizer` that has not been packaged.
+    options
+        The settings to check it with.
+    """
     optimizer = as_optimizer(method)
     several = [count for count in SEVERAL if count in optimizer.objectives]
     one = [1] * (1 in optimizer.objectives)
@@ -51,7 +61,13 @@ def check_optimizer(method: str | Optimizer, options: Mapping[str, Any] | None =
 
 
 def check_variant(variant: str | Variant) -> None:
-    """Check a registered variant, or a `Variant` that has not been packaged, on two optimizers."""
+    """Check that a variant's part changes GWO's run, and that GWO and DE pass their checks with it.
+
+    Parameters
+    ----------
+    variant
+        A registered name, or a `Variant` that has not been packaged.
+    """
     part = registry().load("variant", variant) if isinstance(variant, str) else variant
     checked = {step: with_bounds_checks(getattr(part, step)) for step in ("move", "ask", "tell")}
     for base in "gwo", "de":

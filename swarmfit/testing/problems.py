@@ -16,7 +16,15 @@ FRONT_SLACK = 1e-3  # Of an objective's range, as a front may have been found by
 
 
 def check_problem(problem: str | Problem, dim: int | None = None) -> None:
-    """Check a registered problem at `dim`, or a `Problem` that has not been packaged."""
+    """Check that a problem's values are repeatable, and agree with its optimum or reference front.
+
+    Parameters
+    ----------
+    problem
+        A registered name, or a `Problem` that has not been packaged.
+    dim
+        For a name, the number of variables to check it with.
+    """
     made = get_problem(problem, dim) if isinstance(problem, str) else problem
     expect(isinstance(made, Problem), f"It must be a Problem, not {made!r}.")
     name, (low, high) = made.name, np.transpose(made.bounds)
@@ -93,7 +101,15 @@ def check_optimum(problem: Problem, values: np.ndarray) -> None:
 
 
 def check_suite(name: str, dim: int | None = None) -> None:
-    """Check that a study can open a registered suite, and check each `Problem` in it."""
+    """Check that a study accepts a suite, and run `check_problem` on each `Problem` in it.
+
+    Parameters
+    ----------
+    name
+        The suite's registered name.
+    dim
+        The number of variables of its scalable problems.
+    """
     for case in choose_cases(name, dim, None):
         if isinstance(problem := case.keywords["fun"], Problem):
             check_problem(problem)

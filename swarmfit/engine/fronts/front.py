@@ -89,24 +89,33 @@ class Compromise:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Front:
-    """The best trade-offs that a search found, in the order of the first objective.
+    """The result of `pareto`: the best trade-offs found, sorted by the first objective.
 
     Attributes
     ----------
     x
         The points: rows of an array, or a list of dicts if the bounds were a dict.
     fun
-        Their values, a row for each, with the objectives' own signs.
+        Their values, one row for each point, with the signs that the function gave them.
     nfev, nit
-        The evaluations made, and the iterations finished.
+        The numbers of evaluations made and of iterations finished.
     success
-        The points are feasible, and the run was not interrupted.
+        Whether the points are feasible and the run was not interrupted.
     message
         Why the run stopped, and what is wrong if `success` is false.
     violation
-        0, unless no feasible point was found. Then the front has those that came nearest.
+        0, unless no feasible point was found. The front then holds the points with the least
+        violation, and this is that violation.
     maximize
         For each objective, whether it was maximized.
+
+    Examples
+    --------
+    >>> front = sf.pareto(sf.get_problem("zdt1", dim=3), max_evals=3000, front_size=20, seed=0)
+    >>> len(front), list(front.to_frame(["cost", "risk"]))
+    (20, ['x1', 'x2', 'x3', 'cost', 'risk'])
+    >>> round(front.hypervolume([1, 1]), 1)
+    0.6
     """
 
     x: Any
@@ -132,19 +141,38 @@ class Front:
         return np.where(self.maximize, -1.0, 1.0)
 
     def hypervolume(self, reference: Any) -> float:
-        """The volume between the front and `reference`, a point that is worse in every objective.
+        """Measure the volume between the front and a reference point.
 
-        Points beyond it, and infeasible ones, add nothing. With more than five objectives, the
-        volume is an estimate.
+        Parameters
+        ----------
+        reference
+            One value for each objective, worse than those of the front. Infeasible points, and
+            points beyond the reference, add nothing.
+
+        Returns
+        -------
+        float
+            The volume. With more than five objectives it is an estimate.
         """
         corner = self._one_for_each("reference", reference)
         return 0.0 if self.violation else hypervolume(self.fun * self.signs, corner * self.signs)
 
     def choose(self, weights: Any = None) -> Compromise:
-        """The knee, where a small gain in one objective starts to cost much in the others.
+        """Choose one point of the front.
 
-        With `weights`, one for each objective or "entropy", it is the one that TOPSIS ranks first.
-        Both scale each objective to its range on the front, so units do not matter.
+        Each objective is first scaled to its range on the front, so units do not matter.
+
+        Parameters
+        ----------
+        weights
+            By default the choice is the knee, where a small gain in one objective starts to cost
+            much in the others. With one weight for each objective, it is the point that TOPSIS
+            ranks first. "entropy" works out those weights by the entropy method.
+
+        Returns
+        -------
+        Compromise
+            The point as ``x``, its values as ``fun``, and its row in the front as ``index``.
         """
         if not len(self):
             raise InputError(f"The front is empty. {self.message}")
@@ -164,7 +192,18 @@ class Front:
         return Compromise(self.x[row], self.fun[row], row)
 
     def to_frame(self, names: Any = None) -> "pd.DataFrame":
-        """A row a point: its variables, then its objectives, as f1, f2, ... or under `names`."""
+        """Return the front as a table.
+
+        Parameters
+        ----------
+        names
+            A name for each objective. By default they are f1, f2 and so on.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each point: its variables, then its objectives.
+        """
         import pandas as pd
 
         points = pd.DataFrame(self.x)

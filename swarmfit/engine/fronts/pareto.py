@@ -55,27 +55,48 @@ def pareto(
     checkpoint: str | os.PathLike[str] | None = None,
     workers: int | Executor | None = None,
 ) -> Front:
-    """Search for the best trade-offs between the 2 to 15 numbers that `fun` returns.
+    """Find the Pareto front: the best trade-offs between several objectives.
 
-    >>> front = pareto(lambda x: (x[0] ** 2, (x[0] - 2) ** 2), [(-5, 5)], max_evals=5000, seed=0)
-    >>> front.fun.shape, front.choose().x.round(1)
-    ((200, 2), array([1.]))
-
-    The front comes from every point that was evaluated. The arguments that are not listed here are
-    those of `minimize`. With no limit given, the budget is 10,000 evaluations a dimension.
+    The front is chosen from every point that was evaluated. With no limit given, the budget is
+    10,000 evaluations per dimension.
 
     Parameters
     ----------
+    fun
+        A function of one point that returns 2 to 15 numbers, or a `Problem` with several
+        objectives.
+    bounds
+        As for `minimize`, but every bound must be finite.
+    method, options
+        An algorithm for several objectives, such as "nsga2", and its settings.
     maximize
-        Whether to maximize: for all the objectives, or in a list for each.
+        Whether to maximize: one value for all the objectives, or a list with one for each.
     front_size
         The most points to return, evenly spread. By default it is 200 for two objectives and 300
-        for more, or `pop_size` if that is larger.
+        for more, or ``pop_size`` if that is larger.
     objectives
-        Their number. Without it, the first point is evaluated alone to count them, while any
-        `workers` wait.
+        The number of objectives. If it is left out, the first point is evaluated alone to count
+        them, while any `workers` wait.
     stall
-        Stop after this many iterations in which no point has joined the front.
+        Stop after this many iterations in which no point has joined the front. With real variables
+        that seldom happens.
+    callback
+        As for `minimize`, but it gets the `Front` so far.
+    max_evals, max_iter, max_time, x0, seed, args, vectorized, integrality
+        As for `minimize`.
+    constraints, equality_tolerance, on_error, timeout, progress, checkpoint, workers
+        As for `minimize`.
+
+    Returns
+    -------
+    Front
+        The points of the front and their values.
+
+    Examples
+    --------
+    >>> front = sf.pareto(lambda x: (x[0] ** 2, (x[0] - 2) ** 2), [(-5, 5)], max_evals=5000, seed=0)
+    >>> front.fun.shape, front.choose().x.round(1)
+    ((200, 2), array([1.]))
     """
     return solve_front(**locals())
 

@@ -18,9 +18,24 @@ from swarmfit.optimizers.operators.variation import polynomial_mutation, sbx_cro
 
 @dataclass
 class GeneticOptions:
+    """Base class for the options of a genetic algorithm.
+
+    Parameters
+    ----------
+    pop_size
+        The size of the population.
+    crossover_rate
+        The probability that a pair of parents is crossed.
+    mutation_rate
+        The probability that a gene is mutated. By default, one gene in each child on average.
+    eta_c, eta_m
+        The distribution indices of crossover and mutation. Larger ones keep children nearer to
+        their parents.
+    """
+
     pop_size: int = 100
-    crossover_rate: float = 0.9  # For each pair.
-    mutation_rate: float | None = None  # For each gene; by default, one gene a child.
+    crossover_rate: float = 0.9
+    mutation_rate: float | None = None
     eta_c: float = 20.0
     eta_m: float = 20.0
 
@@ -33,6 +48,8 @@ class GeneticOptions:
 
 
 class Breeding(State):
+    """The settings and scratch space that `make_children` needs. `breeding` gives its fields."""
+
     crossover_rate: float
     mutation_rate: float
     eta_c: float
@@ -44,7 +61,20 @@ class Breeding(State):
 
 
 def breeding(task: Task, options: GeneticOptions, children: int | None = None) -> dict[str, Any]:
-    """The fields of a `Breeding`, for so many children at a time or else a whole population."""
+    """Prepare the fields of a `Breeding`, as in ``Breeding(**breeding(task, options))``.
+
+    Parameters
+    ----------
+    task, options
+        The `Task`, and the `GeneticOptions`.
+    children
+        How many children are made at a time. By default, a whole population.
+
+    Returns
+    -------
+    dict
+        The fields, by name.
+    """
     genes = task.dim * max(1, min((children or options.pop_size) // 2, DRAWN_AHEAD // task.dim))
     layout = crossover.discrete_layout(task) if task.kinds.any() else None
     signature = signature_of(None, task.rng, VECTOR, VECTOR, VECTOR, 0.0)
@@ -64,7 +94,19 @@ def breeding(task: Task, options: GeneticOptions, children: int | None = None) -
 def make_children(
     own: Breeding, batch: Batch, members: Matrix, parents: Indices, count: int
 ) -> None:
-    """Cross and mutate. `parents` lists a member for each child, in pairs."""
+    """Make children by crossover and mutation, with operators that suit each kind of variable.
+
+    Parameters
+    ----------
+    own, batch
+        The `Breeding`, and the batch whose first rows get the children.
+    members
+        The population.
+    parents
+        An index into `members` for each child. Consecutive ones are mates, so the length is even.
+    count
+        How many of the children are needed: ``len(parents)``, or one fewer.
+    """
     for child in range(len(parents)):
         copy(members[parents[child]], batch.points[child])
     sbx_crossover(batch, own.crossover_rate, own.eta_c, own.spreads, own.coins, len(parents))

@@ -10,12 +10,34 @@ from swarmfit.engine.contract import Batch, Score, Scores, better, unscored
 
 
 class Leaders(State):
-    points: Matrix  # Best first. One that has never been chosen stands at the first.
+    """The few best points of a search, such as GWO's alpha, beta and delta.
+
+    Attributes
+    ----------
+    points, scores
+        The leaders, best first. A leader that has not been chosen yet is a copy of the first.
+    chosen
+        How many have been chosen.
+    """
+
+    points: Matrix
     scores: Scores
     chosen: int = 0
 
 
 def new_leaders(count: int, dim: int) -> Leaders:
+    """Make a set of leaders, of which none is chosen yet.
+
+    Parameters
+    ----------
+    count, dim
+        The numbers of leaders and of coordinates.
+
+    Returns
+    -------
+    Leaders
+        To be stored as a field of the optimizer's state.
+    """
     return Leaders(points=np.zeros((count, dim)), scores=unscored(count))
 
 
@@ -23,7 +45,17 @@ def new_leaders(count: int, dim: int) -> Leaders:
 def offer_leader(
     leaders: Leaders, batch: Batch, point: Vector, score: Score, demotes: bool
 ) -> None:
-    """The point takes the place of the first leader that it beats. `demotes` keeps that one too."""
+    """Put a point in the place of the first leader that it beats, if there is one.
+
+    Parameters
+    ----------
+    leaders, batch
+        The leaders to update, and the run's batch.
+    point, score
+        The candidate and its score.
+    demotes
+        If true, the beaten leader and those after it move down a rank. Otherwise it is dropped.
+    """
     points, scores, place = leaders.points, leaders.scores, 0
     while place < len(points) and better(batch, scores[place], score):
         place += 1
@@ -41,14 +73,32 @@ def offer_leader(
 
 @kernel(allocates=False)
 def choose_leaders(leaders: Leaders, batch: Batch, demotes: bool) -> None:
-    """`offer_leader` for each point of the batch."""
+    """Call `offer_leader` for each point of a batch.
+
+    Parameters
+    ----------
+    leaders, batch, demotes
+        As for `offer_leader`.
+    """
     for i in range(batch.size):
         offer_leader(leaders, batch, batch.points[i], batch.scores[i], demotes)
 
 
 @kernel(allocates=False)
 def encircle(batch: Batch, leaders: Matrix, wolves: Matrix, draws: Floats) -> None:
-    """Move them by GWO's Eqs. 3.5 to 3.7, around three leaders. `draws` is room for six rows."""
+    """Move points around three leaders, by Eqs. 3.5 to 3.7 of the GWO paper.
+
+    Parameters
+    ----------
+    batch
+        The run's batch, for its random stream and its progress.
+    leaders
+        The three leaders' points, in rows.
+    wolves
+        The points to move, in place.
+    draws
+        Scratch space of shape ``(6, dim)``.
+    """
     (count, dim), a = wolves.shape, 2 * (1 - batch.progress)
     for i in range(count):
         fill_uniform(batch.rng, draws)

@@ -17,13 +17,33 @@ FROZEN = -1.0  # A memory cell whose CR stays 0.
 
 
 class Shade(State):
+    """The state of SHADE and its relatives. `new_shade` makes it.
+
+    Attributes
+    ----------
+    first_size, size
+        The population's size at the start, and now.
+    members
+        The rows of the population, followed by those of the archive.
+    rows, scores
+        Each member's row in `members`, and its score. `sort_members` puts the best first.
+    F, CR
+        Each trial's scale factor and crossover rate.
+    memory_F, memory_CR, cell
+        The memory of successful values, and the next cell of it to be written.
+    archive_rate, archived
+        The archive's capacity as a multiple of `size`, and how many points it holds.
+    has_started
+        Whether the first population has been evaluated.
+    """
+
     first_size: int
     size: int
     archive_rate: float
-    members: Matrix  # Rows for the population, then the archive's.
-    rows: Indices  # The population's rows, best first.
-    scores: Scores  # In that order.
-    F: Vector  # Each trial's.
+    members: Matrix
+    rows: Indices
+    scores: Scores
+    F: Vector
     CR: Vector
     memory_F: Vector
     memory_CR: Vector
@@ -33,6 +53,22 @@ class Shade(State):
 
 
 def new_shade(members: Matrix, archive_rate: float, memory_F: Vector, memory_CR: Vector) -> Shade:
+    """Make the state of a SHADE search.
+
+    Parameters
+    ----------
+    members
+        The first population.
+    archive_rate
+        The archive's capacity, as a multiple of the population's size.
+    memory_F, memory_CR
+        The first contents of the memory, in two arrays of the same length.
+
+    Returns
+    -------
+    Shade
+        To be stored as a field of the optimizer's state.
+    """
     size, dim = members.shape
     return Shade(
         first_size=size,
@@ -62,6 +98,13 @@ def restart(shade: Shade, size: int) -> None:
 
 @kernel
 def draw_parameters(shade: Shade, batch: Batch) -> None:
+    """Draw each trial's F and CR around a random cell of the memory.
+
+    Parameters
+    ----------
+    shade, batch
+        The state, whose ``F`` and ``CR`` are filled, and the run's batch.
+    """
     rng, F, CR = batch.rng, shade.F[: shade.size], shade.CR[: shade.size]
     fill_normal(rng, CR)
     fill_uniform(rng, F)
@@ -79,7 +122,19 @@ def draw_parameters(shade: Shade, batch: Batch) -> None:
 
 @kernel
 def breed(shade: Shade, batch: Batch, p: float, weight: float, avoids_self: bool) -> None:
-    """current-to-pbest/1, where the pull towards pbest is `weight` times F."""
+    """Make a trial point for each member, by current-to-pbest/1 with binomial crossover.
+
+    Parameters
+    ----------
+    shade, batch
+        The state, sorted best first, and the batch to write into.
+    p
+        The fraction of the population from which pbest is drawn.
+    weight
+        The pull towards pbest, as a multiple of F.
+    avoids_self
+        Whether pbest must differ from the member itself.
+    """
     rng, members, rows, size = batch.rng, shade.members, shade.rows, shade.size
     elite = max(2, int(p * size + 0.5))
     fill_uniform(rng, batch.points[:size])
@@ -97,7 +152,18 @@ def breed(shade: Shade, batch: Batch, p: float, weight: float, avoids_self: bool
 
 @kernel
 def select(shade: Shade, batch: Batch) -> tuple[float, float]:
-    """Keep the better of each pair. Return the Lehmer means of the successes' F and CR, or NaN."""
+    """Keep the better of each member and its trial, and archive the members that were beaten.
+
+    Parameters
+    ----------
+    shade, batch
+        The state, and the evaluated trials.
+
+    Returns
+    -------
+    F, CR : float
+        The weighted Lehmer means over the successful trials, or NaN if there were none.
+    """
     members, scores, size = shade.members, shade.scores, shade.size
     capacity, largest = int(shade.archive_rate * size + 0.5), 0.0
     gains = np.empty(size)
@@ -130,7 +196,15 @@ def lehmer_mean(values: Vector, gains: Vector, largest: float) -> float:
 
 @kernel(inline=True)
 def remember(shade: Shade, F: float, CR: float) -> None:
-    """Write the means that `select` gave into the memory's next cell, if any trial succeeded."""
+    """Write F and CR into the next cell of the memory.
+
+    Parameters
+    ----------
+    shade
+        The state.
+    F, CR
+        The means that `select` returned. If they are NaN, nothing is written.
+    """
     if not math.isnan(F):
         shade.memory_F[shade.cell], shade.memory_CR[shade.cell] = F, CR
         shade.cell = (shade.cell + 1) % len(shade.memory_F)
@@ -138,6 +212,13 @@ def remember(shade: Shade, F: float, CR: float) -> None:
 
 @kernel
 def sort_members(shade: Shade, batch: Batch) -> None:
+    """Sort ``shade.rows`` and ``shade.scores``, best first.
+
+    Parameters
+    ----------
+    shade, batch
+        The state, and the run's batch.
+    """
     order = rank(batch, shade.scores[: shade.size])
     rows, scores = shade.rows[: shade.size].copy(), shade.scores[: shade.size].copy()
     for place in range(shade.size):
@@ -146,7 +227,13 @@ def sort_members(shade: Shade, batch: Batch) -> None:
 
 @kernel
 def shrink(shade: Shade, batch: Batch) -> None:
-    """Sort the population, and drop its worst as the budget goes."""
+    """Sort the population and drop its worst, so that its size falls linearly to 4 over the budget.
+
+    Parameters
+    ----------
+    shade, batch
+        The state, and the run's batch.
+    """
     sort_members(shade, batch)
     planned = shade.first_size + (FINAL_SIZE - shade.first_size) * batch.progress
     shade.size = max(FINAL_SIZE, min(shade.size, int(planned + 0.5)))

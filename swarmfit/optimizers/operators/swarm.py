@@ -25,13 +25,32 @@ WORST_LOSS = 1e100  # So that sums and squares of losses stay finite.
 
 
 def share(default: float) -> Any:
-    """An option of `SwarmOptions` that lies from 0 to 1."""
+    """Declare a float option of `SwarmOptions` that must lie from 0 to 1.
+
+    Parameters
+    ----------
+    default
+        Its default value.
+
+    Returns
+    -------
+    dataclasses.Field
+        The field, to be assigned in the subclass.
+    """
     return field(default=default, metadata={"most": 1})
 
 
 @dataclass
 class SwarmOptions:
-    """A subclass's floats are checked not to be negative, and its ints to be at least 1."""
+    """Base class for a swarm's options, which checks the fields that a subclass adds.
+
+    A float must not be negative, and an int must be at least 1.
+
+    Parameters
+    ----------
+    pop_size
+        The size of the population. It must be at least the class attribute ``LEAST_SIZE``.
+    """
 
     pop_size: int = 30
     LEAST_SIZE: ClassVar[int] = 2
@@ -50,15 +69,40 @@ class SwarmOptions:
 
 
 class Swarm(State):
+    """Base class for the state of a population that remembers its best point.
+
+    Attributes
+    ----------
+    members, scores
+        The population, one point in each row, and its scores.
+    best, best_score
+        The best point so far, and an array that holds its one score.
+    rounds
+        The number of batches that have been evaluated.
+    """
+
     members: Matrix
     scores: Scores
-    best: Vector  # Of all the points so far.
+    best: Vector
     best_score: Scores
-    rounds: int = 0  # The batches that it has been told.
+    rounds: int = 0
 
     @classmethod
     def init(cls, task: Task, options: Any) -> tuple[Self, int]:
-        """An optimizer's ``init``. Fields that are named as options get their values."""
+        """Make the first state. Use it as an optimizer's ``init``.
+
+        Parameters
+        ----------
+        task, options
+            As for any ``init``. A number field with the name of an option gets that option's value.
+
+        Returns
+        -------
+        state : Swarm
+            The state, with a random population.
+        size : int
+            The size of the population.
+        """
         members = task.population(size := options.pop_size)
         own = {name: value for name, value in vars(options).items() if name in cls._numbers}
         own |= {"members": members, "scores": unscored(size), "best": members[0]}
@@ -66,20 +110,48 @@ class Swarm(State):
 
     @staticmethod
     def arrays(task: Task, members: Matrix) -> dict[str, Any]:
-        """The first values of a subclass's other fields."""
+        """Give the first values of a subclass's other fields. Override it to add arrays.
+
+        Parameters
+        ----------
+        task, members
+            The `Task`, and the first population.
+
+        Returns
+        -------
+        dict
+            The values, by field.
+        """
         return {}
 
 
 @kernel(inline=True)
 def first_points(swarm: Swarm, batch: Batch) -> int:
-    """The first ``ask``."""
+    """Propose the members themselves. Use it for the first ``ask``.
+
+    Parameters
+    ----------
+    swarm, batch
+        The state, and the batch to write into.
+
+    Returns
+    -------
+    int
+        The number of points.
+    """
     copy(swarm.members, batch.points)
     return len(swarm.members)
 
 
 @kernel(allocates=False)
 def note_best(swarm: Swarm, batch: Batch) -> None:
-    """Count the batch, and keep its best point if that is the best so far."""
+    """Count a round, and keep the batch's best point if it is the best so far.
+
+    Parameters
+    ----------
+    swarm, batch
+        The state, and the evaluated batch.
+    """
     first = best_row(batch)
     if better(batch, batch.scores[first], swarm.best_score[0]):
         copy(batch.points[first], swarm.best)
@@ -89,13 +161,33 @@ def note_best(swarm: Swarm, batch: Batch) -> None:
 
 @kernel(inline=True, allocates=False)
 def take(swarm: Swarm, member: int, batch: Batch, row: int) -> None:
+    """Replace one member by a point of the batch, with its score.
+
+    Parameters
+    ----------
+    swarm, member
+        The state, and the member's index.
+    batch, row
+        The evaluated batch, and the point's row.
+    """
     copy(batch.points[row], swarm.members[member])
     swarm.scores[member] = batch.scores[row]
 
 
 @kernel(allocates=False)
 def take_all(swarm: Swarm, batch: Batch) -> int:
-    """A ``tell``: each member moves to its point."""
+    """A ``tell`` in which each member moves to its new point.
+
+    Parameters
+    ----------
+    swarm, batch
+        The state, and the evaluated batch, with one point for each member.
+
+    Returns
+    -------
+    int
+        `ITERATED`.
+    """
     copy(batch.points[: batch.size], swarm.members)
     copy(batch.scores[: batch.size], swarm.scores)
     note_best(swarm, batch)
@@ -104,7 +196,18 @@ def take_all(swarm: Swarm, batch: Batch) -> int:
 
 @kernel(allocates=False)
 def take_better(swarm: Swarm, batch: Batch) -> int:
-    """A ``tell``: each member moves to its point, unless that is worse."""
+    """A ``tell`` in which each member moves to its new point, unless that is worse.
+
+    Parameters
+    ----------
+    swarm, batch
+        The state, and the evaluated batch, with one point for each member.
+
+    Returns
+    -------
+    int
+        `ITERATED`.
+    """
     for i in range(batch.size):
         if not better(batch, swarm.scores[i], batch.scores[i]):
             take(swarm, i, batch, i)
@@ -114,7 +217,18 @@ def take_better(swarm: Swarm, batch: Batch) -> int:
 
 @kernel
 def take_best(swarm: Swarm, batch: Batch) -> int:
-    """A ``tell``: the members become the best among them and the points, in order."""
+    """A ``tell`` that keeps the best of the members and the new points, sorted best first.
+
+    Parameters
+    ----------
+    swarm, batch
+        The state, and the evaluated batch.
+
+    Returns
+    -------
+    int
+        `ITERATED`.
+    """
     merge(batch, swarm.members, swarm.scores, batch.points[: batch.size], batch.scores)
     note_best(swarm, batch)
     return ITERATED
@@ -122,7 +236,17 @@ def take_best(swarm: Swarm, batch: Batch) -> int:
 
 @kernel
 def merge(batch: Batch, members: Matrix, scores: Scores, points: Matrix, theirs: Scores) -> None:
-    """Put the best of `members`, which are in order, and of `points` into `members`."""
+    """Merge new points into a sorted population, and keep the best.
+
+    Parameters
+    ----------
+    batch
+        The run's batch.
+    members, scores
+        The population and its scores, sorted best first. Both are updated, and stay sorted.
+    points, theirs
+        The new points and their scores, in any order.
+    """
     order, kept, added = rank(batch, theirs[: len(points)]), len(members), 0
     while added < min(len(points), kept) and not better(
         batch, scores[kept - 1], theirs[order[added]]
@@ -143,15 +267,35 @@ def merge(batch: Batch, members: Matrix, scores: Scores, points: Matrix, theirs:
 
 @kernel
 def show_members(swarm: Swarm, batch: Batch, members: Matrix) -> int:
-    """An optimizer's ``population``."""
+    """Copy out the population. Use it as an optimizer's ``population``.
+
+    Parameters
+    ----------
+    swarm, batch
+        The state, and the run's batch.
+    members
+        The array to fill.
+
+    Returns
+    -------
+    int
+        The number of members.
+    """
     copy(swarm.members, members)
     return len(swarm.members)
 
 
 @kernel(allocates=False)
 def fill_losses(swarm: Swarm, batch: Batch, losses: Vector) -> None:
-    """The members' values, for rules that calculate with them. They are finite, and in the order
-    of `better` under constraints too.
+    """Turn the members' scores into plain numbers, for rules that calculate with fitness.
+
+    Parameters
+    ----------
+    swarm, batch
+        The state, and the run's batch.
+    losses
+        Gets a finite number for each member: the best value, plus the `gain` from that member to
+        the best point. So it also reflects constraint violations.
     """
     least = swarm.best_score[0].value if abs(swarm.best_score[0].value) < WORST_LOSS else 0.0
     for i in range(len(losses)):
@@ -160,6 +304,15 @@ def fill_losses(swarm: Swarm, batch: Batch, losses: Vector) -> None:
 
 @kernel(allocates=False)
 def fill_mean(members: Matrix, mean: Vector) -> None:
+    """Compute the mean of a population.
+
+    Parameters
+    ----------
+    members
+        One point in each row.
+    mean
+        Gets the mean of each coordinate.
+    """
     for j in range(len(mean)):
         mean[j] = 0.0
     for i in range(len(members)):
@@ -169,6 +322,15 @@ def fill_mean(members: Matrix, mean: Vector) -> None:
 
 @kernel(allocates=False)
 def fill_permutation(rng: Stream, order: Indices) -> None:
+    """Draw a random permutation.
+
+    Parameters
+    ----------
+    rng
+        The run's random stream.
+    order
+        Gets the numbers 0 to ``len(order) - 1``, in random order.
+    """
     for i in range(len(order)):
         order[i] = i
         other = below(rng, i + 1)
@@ -177,7 +339,20 @@ def fill_permutation(rng: Stream, order: Indices) -> None:
 
 @kernel(inline=True, allocates=False)
 def roulette(running_sums: Vector, u: float) -> int:
-    """The index that a uniform number picks, given the running sums of the weights."""
+    """Select an index with a probability in proportion to its weight.
+
+    Parameters
+    ----------
+    running_sums
+        The cumulative sums of the weights.
+    u
+        A uniform random number in [0, 1).
+
+    Returns
+    -------
+    int
+        The index.
+    """
     picked, mark = 0, u * running_sums[-1]
     for i in range(len(running_sums) - 1):
         picked += running_sums[i] <= mark

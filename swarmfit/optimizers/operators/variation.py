@@ -30,7 +30,15 @@ GATHERED = 64
 
 @kernel
 def scatter(batch: Batch, points: Matrix) -> None:
-    """Fill `points` with uniform points of the box."""
+    """Draw points uniformly from the box.
+
+    Parameters
+    ----------
+    batch
+        The run's batch, for its bounds and its random stream.
+    points
+        The contiguous rows to fill.
+    """
     fill_uniform(batch.rng, points)
     for i in range(len(points)):
         for j in range(len(batch.lower)):
@@ -39,19 +47,56 @@ def scatter(batch: Batch, points: Matrix) -> None:
 
 @kernel(inline=True)
 def cauchy(u: float) -> float:
-    """A standard Cauchy step, from a uniform number."""
+    """Turn a uniform random number into a standard Cauchy one.
+
+    Parameters
+    ----------
+    u
+        A number in [0, 1).
+
+    Returns
+    -------
+    float
+        The quantile of the Cauchy distribution at `u`.
+    """
     return sin_turns(0.5 * u - 0.25) / cos_turns(0.5 * u - 0.25)
 
 
 @kernel(inline=True)
 def tournament(rng: Stream, count: int) -> int:
-    """The better of two random places, among `count` members that are sorted best first."""
+    """Hold a binary tournament in a population that is sorted best first.
+
+    Parameters
+    ----------
+    rng, count
+        The run's random stream, and the size of the population.
+
+    Returns
+    -------
+    int
+        The smaller of two random indices.
+    """
     return min(below(rng, count), below(rng, count))
 
 
 @kernel(inline=True)
 def distinct_index(rng: Stream, count: int, first: int, second: int, third: int) -> int:
-    """An index below `count` that is none of the three given."""
+    """Draw a random index that differs from three others.
+
+    Parameters
+    ----------
+    rng
+        The run's random stream.
+    count
+        The index is below this. At least one such index must be allowed.
+    first, second, third
+        The indices to avoid. To avoid fewer, repeat one.
+
+    Returns
+    -------
+    int
+        The index.
+    """
     while True:
         index = below(rng, count)
         if (index != first) & (index != second) & (index != third):
@@ -67,9 +112,23 @@ def binomial_crossover(
     pull: tuple[float, Vector],
     difference: tuple[float, Vector, Vector],
 ) -> None:
-    """Binomial crossover with ``parent + Fw (guide - parent) + F (one - other)``.
+    """Make a trial point of differential evolution.
 
-    `trial` holds a uniform number for each coordinate, and gets the result.
+    The parent is crossed with the mutant ``parent + Fw (guide - parent) + F (one - other)``. A
+    coordinate that would leave the box goes half-way from the parent to the bound.
+
+    Parameters
+    ----------
+    batch
+        The run's batch.
+    trial
+        On entry, a uniform random number for each coordinate. It gets the trial point.
+    parent
+        The parent point.
+    CR
+        The crossover rate.
+    pull, difference
+        The tuples ``(Fw, guide)`` and ``(F, one, other)``.
     """
     (Fw, guide), (F, one, other) = pull, difference
     trial[below(batch.rng, len(trial))] = -1.0
@@ -131,7 +190,22 @@ def draw_spreads(rng: Stream, eta: float, spreads: Vector, coins: Floats) -> Non
 def sbx_crossover(
     batch: Batch, rate: float, eta: float, spreads: Vector, coins: Floats, rows: int = ALL
 ) -> None:
-    """Cross the batch's first rows in pairs. `spreads` and `coins` are room for draws."""
+    """Apply simulated binary crossover to consecutive pairs of the batch's points, in place.
+
+    Parameters
+    ----------
+    batch
+        The batch that holds the parents.
+    rate
+        The probability that a pair is crossed.
+    eta
+        The distribution index. A larger one keeps children nearer to their parents.
+    spreads, coins
+        Scratch arrays of float64 and of float32. Their common length is a multiple of the
+        dimension.
+    rows
+        How many of the first rows to cross. By default, all.
+    """
     lower, upper, used = batch.lower, batch.upper, len(spreads)
     for pair in range(min(rows, len(batch.points)) // 2):
         if uniform(batch.rng) >= rate:
@@ -174,7 +248,19 @@ def genes_skipped(rng: Stream, mean_gap: float) -> float:
 
 @kernel
 def polynomial_mutation(batch: Batch, rate: float, eta: float, rows: int = ALL) -> None:
-    """Mutate each coordinate of the batch's first rows with the probability `rate`."""
+    """Apply polynomial mutation to the batch's points, in place.
+
+    Parameters
+    ----------
+    batch
+        The batch that holds the points.
+    rate
+        The probability that a coordinate is mutated.
+    eta
+        The distribution index. A larger one gives smaller steps.
+    rows
+        How many of the first rows to mutate. By default, all.
+    """
     if rate == 0.0:
         return
     mean_gap, dim = -1.0 / math.log1p(-rate), len(batch.lower)

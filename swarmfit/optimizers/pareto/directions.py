@@ -27,9 +27,22 @@ def lattice(objectives: int, most: int) -> Matrix:
 
 @lru_cache(maxsize=32)
 def directions(objectives: int, most: int) -> Matrix:
-    """A lattice, and where all of it lies on the boundary, a second at half the size inside it.
+    """Make evenly spread reference directions, by the lattice of Das and Dennis (1998).
 
-    The two layers are those of Deb and Jain (2014). The result must not be changed.
+    If all of the lattice lies on the boundary, a second one of half the size is added inside it
+    (Deb and Jain 2014). Call this from Python, in ``init``.
+
+    Parameters
+    ----------
+    objectives
+        The number of objectives.
+    most
+        The most directions to return. There is always at least one for each objective.
+
+    Returns
+    -------
+    Matrix
+        A row of weights that sum to 1 for each direction. It is cached, so do not change it.
     """
     outer = lattice(objectives, most)
     if outer.all(axis=1).any() or most - len(outer) < objectives:

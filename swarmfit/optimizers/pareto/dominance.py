@@ -18,11 +18,27 @@ LANES = lanes(np.float64)
 
 @kernel
 def sort_fronts(values: Matrix, violations: Vector, ranks: Indices, wanted: int) -> Indices:
-    """Write each point's front into `ranks`, from 0, and return the points in that order.
+    """Sort points into non-dominated fronts.
 
-    The infeasible ones come last, a front each, by their violation (Deb et al. 2002). Fronts
-    beyond the first `wanted` points may be merged. With two objectives it takes O(N log N), with
-    three that much for each front, and beyond O(N²).
+    Infeasible points come last, in order of violation, each in a front of its own (Deb et al.
+    2002). The time is O(N log N) with two objectives, that much for each front with three, and
+    O(N²) with more.
+
+    Parameters
+    ----------
+    values
+        A row for each objective, and a column for each point. All are minimized.
+    violations
+        Each point's violation.
+    ranks
+        Gets the number of each point's front, from 0.
+    wanted
+        How many points must be ranked exactly. The fronts after those may be merged.
+
+    Returns
+    -------
+    Indices
+        The points, front by front.
     """
     count = len(violations)
     feasible, others, keys = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count)
@@ -132,7 +148,20 @@ def rank_by_comparing(rest: Matrix, ranks: Indices) -> None:
 
 @kernel(allocates=False)
 def front_at(order: Indices, ranks: Indices, place: int) -> tuple[int, int]:
-    """Where in `order` the front of that place starts and ends."""
+    """Find the front that holds a given position of the sorted order.
+
+    Parameters
+    ----------
+    order, ranks
+        From `sort_fronts`.
+    place
+        A position in `order`.
+
+    Returns
+    -------
+    start, end : int
+        The front is ``order[start:end]``.
+    """
     start = end = place
     while start and ranks[order[start - 1]] == ranks[order[place]]:
         start -= 1
@@ -143,7 +172,20 @@ def front_at(order: Indices, ranks: Indices, place: int) -> tuple[int, int]:
 
 @kernel
 def crowding_distances(values: Matrix, front: Indices) -> Vector:
-    """Deb et al. (2002), for a front as `sort_fronts` orders it. Its ends get infinity."""
+    """Compute the crowding distances within one front (Deb et al. 2002).
+
+    Parameters
+    ----------
+    values
+        A row for each objective, and a column for each point.
+    front
+        The front's points, in the order that `sort_fronts` gave.
+
+    Returns
+    -------
+    Vector
+        A distance for each point of `front`. Those at its ends get infinity.
+    """
     count = len(front)
     distances, keys, order = np.zeros(count), np.empty(count), np.arange(count)
     for k in range(len(values)):

@@ -15,17 +15,47 @@ from swarmfit.optimizers.pareto.dominance import crowding_distances, front_at, s
 
 
 class Pool(State):
-    """Its entries are the members, and then the points of the batch."""
+    """A population and its children, for several objectives. `new_pool` makes it.
+
+    Its entries are numbered with the members first, and then the points of the batch.
+
+    Attributes
+    ----------
+    members
+        The population, one point in each row.
+    values
+        A row for each objective, and a column for each entry.
+    violations
+        Each entry's violation. It is infinite if the entry is empty or has no values.
+    ranks
+        Each entry's front, as `ranked` last set it.
+    standing
+        What decides a tournament if neither entry dominates. The smaller wins.
+    has_started
+        Whether a batch has been admitted.
+    """
 
     members: Matrix
-    values: Matrix  # A row for each objective.
-    violations: Vector  # Infinite where there is no entry, or it has no values.
+    values: Matrix
+    violations: Vector
     ranks: Indices
-    standing: Vector  # The lesser wins a tournament.
+    standing: Vector
     has_started: bool = False
 
 
 def new_pool(task: Task, size: int) -> Pool:
+    """Make a pool with a random first population.
+
+    Parameters
+    ----------
+    task, size
+        The `Task`, and the size of the population.
+
+    Returns
+    -------
+    Pool
+        To be stored as a field of the optimizer's state.
+    """
     return Pool(
         members=task.population(size),
         values=np.full((task.objectives, 2 * size), math.inf),
@@ -37,14 +67,31 @@ def new_pool(task: Task, size: int) -> Pool:
 
 @kernel(allocates=False)
 def first_members(pool: Pool, batch: Batch) -> int:
-    """The first ``ask``."""
+    """Propose the members themselves. Use it for the first ``ask``.
+
+    Parameters
+    ----------
+    pool, batch
+        The pool, and the batch to write into.
+
+    Returns
+    -------
+    int
+        The number of points.
+    """
     copy(pool.members, batch.points)
     return len(pool.members)
 
 
 @kernel(allocates=False)
 def admit(pool: Pool, batch: Batch) -> None:
-    """Enter the batch's points after the members."""
+    """Enter the batch's values and violations into the pool, after those of the members.
+
+    Parameters
+    ----------
+    pool, batch
+        The pool, and the evaluated batch.
+    """
     size = len(pool.members)
     for i in range(batch.size, size):
         pool.violations[size + i] = math.inf
@@ -58,7 +105,18 @@ def admit(pool: Pool, batch: Batch) -> None:
 
 @kernel(inline=True, allocates=False)
 def is_no_worse(pool: Pool, one: int, other: int) -> bool:
-    """Whether an entry has less violation, or as much and no objective that is worse."""
+    """Test whether one entry weakly dominates another.
+
+    Parameters
+    ----------
+    pool, one, other
+        The pool, and the numbers of two entries.
+
+    Returns
+    -------
+    bool
+        Whether `one` has less violation, or the same violation and no worse objective.
+    """
     worse = 0
     for k in range(len(pool.values)):
         worse += pool.values[k, one] > pool.values[k, other]
@@ -77,13 +135,32 @@ def extent(values: Vector, entries: Indices) -> tuple[float, float]:
 
 @kernel
 def ranked(pool: Pool) -> Indices:
-    """The entries, front by front."""
+    """Sort the entries into fronts, and set ``pool.ranks``.
+
+    Parameters
+    ----------
+    pool
+        The pool.
+
+    Returns
+    -------
+    Indices
+        The entries, front by front.
+    """
     return sort_fronts(pool.values, pool.violations, pool.ranks, len(pool.members))
 
 
 @kernel
 def survive(pool: Pool, batch: Batch, chosen: Indices) -> None:
-    """Make members of these entries, and of no others. `chosen` gets their new places."""
+    """Make the chosen entries the new population.
+
+    Parameters
+    ----------
+    pool, batch
+        The pool, and the batch that was admitted.
+    chosen
+        The entries to keep. Each is overwritten with its new index among the members.
+    """
     size, work = len(pool.members), np.zeros((3, len(pool.members) + 1), np.int64)
     stays, holes, newcomers, arrived, free = work[0], work[1], work[2], 0, 0
     # Both lists are made without a branch, which the CPU could not predict.
@@ -102,6 +179,15 @@ def survive(pool: Pool, batch: Batch, chosen: Indices) -> None:
 
 @kernel(inline=True, allocates=False)
 def replace_member(pool: Pool, batch: Batch, member: int, entry: int) -> None:
+    """Replace one member by a point of the batch.
+
+    Parameters
+    ----------
+    pool, batch
+        The pool, and the batch that was admitted.
+    member, entry
+        The member's index, and the point's number as an entry.
+    """
     copy(batch.points[entry - len(pool.members)], pool.members[member])
     for k in range(len(pool.values)):
         pool.values[k, member] = pool.values[k, entry]
@@ -110,7 +196,22 @@ def replace_member(pool: Pool, batch: Batch, member: int, entry: int) -> None:
 
 @kernel
 def tournaments(pool: Pool, rng: Stream, count: int) -> Indices:
-    """So many winners of two: by dominance, and else by standing. All play equally often."""
+    """Select parents by binary tournaments, in which all members take part equally often.
+
+    Dominance decides each one, and otherwise ``pool.standing``.
+
+    Parameters
+    ----------
+    pool, rng
+        The pool, and the run's random stream.
+    count
+        The number of tournaments.
+
+    Returns
+    -------
+    Indices
+        The winners' indices among the members.
+    """
     size = len(pool.members)
     winners, players, left = np.empty(count, np.int64), np.empty(size, np.int64), 0
     for place in range(count):
@@ -126,7 +227,13 @@ def tournaments(pool: Pool, rng: Stream, count: int) -> Indices:
 
 @kernel
 def keep_least_crowded(pool: Pool, batch: Batch) -> None:
-    """NSGA-II's survival: whole fronts, and of the last one those with the most room."""
+    """Choose the next population as NSGA-II does: by front, and then by crowding distance.
+
+    Parameters
+    ----------
+    pool, batch
+        The pool, and the batch that was admitted.
+    """
     order, size, end = ranked(pool), len(pool.members), 0
     while end < size:
         start, end = front_at(order, pool.ranks, end)
@@ -146,7 +253,20 @@ def keep_least_crowded(pool: Pool, batch: Batch) -> None:
 
 @kernel(allocates=False)
 def show_pool(method: State, batch: Batch, members: Matrix) -> int:
-    """The ``population`` of a method whose state has a field `pool`."""
+    """Copy out the population. Use it as an optimizer's ``population``.
+
+    Parameters
+    ----------
+    method, batch
+        A state that has a field ``pool``, and the run's batch.
+    members
+        The array to fill.
+
+    Returns
+    -------
+    int
+        The number of members.
+    """
     pool: Pool = method.pool  # type: ignore[attr-defined]
     copy(pool.members, members)
     return len(pool.members)
