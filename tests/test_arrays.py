@@ -210,13 +210,13 @@ def test_a_masked_number_counts_as_nan():
 def test_a_constraint_may_not_change_its_length_within_a_batch():
     lengths = iter(range(1, 999))
     for fun in np.sum, sf.get_problem("sphere", 2):
-        with pytest.raises(ValueError, match="as many values at every point"):
+        with pytest.raises(ValueError, match="same number of values at every point"):
             sf.minimize(fun, BOX, constraints=lambda x: np.ones(next(lengths)), **RUN)
 
 
 def test_a_constraint_may_not_change_its_length_between_batches():
     lengths = iter([500, 0, 3, 900])
-    with pytest.raises(ValueError, match="as many values at every point"):
+    with pytest.raises(ValueError, match="same number of values at every point"):
         sf.minimize(
             lambda x: np.zeros(len(x)),
             BOX,

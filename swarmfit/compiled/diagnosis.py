@@ -12,7 +12,7 @@ PLACE = re.compile(r'File "([^"]+)", line (\d+)|During: .* at (.+) \((\d+)\)')
 SCORE = r"Record\(value\["
 # The first whose pattern is in Numba's text is given, with the pattern's groups filled in.
 FIXES = {
-    r"Unknown attribute '\w+' of type Stream_": "This is no NumPy generator. Draw with "
+    r"Unknown attribute '\w+' of type Stream_": "This is not a NumPy generator. Draw with "
     "sf.uniform(rng), sf.below(rng, n), sf.fill_uniform(rng, out) or sf.fill_normal(rng, out).",
     r"Unknown attribute '(\w*iter\w*|t|T|gen\w*|epoch\w*)' of type Batch_": "A batch has no {}. "
     "Use batch.progress, which is t / T under any budget, or count in an int field of your State.",

@@ -27,8 +27,8 @@ WITHIN_TOL, NEARLY_OUT_OF_TIME, UNBOUNDED = range(6, 9)
 PAUSED = 9  # For Python, which then sets another status.
 HELD = -1  # The repair's verdict when a local search is due. Python then finds the run `SETTLED`.
 
-UNEVEN = "A constraint must return as many values at every point."
-UNEVEN_RESIDUALS = "There must be as many residuals at every point."
+UNEVEN = "A constraint must return the same number of values at every point."
+UNEVEN_RESIDUALS = "The function must return the same number of residuals at every point."
 FEWEST_TO_JUDGE = 4  # Smaller batches say nothing about scale or spread.
 # Shares of the box within which points count as one: whatever their values, and if those are equal.
 COLLAPSED, COLLAPSED_IF_FLAT = 1e-14, 1e-6

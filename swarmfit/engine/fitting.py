@@ -107,7 +107,8 @@ def least_squares(
         result,
         nfev=nfev,
         history=History(np.append(result.history.evals[:-1], nfev), result.history.best),
-        message=result.message + f" The data do not fix the parameters {loose}." * bool(loose),
+        message=result.message
+        + f" The data do not determine the parameters {loose}." * bool(loose),
         stderr=stderr or errors,
     )
 
@@ -137,6 +138,6 @@ def standard_errors(objective: Objective, x: Vector, axes: Any) -> Vector:
         if freedom <= 0 or not np.isfinite(lengths).all():
             return np.full(len(axes), np.nan)
         _, values, rows = np.linalg.svd(jacobian / np.where(lengths, lengths, 1.0), False)
-        is_free = (abs(rows[values < SINGULAR]) > 1e-4).any(axis=0)  # The data do not fix it.
+        is_free = (abs(rows[values < SINGULAR]) > 1e-4).any(axis=0)  # The data do not determine it.
         spread = np.linalg.norm(rows / np.maximum(values, SINGULAR)[:, np.newaxis], axis=0)
         return np.where(is_free, np.inf, np.sqrt(base[0, 0] / freedom) * spread / lengths)

@@ -473,7 +473,10 @@ def differentiable(fun: Any, jac: Any, vectorized: bool) -> Any:
     if not (jac is True or callable(jac)):
         raise InputTypeError(f"jac must be a function of the point, or True, not {jac!r}.")
     if vectorized or isinstance(fun, Problem):
-        raise InputTypeError("jac goes only with a function of one point.")
+        raise InputTypeError(
+            "jac works only with a function of one point, and not with a Problem or "
+            "vectorized=True."
+        )
     return Differentiable(fun, jac)
 
 
@@ -499,7 +502,7 @@ def make_objective(
         if args:
             raise InputTypeError("A Problem takes no args.")
     elif isinstance(fun, Differentiable) and space.named:
-        raise InputTypeError("jac needs bounds that are a list.")
+        raise InputTypeError("jac needs bounds as a list, not as a dict.")
     elif is_nopython(fun) and space.named:
         raise InputTypeError("An @njit function cannot take a dict. Give bounds as a list.")
     elif is_compiled(fun) and not (vectorized or args or space.named):

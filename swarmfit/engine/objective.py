@@ -100,8 +100,8 @@ def as_objectives(given: Any, count: int) -> list[float]:
     if len(values) == 1 and not math.isfinite(values[0]):
         return values * count
     raise InputError(
-        f"The objective must return as many values at every point: it returned {len(values)}, "
-        f"and there are {count} objectives."
+        f"The objective must return the same number of values at every point: it returned "
+        f"{len(values)}, and there are {count} objectives."
     )
 
 
@@ -335,7 +335,8 @@ class BatchObjective(Objective):
         if values.shape not in (shape, shape[::-1]):
             raise InputError(
                 f"{source} values of shape {values.shape} for {count} points in rows, and there "
-                f"are {shape[1]} objectives. It must return as many values at every point."
+                f"are {shape[1]} objectives. It must return the same number of values at every "
+                "point."
             )
         rows = values if values.shape == shape else values.T
         return self.constrained(np.ascontiguousarray(rows), numbers)

@@ -151,7 +151,7 @@ class Search:
         front_size: int | None = None,
     ) -> None:
         if front_size is not None:
-            raise InputError("front_size goes only with several objectives.")
+            raise InputError("front_size can be used only with several objectives.")
         starts, residuals, has_gradient, own_noise, repairs, adds_tolerance = self.internals
         self.space = space = bounds if isinstance(bounds, Space) else boxes.space_of(bounds, x0)
         self.limits = limits = Limits(max_evals, max_iter, max_time, target, stall, tol)

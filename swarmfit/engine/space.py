@@ -268,7 +268,8 @@ def as_variable(key: object, entry: Any) -> Variable:
             raise InputError(f"{entry!r} is not a (low, high) pair. bounds is {FORMS}.{hint}")
         if any(end is None or end in (-math.inf, math.inf) for end in entry if np.ndim(end) == 0):
             raise InputError(
-                f"{tuple(entry)} is open. Give finite ends, or a list of pairs and a start in x0=."
+                f"{tuple(entry)} is open. Give finite ends, or give bounds as a list of pairs "
+                "and a start in x0=."
             )
         return Real(*entry)
 
@@ -330,8 +331,8 @@ class Space:
         self.dim = len(table)
         if may_be_lows_and_highs(bounds, self.low, self.high):
             raise InputError(
-                "bounds is a (low, high) pair for each variable, not (lows, highs), and this one "
-                "could be either. Give a list of tuples, or a scipy.optimize.Bounds."
+                "bounds needs a (low, high) pair for each variable, but this could also be read "
+                "as (lows, highs). Give a list of tuples, or a scipy.optimize.Bounds."
             )
         self.set_box(self.low, self.high)
 

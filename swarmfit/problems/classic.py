@@ -143,7 +143,7 @@ def shifted_suite(dim: int) -> dict[str, Problem]:
     if dim > MOST_DIMENSIONS:
         raise InputError(
             f"The shifted suite has at most {MOST_DIMENSIONS:,} dimensions, not {dim:,}. "
-            "Beyond that, name the problems and give a shift, which turns nothing."
+            "Beyond that, name the problems and give a shift, which does not rotate them."
         )
     return {
         f"f{number}_shifted": shifted_problem(name, dim, seed=number)

@@ -50,7 +50,7 @@ def load_study(
     if stored["settings"]["study"].get("front_size"):
         return FrontStudy(*arguments, indicator=indicator_named(indicator))
     if indicator is not None:
-        raise InputError(f"indicator goes with several objectives, and {kept.path} has one.")
+        raise InputError(f"indicator needs several objectives, and {kept.path} has one.")
     study = Study(*arguments)
     if note := study.wrong_functions_note:
         # Logged, since a filter that turns warnings into errors would keep the study shut.

@@ -78,7 +78,7 @@ def counted(case: Case, workers: Any, must_tell: bool = False) -> int:
             cause = "it had no values"
     if must_tell:
         raise InputError(
-            f"its objectives could not be counted ({cause}). Mend it, or give their number as "
+            f"its objectives could not be counted ({cause}). Fix it, or give their number as "
             "--objectives 2 or more."
         )
     return 1

@@ -184,7 +184,7 @@ class Case:
         if self.objectives == 1 and self.front_keys:
             raise InputError(f"{next(iter(self.front_keys))} goes only with several objectives.")
         if self.objectives > 1 and self.stated_optimum is not None:
-            raise InputError("optimum goes only with one objective. Give a reference_front.")
+            raise InputError("optimum needs one objective. For several, give a reference_front.")
         self.front_settings  # noqa: B018
 
     @cached_property
@@ -244,7 +244,7 @@ def sized_cases(given: Any, dim: Any, shift: int | None, objectives: int | None)
     cases = [case for size in dims for case in choose_cases(given, size, shift, objectives)]
     sizes = Counter(name for name, _ in {(case.name, case.dim) for case in cases})
     if max(sizes.values()) == 1:
-        raise InputError("dim lists several sizes, but none of these problems can change its own.")
+        raise InputError("dim lists several sizes, but none of these problems is scalable.")
     for case in cases:
         case.name += f"_{case.dim}d" * (sizes[case.name] > 1)
     return list({case.name: case for case in cases}.values())
@@ -299,7 +299,7 @@ def choose_cases(
         if others:
             name, size = others[0].name, others[0].dim
             raise InputError(
-                f"{name} cannot have {dim} dimensions. Its own are {size}: leave out --dim."
+                f"{name} cannot have {dim} dimensions. It has {size}, so leave out --dim."
             )
     return cases
 

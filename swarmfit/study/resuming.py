@@ -65,7 +65,7 @@ def check_problems(work: Work, store: Store, stored: Mapping[str, Any], workers:
             except Exception as error:
                 raise InputError(
                     f"The problem {case.name!r} now fails at a point where {store.path} holds its "
-                    f"value ({type(error).__name__}: {error}). Mend it, or store this study "
+                    f"value ({type(error).__name__}: {error}). Fix it, or store this study "
                     "elsewhere."
                 ) from error
             if has_changed:

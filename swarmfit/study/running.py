@@ -138,8 +138,8 @@ class Dispatcher:
             outcome = self.pool.submit(Work.perform, batch)
         except BrokenExecutor as error:
             raise ConnectionError(
-                f"The executor has lost a worker, and takes no more runs. With a count as workers, "
-                f"such a run fails alone. {KEPT}"
+                f"The executor has lost a worker, and takes no more runs. If workers is a "
+                f"number, only the run that kills its worker fails. {KEPT}"
             ) from error
         self.under_way[outcome] = batch
         outcome.add_done_callback(self.finished.put)

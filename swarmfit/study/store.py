@@ -397,7 +397,9 @@ def explained(error: Exception, path: Path) -> Exception:
         case sqlite3.SQLITE_BUSY:
             return OSError(errno.EBUSY, "Another program keeps the study locked", str(path))
         case sqlite3.SQLITE_NOTADB:
-            return InputError(f"{path} is not a swarmfit study, nor SQLite. Choose another file.")
+            return InputError(
+                f"{path} is not a swarmfit study, nor any SQLite file. Choose another file."
+            )
         case sqlite3.SQLITE_CORRUPT:
             error = damaged("it is cut short, or parts of it are overwritten")
         case _ if isinstance(error, UnicodeDecodeError) or str(error).startswith(

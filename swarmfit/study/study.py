@@ -281,8 +281,8 @@ class Study:
         self._check(problem, self.problems)
         if self.work is None:
             raise InputError(
-                "A store holds results, and not the optimizers and problems that this needs. "
-                "Repeat the call of run_study with it, which makes no run again."
+                "This needs the optimizers and problems themselves, but a store holds only "
+                "results. Repeat the call of run_study with this store; it reuses the stored runs."
             )
         return self.work, next(case for case in self.work.cases if case.name == problem)
 

@@ -81,7 +81,10 @@ def check_network(name: str, activation: str = "tanh") -> None:
 
 
 def check_derivatives(loss: NetworkLoss, weights: Any, slopes: Matrix, errors: Any) -> None:
-    kind, fault = type(loss.network), f"In {loss.dtype}, the {{}} disagrees with finite steps."
+    kind, fault = (
+        type(loss.network),
+        f"In {loss.dtype}, the {{}} disagrees with finite differences.",
+    )
     if kind.gradient is not None:
         wanted = 2 * slopes @ errors / len(errors)
         expect_close(loss.value_and_gradient(weights)[1], wanted, 1e-4, fault.format("gradient"))
@@ -173,7 +176,7 @@ def check_learner(name: str, model: Any) -> None:
     X = np.random.default_rng(0).uniform(-1, 1, (ROWS, 2))
     y = np.where(X[:, 0] > X[:, 1], "above", "below") if has_classes else X[:, 0] - X[:, 1]
     expect(model.fit(X, y) is model, "fit must return the model.")
-    expect(np.shape(model.predict(X)) == y.shape, "predict must give one value a row.")
+    expect(np.shape(model.predict(X)) == y.shape, "predict must give one value per row.")
     expect(model.score(X, y) > LEAST_SCORE, "It does not learn the difference of two inputs.")
     check_copies(model, clone(model).fit(X, y), X)
     if hasattr(model, "predict_interval") and not has_classes:
@@ -215,7 +218,7 @@ def check_series_model(model: Any) -> None:
     past, future = np.split(100 * np.exp(GROWTH * np.arange(ROWS + HORIZON) + noise), [ROWS])
     expect(model.fit(past) is model, "fit must return the model.")
     forecast = model.predict(HORIZON)
-    expect(np.shape(forecast) == future.shape, "predict must give one value a step.")
+    expect(np.shape(forecast) == future.shape, "predict must give one value per step.")
     # Repeating the last value passes; the mean, or any earlier part of the series, does not.
     expect_close(forecast, future, 2 * GROWTH * HORIZON, "It does not continue a steady growth.")
     expect(
@@ -234,7 +237,7 @@ def check_copies(model: Any, twin: Any, *question: Any) -> None:
     )
     expect(
         np.array_equal(reloaded(model).predict(*question), predictions),
-        "Saved and loaded, it predicts otherwise. get_state must hold all that predict reads.",
+        "Saved and loaded, its predictions differ. get_state must hold all that predict reads.",
     )
 
 
@@ -247,7 +250,7 @@ def check_forecaster(name: str) -> None:
         The registered name of a `ForecasterChoice`, as given to ``swarmfit forecast --model``.
     """
     choice = registry().load("forecaster", name)
-    expect(isinstance(choice, ForecasterChoice), f"{name} is no ForecasterChoice.")
+    expect(isinstance(choice, ForecasterChoice), f"{name} is not a ForecasterChoice.")
     expect(issubclass(choice.kind, Forecaster), f"{choice.kind.__name__} must extend Forecaster.")
     model, steps = choice.make(name, 0, {}), np.arange(ROWS + HORIZON)
     y = 100 + 30 * np.tanh(steps / 30) + np.random.default_rng(0).normal(0, 0.05, len(steps))
@@ -255,7 +258,7 @@ def check_forecaster(name: str) -> None:
     with catch_warnings(action="ignore", category=ForecastWarning):
         forecast, twin = model.fit(y[:ROWS], X[0]).predict(HORIZON, X[1]), clone(model)
         twin.fit(y[:ROWS], X[0])
-    expect(np.shape(forecast) == (HORIZON,), "It must give one value a step.")
+    expect(np.shape(forecast) == (HORIZON,), "It must give one value per step.")
     expect_close(forecast, y[ROWS:], 0.25, "It does not continue a series that levels off.")
     check_copies(model, twin, HORIZON, X[1])
 
@@ -319,7 +322,9 @@ def check_elementwise(function: Any) -> None:
     rise = applied(function.value, x + STEP) - applied(function.value, x - STEP)
     for dtype in TOLERANCES:
         slopes = applied(function.slope, x.astype(dtype))
-        expect_close(slopes, rise / (2 * STEP), 1e-4, f"In {dtype}, slope is not that of value.")
+        expect_close(
+            slopes, rise / (2 * STEP), 1e-4, f"In {dtype}, slope is not the derivative of value."
+        )
 
 
 def check_gram_function(name: str) -> None:

@@ -112,7 +112,7 @@ def check_box(examinee: Examinee) -> None:
             np.array_equal(np.column_stack([batch.lower, batch.upper]), BOX),
             "It moves the box, so points leave it. Never write to batch.lower or batch.upper.",
         )
-        expect(not np.isnan(points).any(), "It proposes NaN, which is no point of the box.")
+        expect(not np.isnan(points).any(), "It proposes NaN, which is not a point of the box.")
         inside.append((batch.lower < points) & (points < batch.upper))
         return count
 
@@ -156,7 +156,7 @@ def check_awkward_problems(examinee: Examinee) -> None:
     advice = "Compare with better."
     if examinee.objectives > 1:
         advice = "Rank last the points whose batch.scores[i].value is infinite, as admit does."
-    expect(examinee.least(holed) < 0.1, f"It is lost where half of the box gives NaN. {advice}")
+    expect(examinee.least(holed) < 0.1, f"It fails when half of the box gives NaN. {advice}")
 
 
 def misses(bowl: Bowl, scaled: Matrix) -> Vector:

@@ -176,7 +176,7 @@ def test_fixed_variables_give_their_one_point(bounds):
 
 
 def test_two_pairs_that_may_be_lows_and_highs_are_refused():
-    with pytest.raises(InputError, match="could be either"):
+    with pytest.raises(InputError, match="could also be read"):
         sf.Search(([0, 1], [5, 6]))
     for pairs in [(0, 1), (5, 6)], ((0, 1), (5, 6)), [[0, 1], [5, 6]], ([5, 6], [0, 1]):
         assert sf.minimize(sum, pairs, **RUN).fun == 5
@@ -279,5 +279,5 @@ def test_compiled_constraints_stay_compiled_and_change_no_result(monkeypatch, co
 
 
 def test_a_compiled_constraint_must_keep_its_length():
-    with pytest.raises(InputError, match="as many values at every point"):
+    with pytest.raises(InputError, match="same number of values at every point"):
         sf.minimize(bowl, [(-5, 5)] * 3, "de", constraints=uneven, seed=0)

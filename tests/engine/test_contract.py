@@ -62,7 +62,7 @@ def test_tell_reads_each_constraints_own_value(search, sign):
 def test_a_search_that_is_told_other_constraints_than_it_expects_says_so():
     search = sf.Search(BOX, replace(RANDOM, reads_outcomes=True), max_evals=60, constraints=1)
     points = search.ask()
-    with pytest.raises(ValueError, match="as many values"):
+    with pytest.raises(ValueError, match="same number of values"):
         search.tell(points[:, 0], points)
 
 

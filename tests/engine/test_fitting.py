@@ -92,7 +92,7 @@ def test_failures_are_skipped_and_a_checkpoint_resumes(tmp_path):
 @pytest.mark.parametrize(
     ("function", "settings", "message"),
     [
-        (lambda p: np.ones(2 + (p[0] > 50)), {}, "as many residuals"),
+        (lambda p: np.ones(2 + (p[0] > 50)), {}, "same number of residuals"),
         (lambda p: [], {}, "empty"),
         (lambda p: None, {}, "return statement"),
         (residuals, {"jac": np.cos}, "unexpected keyword argument"),

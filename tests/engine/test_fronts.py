@@ -305,8 +305,11 @@ def test_start_points_are_evaluated():
 @pytest.mark.parametrize(
     ("keywords", "cause"),
     [
-        ({"fun": lambda x: x[: 2 + (x[0] < 0.2)]}, "as many values at every point: it returned 3"),
-        ({"fun": njit(lambda x: x[: 2 + (x[0] < 0.2)])}, "as many values at every point"),
+        (
+            {"fun": lambda x: x[: 2 + (x[0] < 0.2)]},
+            "same number of values at every point: it returned 3",
+        ),
+        ({"fun": njit(lambda x: x[: 2 + (x[0] < 0.2)])}, "same number of values at every point"),
         ({"fun": lambda x: zdt(x) if x[0] > 0.2 else 1e9}, "it returned 1, and there are 2"),
         ({"fun": lambda x: x[:, : 2 + (len(x) > 1)], "vectorized": True}, "there are 2 objectives"),
         ({"objectives": 3}, "it returned 2, and there are 3"),

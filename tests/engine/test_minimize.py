@@ -94,7 +94,7 @@ def test_a_bad_return_value_is_named_at_the_first_call(returned, message):
         ({"bounds": [(None, 1)]}, "is open"),
         ({"bounds": [("0", "1")]}, "low must be a number"),
         ({"bounds": [(-1e308, 1e308)]}, "too wide"),
-        ({"bounds": ([0, 0], [1, 1])}, r"not \(lows, highs\)"),
+        ({"bounds": ([0, 0], [1, 1])}, r"read as \(lows, highs\)"),
         ({"bounds": [sf.Choice(["ab"])]}, "as a dict"),
         ({"bounds": {"kind": ["a", "b"]}}, r"bounds\['kind'\]"),
         ({"method": "cma"}, "Did you mean 'cmaes'"),
@@ -140,7 +140,7 @@ def test_bad_arguments_are_named_before_any_call(arguments, message):
         ({"fun": njit(lambda x: x * x)}, "not one number"),
         ({"constraints": lambda x: None}, "A constraint returned None"),
         ({"constraints": lambda x: x[0] > 1}, "must be ≤ 0"),
-        ({"constraints": lambda x: x[x > 0]}, "as many values at every point"),
+        ({"constraints": lambda x: x[x > 0]}, "same number of values at every point"),
     ],
 )
 def test_bad_batches_and_constraints_are_named(arguments, message):

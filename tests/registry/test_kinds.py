@@ -112,11 +112,11 @@ def ones(x, out):
 @pytest.mark.parametrize(
     ("kind", "faulty", "cause"),
     [
-        ("activation", sf.Activation(ones, ones), "slope is not that of value"),
-        ("loss", sf.Loss(ones, ones), "slope is not that of value"),
+        ("activation", sf.Activation(ones, ones), "slope is not the derivative"),
+        ("loss", sf.Loss(ones, ones), "slope is not the derivative"),
         ("trainer", sf.Trainer(lambda loss, m: m.goes_on(loss.measure(m.weights))), "each epoch"),
         ("gram_function", sf.GramFunction(lambda A, B: -A @ B.T), "semidefinite"),
-        ("forecaster", sf.AutoForecaster, "no ForecasterChoice"),
+        ("forecaster", sf.AutoForecaster, "not a ForecasterChoice"),
     ],
 )
 def test_a_faulty_one_is_caught(kind, faulty, cause, monkeypatch):

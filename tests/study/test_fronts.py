@@ -190,7 +190,7 @@ def test_altered_fronts_are_refused(scalable, tmp_path, script, cause):
         ("nsga2", "zdt", {"runs": 10**6}, "limit is 20 GB"),
         ("de", "sphere", {"front_size": 50}, "sphere has one objective"),
         ("nsga2", [(lambda x: 1 / 0, BOX)], {}, "could not be counted .ZeroDivisionError"),
-        ("nsga2", [{"fun": bowls, "bounds": BOX, "optimum": 0}], {}, "optimum goes only with one"),
+        ("nsga2", [{"fun": bowls, "bounds": BOX, "optimum": 0}], {}, "optimum needs one objective"),
         ("nsga2", [{"fun": bowls, "bounds": BOX, "reference_front": [1, 2]}], {}, "rows of 2"),
         ("de", [{"fun": sum, "bounds": BOX, "maximize": True}], {}, "only with several"),
     ],

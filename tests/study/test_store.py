@@ -91,7 +91,7 @@ def test_a_store_on_a_network_share_opens(study_of, store):
 
 def test_a_file_that_is_no_study_is_left_alone(study_of, store):
     store.write_text("a,b\n1,2\n" * 50)
-    with pytest.raises(ValueError, match="not a swarmfit study, nor SQLite"):
+    with pytest.raises(ValueError, match="not a swarmfit study, nor any SQLite"):
         study_of()
     assert store.read_text() == "a,b\n1,2\n" * 50
     store.unlink()

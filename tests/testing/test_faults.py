@@ -185,7 +185,7 @@ class Amnesiac(sf.NaiveForecaster):
     ("faulty", "message"),
     [
         (Stuck, "does not continue"),
-        (Short, "one value a step"),
+        (Short, "one value per step"),
         (Jittery, "unseeded"),
         (Amnesiac, "Saved and loaded"),
     ],

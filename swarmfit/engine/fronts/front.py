@@ -184,7 +184,7 @@ class Front:
             if weights.min() < 0 or not weights.any():
                 raise InputError(
                     f"weights must be 0 or more, and not all 0; they are {weights.tolist()}. "
-                    "The directions are those of the search."
+                    "Weights need no sign, since the front knows which objectives were maximized."
                 )
             rule, matters = partial(topsis, weights=weights), weights > 0
         rows, costs = candidates(self.fun * self.signs, matters)

@@ -233,8 +233,8 @@ def count_objectives(
         if guard:
             guard.raise_cause(numbers[0])
     raise InputError(
-        f"The objective had no values at the first {len(numbers)} points, so they could not be "
-        "counted. Give their number as objectives=, or a point that has values as x0=."
+        f"The objective had no values at the first {len(numbers)} points, so its objectives could "
+        "not be counted. Give their number as objectives=, or a point that has values as x0=."
     )
 
 
@@ -271,7 +271,9 @@ def batch_kernel(function: Any) -> Any:
             values = function(x)
             is_blank = len(values) == 1 and not np.isfinite(values[0])
             if len(values) != outcomes.shape[1] and not is_blank:
-                raise InputError("The objective must return as many values at every point.")
+                raise InputError(
+                    "The objective must return the same number of values at every point."
+                )
             for k in range(outcomes.shape[1]):
                 outcomes[i, k] = values[0 if is_blank else k]
 

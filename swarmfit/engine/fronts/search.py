@@ -74,7 +74,7 @@ class FrontSearch(Search):
     ) -> None:
         for name in "target", "tol", "noisy":
             if (given := keywords.pop(name, None)) is not None and given is not False:
-                raise InputError(f"{name} goes only with one objective.")
+                raise InputError(f"{name} can be used only with one objective.")
         space = closed_space(bounds if isinstance(bounds, Space) else space_of(bounds, x0))
         objectives = whole("objectives", objectives, 2, MOST_OBJECTIVES)
         self.signs = directions_of(maximize, objectives)
@@ -136,8 +136,8 @@ class FrontSearch(Search):
             excesses = as_constraint_rows(constraints, count, "tell() was given")
         if excesses.shape[1] != self.task.constraints:
             raise InputError(
-                f"tell() was given {excesses.shape[1]} constraint values a point, but the Search "
-                f"was made with constraints={self.task.constraints}."
+                f"tell() was given {excesses.shape[1]} constraint values per point, but the "
+                f"Search was made with constraints={self.task.constraints}."
             )
         return np.hstack([rows, excesses])
 
