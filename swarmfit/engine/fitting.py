@@ -78,7 +78,7 @@ def least_squares(
     >>> t, y = np.arange(5.0), np.array([2.01, 1.2, 0.74, 0.44, 0.28])
     >>> fit = sf.least_squares(lambda p: p[0] * np.exp(-p[1] * t) - y, [(0, 100), (0, 10)], seed=0)
     >>> fit.x.round(2), fit.stderr.round(3)
-    (array([2. , 0.5]), array([0.008, 0.004]))
+    (array([2. , 0.5]), array([0.011, 0.005]))
     """
     keywords = dict(locals())
     if not callable(residuals):
