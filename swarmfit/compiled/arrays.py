@@ -127,7 +127,7 @@ def borrowed_view(context: Any, builder: Any, kind: Any, start: Any, shape: list
 
 
 def in_native_order(values: Any) -> Any:
-    """pandas takes an array of the other byte order, and fails on it later."""
+    """Convert to native byte order. pandas accepts the other order, but fails on it later."""
     if isinstance(values, np.ndarray) and not values.dtype.isnative:
         return values.astype(values.dtype.newbyteorder("="))
     return values

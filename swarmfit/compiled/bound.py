@@ -13,7 +13,8 @@ from numba.extending import NativeValue, lower_builtin, register_model, unbox
 from swarmfit.compiled.state import State, StateType
 from swarmfit.errors import InputError
 
-# States whose addresses are in machine code. Numba never frees that, so neither are they freed.
+# States whose addresses are built into machine code. Numba never frees that code, so these must
+# live for ever too.
 frozen: dict[int, State] = {}
 
 
@@ -60,7 +61,7 @@ def unbox_bound(kind: BoundType, instance: Any, context: Any) -> NativeValue:
 
 @lower_constant(BoundType)
 def freeze_bound(context: Any, builder: Any, kind: BoundType, given: Bound) -> Any:
-    """For a global or a closure's variable. The address keeps the caller out of any disk cache."""
+    """Embed one that is a global or a closure variable. Its address prevents disk caching."""
     frozen[given.state._address] = given.state
     bound = cgutils.create_struct_proxy(kind)(context, builder)
     bound.state = context.add_dynamic_addr(builder, given.state._address, info=str(kind))

@@ -29,7 +29,7 @@ from platformdirs import user_cache_path
 from swarmfit.compiled.arrays import VECTOR_BITS
 from swarmfit.files import check_room, replacing
 
-# How Numba compiles their functions follows from their versions.
+# These libraries' versions determine how their functions compile.
 KNOWN_LIBRARIES = {"numba", "numpy", "random", "swarmfit"}
 PLAIN = int, float, complex, str, bytes, range, slice, Enum, np.dtype, types.Type
 
@@ -43,7 +43,7 @@ compiled_with: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
 
 
 class HiddenCode(Exception):
-    """A callee, such as a jitclass or an overloaded function, does not show what it reads."""
+    """A callee, such as a jitclass or an overload, has dependencies that cannot be traced."""
 
 
 def names_in(code: CodeType) -> tuple[list[str], list[str]]:
@@ -68,7 +68,7 @@ def constants_of(function: Any) -> Iterator[Any]:
     values += [cell.cell_contents for cell in function.__closure__ or ()]
     values += [function.__defaults__, tuple((function.__kwdefaults__ or {}).values())]
     modules = set()
-    for value in values:  # It grows by what is opened.
+    for value in values:  # The list grows as modules and tuples are opened.
         yield value
         if isinstance(value, tuple):
             values += value
@@ -127,7 +127,7 @@ def sources_digest(paths: Iterable[Path]) -> str:
 
 @lru_cache(maxsize=4096)
 def imports_of(path: Path, changed: int, size: int) -> set[Path]:
-    """Its modules in swarmfit's packages. Those outside them hold nothing that is compiled."""
+    """The modules of swarmfit's subpackages that it imports. Others hold no compiled code."""
     found = set()
     for module, *names in IMPORT.findall(path.read_text("utf-8")):
         base = PACKAGE.joinpath(*module.split("."))
@@ -137,7 +137,7 @@ def imports_of(path: Path, changed: int, size: int) -> set[Path]:
 
 
 def module_digest(source: Path) -> str:
-    """Of one of swarmfit's modules, and all that it reaches by importing."""
+    """A hash of one of swarmfit's modules, and of all that it imports, directly or not."""
     reached = [source]
     for path in reached:  # It grows by the imports.
         stat = path.stat()
@@ -155,7 +155,7 @@ def source_digest(source: Path) -> str:
 
 
 def compiler_digest() -> str:
-    """Of this package, whose states and intrinsics any kernel may use."""
+    """A hash of this package, whose states and intrinsics any kernel may use."""
     return sources_digest(PACKAGE.glob("compiled/*.py"))
 
 
@@ -164,9 +164,10 @@ loaded_compiler_digest, loaded_module_digest = cache(compiler_digest), cache(mod
 
 
 def reach_digests(kernel: Any) -> dict[Any, str]:
-    """For `kernel` and each that it reaches: its sources, and outside swarmfit its constants.
+    """A hash for `kernel` and for each kernel that it calls.
 
-    A constant may come from a data file or the command line, which no source file shows.
+    It covers the sources and, outside swarmfit, the constants. A constant may come from a data file
+    or the command line, which no source file shows.
     """
     digests, kernels = {}, [kernel]
     for each in kernels:  # It grows by the callees.
@@ -206,7 +207,7 @@ def trim(root: Path, most_bytes: int) -> None:
         if (kept := kept + stat.st_size) > most_bytes:
             with suppress(OSError):
                 entry.unlink()
-                entry.parent.rmdir()  # If that was its last.
+                entry.parent.rmdir()  # Succeeds only if the folder is now empty.
 
 
 trim_once = cache(partial(trim, most_bytes=MOST_BYTES))
@@ -252,7 +253,7 @@ class KernelCache(caching.NullCache):
         except (HiddenCode, OSError, EOFError, pickle.UnpicklingError):
             return None
         with suppress(OSError):
-            os.utime(entry)  # Those that have lain unused longest are the first to go.
+            os.utime(entry)  # The least recently used entries are removed first.
         return self.kernel.pipeline.restored(target_context, *payload)
 
     def save_overload(self, sig: Any, cres: Any) -> None:

@@ -1,4 +1,4 @@
-"""Numba's account of why a kernel does not compile, cut down to the line and the fix."""
+"""Shortens Numba's compile errors to the line at fault and how to fix it."""
 
 import linecache
 import re
@@ -10,7 +10,7 @@ from swarmfit.errors import InputTypeError
 COLOURS = re.compile(r"\x1b\[[\d;]*m")
 PLACE = re.compile(r'File "([^"]+)", line (\d+)|During: .* at (.+) \((\d+)\)')
 SCORE = r"Record\(value\["
-# The first whose pattern is in Numba's text is given, with the pattern's groups filled in.
+# The advice of the first pattern that matches Numba's message is shown, with its groups filled in.
 FIXES = {
     r"Unknown attribute '\w+' of type Stream_": "This is not a NumPy generator. Draw with "
     "sf.uniform(rng), sf.below(rng, n), sf.fill_uniform(rng, out) or sf.fill_normal(rng, out).",

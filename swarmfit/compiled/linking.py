@@ -15,8 +15,8 @@ from numba.core import codegen, compiler
 class SelfContained(codegen.JITCodeLibrary):
     """Machine code that calls its own copies of other kernels.
 
-    Each caller optimises its callees again, and may fuse other multiply-adds. Left to itself, the
-    linker takes the copy that it met first, so a seed's result would depend on what was cached.
+    Each caller optimises its callees again, and may fuse different multiply-adds. By default the
+    linker uses the first copy that it met, so a seed's result would depend on what was cached.
     """
 
     def _optimize_functions(self, ll_module: Any) -> None:

@@ -51,7 +51,10 @@ class CachedDispatcher(CPUDispatcher):
 
     @cached_property
     def _numba_type_(self) -> types.Dispatcher:
-        """What other kernels call. A plugin's may print, which needs machine code of its own."""
+        """The type through which other kernels call this one.
+
+        A plugin's kernel may print, so it needs machine code of its own.
+        """
         if not self.is_ours:
             return types.Dispatcher(self)
         self.callee = Callee(self.py_func, targetoptions=self.targetoptions)
@@ -60,7 +63,7 @@ class CachedDispatcher(CPUDispatcher):
         return types.Dispatcher(self.callee)
 
     def compile(self, sig: Any) -> Any:
-        # Inside another's compilation, Numba may yet try other types, and needs its own errors.
+        # Within another compilation, Numba may still try other types, and needs its own exceptions.
         if global_compiler_lock.is_locked():
             return super().compile(sig)
         try:
@@ -75,7 +78,7 @@ class CachedDispatcher(CPUDispatcher):
         return super().get_call_template(tuple(map(types.unliteral, args)), keywords)
 
     def __reduce__(self) -> Any:
-        # Sent by name, a kernel finds the disk cache in the process that receives it.
+        # Pickled by name, a kernel can use the disk cache in the process that receives it.
         if self.__module__ != "__main__" and "<" not in self.py_func.__qualname__:
             return self.py_func.__qualname__
         return super().__reduce__()
@@ -92,7 +95,7 @@ class Callee(CachedDispatcher):
 
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
-    """At the usual threshold, looking for cycles takes a tenth of compiling."""
+    """Collect garbage less often. It would otherwise take a tenth of the compile time."""
     usual = gc.get_threshold()
     gc.set_threshold(usual[0] and max(usual[0], OBJECTS_BETWEEN_COLLECTIONS))
     try:

@@ -22,7 +22,8 @@ ROUND_BYTES = 8 * LANES
 WORDS = ir.VectorType(ir.IntType(64), LANES)
 
 POOL = 256
-DRAWN_AHEAD = 512  # Coordinates. A short row's draws alone do not keep the vector units busy.
+# How many coordinates to draw for at once. One short row would not keep the vector units busy.
+DRAWN_AHEAD = 512
 ONE_BITS = np.float64(1).view(np.uint64)
 u64 = np.uint64
 

@@ -1,7 +1,8 @@
 """Calling a kernel through its address.
 
-A cached caller then serves any callee with the same signature, knows none of a plugin's
-types, and costs nothing extra to enter. An exception in the callee reaches Python as itself.
+One cached caller then works with any callee of the same signature. It does not depend on a plugin's
+types, and costs nothing extra to call from Python. An exception in the callee reaches Python
+unchanged.
 """
 
 import sys

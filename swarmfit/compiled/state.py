@@ -175,7 +175,7 @@ def number_property(slot: int, kind: type) -> property:
 
 
 class Member:
-    """A field that is no number. Python reads few of those, so each is made on demand."""
+    """A field that is not a number. Python reads few of those, so views are made on demand."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -193,7 +193,7 @@ class Member:
 
 
 class Memory:
-    """What a state is made of. It stands apart so that these are not taken for fields."""
+    """A state's storage. It is a separate class, so that these are not taken for fields."""
 
     _plan: Plan
     _numba_type_: StateType

@@ -113,6 +113,7 @@ def one_blas_thread() -> Any:
     """A context in which BLAS's rounding does not depend on the number of cores."""
     blas = blas_controller()
     with blas_lock(os.getpid()):
-        # A count of 1 may be another thread's limit. Put back after that has ended, it would stay.
+        # A count of 1 may be another thread's temporary limit. Restoring it after that limit has
+        # ended would make it permanent.
         free = [each["filepath"] for each in blas.info() if each["num_threads"] != 1]
         return blas.select(filepath=free).limit(limits=1)

@@ -22,7 +22,10 @@ Job: TypeAlias = tuple[Any, tuple[Any, ...]]  # A kernel, and its arguments' typ
 
 
 def is_missing(kernel: Any, arguments: tuple[Any, ...]) -> bool:
-    """Only our own count, as to import a user's module again might run the user's program."""
+    """Whether one of swarmfit's own kernels is missing from the cache.
+
+    A user's kernels are left out, since importing their module again might run the user's program.
+    """
     is_ours = isinstance(kernel._cache, KernelCache) and kernel.is_ours
     return is_ours and arguments not in kernel.overloads and not kernel._cache.holds(arguments)
 
@@ -63,7 +66,7 @@ def feed(helper: Any, waiting: deque[Job]) -> None:
 
 
 def serve() -> None:
-    """Each line says that this process is free. It ends when its input does."""
+    """Compile jobs until the input ends, and print a line whenever ready for the next."""
     while True:
         print(flush=True)
         kernel, arguments = pickle.load(sys.stdin.buffer)

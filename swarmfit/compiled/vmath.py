@@ -38,7 +38,10 @@ SINPI_SERIES = tuple(
 
 
 def monic(*terms: float) -> Terms:
-    """Horner's rule then starts with an addition, which many CPUs run beside the products."""
+    """Divide by the leading coefficient.
+
+    Horner's rule then starts with an addition, which many CPUs run in parallel with the products.
+    """
     return tuple(term / terms[-1] for term in terms)
 
 

@@ -18,15 +18,17 @@ from swarmfit.engine.space import (
 )
 from swarmfit.errors import InputError, InputTypeError
 
-REACH = 10.0  # An open side begins so many times the start's size away, and grows by this factor.
-# The best point is at a side within this share of the range. Whole numbers may fall short of it.
+REACH = 10.0  # An open side starts this many times the start's size away, and grows by this factor.
+# A point counts as being at a side if it is within this fraction of the range from it. The margin
+# is wider for integers, whose best value may lie short of the side.
 EDGE, WHOLE_EDGE = 1e-3, 0.25
-FARTHEST = 1e24  # Times the first box.
-PATIENCE, MOST_SHARE = 100, 1 / 40  # For each box: evaluations a dimension, and of the budget.
+FARTHEST = 1e24  # How far the box may grow, as a multiple of its first size.
+# Each box gets this many evaluations per dimension, up to this fraction of the budget.
+PATIENCE, MOST_SHARE = 100, 1 / 40
 
 
 def broadcast(bounds: Any, points: Any) -> Any:
-    """As in SciPy, a ``Bounds`` with one range gives it to every variable of `points`."""
+    """As in SciPy, apply a ``Bounds`` with one range to every variable of `points`."""
     if points is None or not hasattr(bounds, "lb") or np.broadcast(bounds.lb, bounds.ub).size > 1:
         return bounds
     with blaming("x0"):
@@ -93,7 +95,7 @@ def space_of(bounds: Any, x0: Any, integrality: Any = None) -> Space:
 
 
 def inner_box(space: Space) -> Any:
-    """The lows and highs past which a point is at an open side."""
+    """The lows and highs beyond which a point counts as being at an open side."""
     if space.is_open is None:
         return np.zeros((2, 0))
     margin = np.where(space.scales == ROUNDED, WHOLE_EDGE, EDGE) * (space.high - space.low)
@@ -101,7 +103,7 @@ def inner_box(space: Space) -> Any:
 
 
 def wider_box(space: Space, best: Any) -> Any:
-    """The lows and highs once each range whose open side `best` is at has grown, if it can."""
+    """The box, widened where `best` is at an open side. None if it cannot grow any more."""
     low, high = inner_box(space)
     growth = REACH * (space.high - space.low) * ((best < low) | (best > high)) * space.is_open
     box = np.array([space.low - growth[0], space.high + growth[1]])
@@ -110,5 +112,8 @@ def wider_box(space: Space, best: Any) -> Any:
 
 
 def patience(task: Task) -> int:
-    """The first way out of a box may lead nowhere, so each is searched for a while."""
+    """The evaluations to spend in a box before widening it.
+
+    The first direction that leads out of a box may be a poor one.
+    """
     return int(min(PATIENCE * task.dim, MOST_SHARE * task.budget))

@@ -30,15 +30,16 @@ from swarmfit.engine.stopping import new_survey
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError, InputTypeError
 
-# These follow from the call, so a file has no say in them.
+# These come from the call, and are never read from the file.
 GIVEN_BY_CALL = "scales", "low", "high", "max_evals", "max_iter", "stall", "inner_box"
 
 BUDGETS = "max_evals", "max_iter"
 
 KIND = "checkpoint"
 LEAST_INTERVAL = 0.1  # Seconds.
-MOST_SHARE = 0.03  # Of the time, spent on saving.
-BAND_SLACK = 1e-3  # Release 0.1.0 widened each equality by 1e-6, which its readings add up.
+MOST_SHARE = 0.03  # The largest fraction of the run's time to spend on saving.
+# Release 0.1.0 widened each equality by 1e-6, and its stored sums of constraints include that.
+BAND_SLACK = 1e-3
 RENAMED_FIELDS = {"ledger": "record", "priced": "evaluated", "lineage": "evolution"}  # Since 0.1.0.
 WORDS = {"dim": "number of dimensions", "objectives": "number of objectives"}
 
@@ -83,7 +84,7 @@ def restore(search: Search, stored: dict[str, Any]) -> None:
 
 
 def take_setting(search: Search, stored: dict[str, Any]) -> None:
-    """What the run has found out: how far its box must reach, and whether there is noise."""
+    """Restore what the run had learned: the widened box, and whether there is noise."""
     run = stored["run"]
     if search.space.is_open is not None:
         box = np.where(
@@ -99,7 +100,10 @@ def take_setting(search: Search, stored: dict[str, Any]) -> None:
 
 
 def grows(stored: dict[str, Any], given: dict[str, Any], spent: dict[str, int]) -> bool:
-    """Whether a call has a larger budget. A run that had none is measured by what it has spent."""
+    """Whether the call's budget is larger than the stored one.
+
+    If the stored run had no budget, compare with what it has spent.
+    """
     changed = [name for name in BUDGETS if stored.get(name) != given[name]]
     if not any(stored.get(name) for name in BUDGETS):
         stored = spent
@@ -130,14 +134,14 @@ def carry_on(search: Search, stored: dict[str, Any]) -> None:
 
 
 def completed(stored: Any, fresh: Any) -> Any:
-    """Fields that have been added since keep their first values."""
+    """Give the fields that an older file lacks their initial values."""
     if not isinstance(fresh, dict):
         return stored
     return {name: completed(stored.get(name, value), value) for name, value in fresh.items()}
 
 
 def migrated(stored: dict[str, Any], search: Search) -> dict[str, Any]:
-    """A snapshot of release 0.1.0, which kept its repairs in a state around the optimizer's."""
+    """Convert a snapshot of release 0.1.0, where a repair state wrapped the optimizer's."""
     run, fresh = completed(stored["run"], contents(search.run)), contents(search.state)
     sample: list[Any] | None = [] if run["has_equalities"] else None
     repair = {"sample": sample, "blocks": list[Any](), "progress": None}
@@ -154,7 +158,7 @@ def migrated(stored: dict[str, Any], search: Search) -> dict[str, Any]:
 
 
 def check_counts(run: driver.Run, is_racing: bool) -> None:
-    """The driver's kernels index with these, unchecked."""
+    """Validate the stored counts, which the driver's kernels use as unchecked indices."""
     batch, record = run.batch, run.record
     is_running = whole("status", run.status, driver.RUNNING, driver.UNBOUNDED) == driver.RUNNING
     whole("left", batch.rng.left, 0, len(batch.rng.pool))
@@ -173,13 +177,16 @@ def check_history(record: Record) -> None:
     closes_at = 0
     for _ in range(whole("history_length", record.history_length, 0, len(record.history_evals))):
         closes_at += 1 + (closes_at + 1) // HISTORY_RESOLUTION
-    # An entry that closed sooner would leave the history too little room.
+    # With a smaller value, entries would be added faster than the history's arrays allow for.
     latest = record.nfev + record.nfev // HISTORY_RESOLUTION if record.history_length else 0
     whole("entry_closes_at", record.entry_closes_at, closes_at, latest)
 
 
 def settings_of(search: Search, objective: Objective, method: Any, seed: Any) -> dict[str, Any]:
-    """All that must be the same for a run to go on. A mere limit on time need not be."""
+    """The settings that must match for a run to resume.
+
+    `max_time` is among them only if it is the run's sole budget.
+    """
     limits, name = search.limits, method.lower() if isinstance(method, str) else None
     front = search if isinstance(search, FrontSearch) else None
     signs = front.signs if front else [search.run.record.sign]
@@ -204,7 +211,10 @@ def renamed(state: Any) -> Any:
 
 
 def upgraded(stored: dict[str, Any], method: Any) -> dict[str, Any]:
-    """A file of release 0.1.0, which had other names for settings, one witness and no trials."""
+    """Convert a file of release 0.1.0.
+
+    It had other names for its settings, one witness point, and no trial runs.
+    """
     stored = stored | {part: renamed(stored[part]) for part in ("run", "optimizer")}
     if str(method).lower() == "gwo" and "leader_scores" in (
         pack := stored["optimizer"].get("inner", stored["optimizer"])
@@ -269,7 +279,7 @@ class Checkpoint:
             search.task.objectives,
         )
         self.has_failed = False
-        self.write()  # Before any work is done, a failure may as well end the call.
+        self.write()  # No work is lost yet, so a failure to write may raise.
 
     def resume(self, evaluate: Callable[[Matrix], Matrix]) -> None:
         stored, record = archive.read(self.path, KIND), self.search.run.record
@@ -280,7 +290,7 @@ class Checkpoint:
             spent = {"max_evals": stored["run"]["record"]["nfev"], "max_iter": stored["run"]["nit"]}
             is_extended = grows(theirs, self.settings, spent)
         theirs |= {name: self.settings[name] for name in BUDGETS if is_extended}
-        # `auto` may choose another method for a larger budget, and in release 0.1.0 it was another.
+        # `auto` may choose a different method for a larger budget, and did so in release 0.1.0.
         is_another = (is_extended or not trials) and as_optimizer(self.method).delegate is not None
         if name := identity.differing_setting(theirs, self.settings):
             ours, word = self.settings[name], WORDS.get(name, name)
@@ -297,7 +307,7 @@ class Checkpoint:
             raise self.refusal("the method is different: it visits other points")
         guard = self.objective if isinstance(self.objective, Guarded) else None
         if guard and stored["run"]["record"].get("without_value") == spent["max_evals"]:
-            return  # Every call failed, so there is nothing to go on from.
+            return  # Every stored call failed, so start afresh.
         try:
             with archive.blaming_file(self.path, KIND):
                 (carry_on if is_extended or is_another else restore)(self.search, stored)
@@ -311,7 +321,7 @@ class Checkpoint:
                     "the problem is different: the objective or the constraints give other values"
                 )
         except KeyboardInterrupt:
-            record.nfev = 0  # Or the unchecked point would be returned as the best so far.
+            record.nfev = 0  # Otherwise an unchecked point would be returned as the best.
             raise
         if slack:
             record.witness_outcomes[FIRST, 1] = np.nan  # The next file will have no slack.
@@ -334,7 +344,7 @@ class Checkpoint:
             self.due = monotonic() + max(LEAST_INTERVAL, (monotonic() - began) / MOST_SHARE)
 
     def save(self) -> None:
-        """The run is worth more than its checkpoint, so it goes on if the disk refuses."""
+        """Write the file. If the disk refuses, warn and let the run go on."""
         try:
             self.write()
         except OSError as error:

@@ -52,9 +52,9 @@ class Cluster(Workers):
         self.executor = client.get_executor(pure=False)
 
     def remove_abandoned(self) -> None:
-        """A client that was killed could not take its delivery back."""
+        """Remove the deliveries of clients that were killed before they could clean up."""
 
-        # Local, so that it travels by value: the scheduler need not have swarmfit.
+        # A local function is pickled by value, so the scheduler need not have swarmfit.
         def abandoned(dask_scheduler: Any) -> list[str]:
             ours = (name for name in dask_scheduler.worker_plugins if name.startswith(PREFIX))
             return [name for name in ours if name.split("/", 2)[2] not in dask_scheduler.clients]

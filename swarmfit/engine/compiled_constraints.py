@@ -16,8 +16,8 @@ from swarmfit.errors import InputError
 class Constrained(State):
     earlier: Routine  # The problem, with the constraints before this one.
     function: Routine
-    count: int  # Of the function's values.
-    columns: Indices  # These three are the constraint's sides.
+    count: int  # The number of values that the function returns.
+    columns: Indices  # These three come from `Constraint.sides`.
     signs: Vector
     limits: Vector
 
@@ -49,9 +49,10 @@ def write_excesses(own: Constrained, values: tuple[float, ...], excesses: Vector
 def constrained(
     routine: Routine, width: int, constraints: list[Constraint], point: Vector
 ) -> tuple[Routine, int] | None:
-    """A routine whose outcomes are `width` wide, with the constraints, and its new width.
+    """Extend a routine, whose outcomes have `width` columns, with the constraints' values.
 
-    Each is called at `point`, to count its values. None if one of them is not compiled.
+    Return the new routine and its width, or None if a constraint is not compiled. Each constraint
+    is called once at `point`, to count its values.
     """
     functions = []
     with suppress(TypeError):

@@ -391,7 +391,7 @@ class Optimizer:
         )
 
     def configure(self, options: Mapping[str, Any] | None) -> Any:
-        """The options object for a user's settings."""
+        """Build the options object from a user's settings."""
         if not isinstance(options, Mapping | None):
             raise InputTypeError(
                 f"options must be a dict such as {{'pop_size': 30}}, not {options!r}."

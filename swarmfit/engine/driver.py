@@ -24,22 +24,25 @@ from swarmfit.errors import InputError
 
 RUNNING, OUT_OF_EVALS, OUT_OF_ITERATIONS, ON_TARGET, STALLED, SETTLED = range(6)
 WITHIN_TOL, NEARLY_OUT_OF_TIME, UNBOUNDED = range(6, 9)
-PAUSED = 9  # For Python, which then sets another status.
-HELD = -1  # The repair's verdict when a local search is due. Python then finds the run `SETTLED`.
+PAUSED = 9  # Control returns to Python, which then sets another status.
+# What the repair's `tell` returns when a local search is due. The run's status is then `SETTLED`.
+HELD = -1
 
 UNEVEN = "A constraint must return the same number of values at every point."
 UNEVEN_RESIDUALS = "The function must return the same number of residuals at every point."
 FEWEST_TO_JUDGE = 4  # Smaller batches say nothing about scale or spread.
-# Shares of the box within which points count as one: whatever their values, and if those are equal.
+# A batch has collapsed if its points lie within this fraction of the box. The second limit applies
+# if their values are equal.
 COLLAPSED, COLLAPSED_IF_FLAT = 1e-14, 1e-6
 # Equalities are met gradually (Takahama and Sakai 2006): the tolerated violation falls by
 # this many powers of ten over this share of the budget, and is zero from then on.
 RELAXED_DECADES, RELAXED_SHARE = 7.0, 0.7
-# A quota is judged by earlier evaluations, so the clock must catch an objective that turns slow.
+# A quota of evaluations is sized from earlier timings. This time limit catches an objective that
+# has become slower since.
 LONGEST_DRIVE = 200_000_000  # Nanoseconds.
 TOL_EVALS = 100  # For each dimension.
 NO_KEEP = Routine(None, EVALUATE)
-# Takes points with their outcomes and scores into a front, and counts those that have joined it.
+# The signature of a step that offers points to a front, and returns how many joined it.
 GATHER = signature_of(int, MATRIX, MATRIX, unscored(1))
 NO_GATHER = Routine(None, GATHER)
 
@@ -47,7 +50,7 @@ NO_GATHER = Routine(None, GATHER)
 class Run(State):
     batch: Batch
     record: Record
-    scales: Vector  # These three are the space's.
+    scales: Vector  # These three are copied from the space.
     low: Vector
     high: Vector
     numbers: Matrix  # The batch's points, decoded; without rows if every scale is linear.
@@ -58,19 +61,19 @@ class Run(State):
     target: float
     tol: float
     watches_collapse: bool
-    pause_after: int = ENDLESS  # Evaluations.
+    pause_after: int = ENDLESS  # Pause after this many evaluations.
     widen_after: int = 0
     has_equalities: bool = False
     status: int = RUNNING
     nit: int = 0
     wanted: int = 0  # The points of the batch that the budget can pay for.
     evaluated: int = 0  # Those of them that have been evaluated.
-    time_spent: float = 0.0  # The share of the time limit, where that is the only one.
+    time_spent: float = 0.0  # The fraction of `max_time` that has passed.
     calibrated: bool = False
     first_tolerance: float = 0.0
     iteration_start: int = 0  # In evaluations.
     idle_iterations: int = 0
-    last_level: float = math.inf  # The best value when it last gained more than `tol`.
+    last_level: float = math.inf  # The best value when it last improved by more than `tol`.
     last_level_at: int = 0
 
 
@@ -107,7 +110,7 @@ def new_steps(
 
 @lru_cache(maxsize=256)
 def compile_steps(ask: Any, tell: Any, keep: Any, state: Any, run: Any) -> None:
-    """Side by side, if they are not in the cache. The last two arguments are types."""
+    """Compile the steps that are not cached, in parallel. `state` and `run` are types."""
     batch = run.fields["batch"]
     step = Routine(None, signature_of(int, batch))
     steps = Steps(
@@ -133,7 +136,7 @@ def candidates(run: Run) -> Matrix:
 
 @kernel
 def propose(run: Run, count: int) -> None:
-    """Take the `count` points that ``ask`` wrote."""
+    """Clip the `count` points that ``ask`` wrote, and prepare them for evaluation."""
     batch = run.batch
     if not 1 <= count <= len(batch.points):
         raise RuntimeError("The optimizer's ask must return a count from 1 to its capacity.")
@@ -181,7 +184,7 @@ def accept(run: Run, outcomes: Matrix, tolerances: Vector) -> bool:
 
 @kernel
 def conclude(run: Run, verdict: int) -> None:
-    """Take what ``tell`` returned: count the iteration, move the schedules on, maybe stop."""
+    """Act on what ``tell`` returned: count the iteration, update progress, check for a stop."""
     batch, record = run.batch, run.record
     if verdict not in (CONTINUE, HELD):
         run.nit += 1
@@ -219,7 +222,7 @@ def is_on_target(run: Run) -> bool:
         return False
     if not run.batch.is_noisy:
         return True
-    surplus = 0.0  # One value may be lucky, so a batch's mean must get there.
+    surplus = 0.0  # One value may be lucky, so the batch's mean must reach the target.
     for score in run.batch.scores[: run.evaluated]:
         surplus += score.value - run.target
     return surplus <= 0.0 and run.evaluated >= FEWEST_TO_JUDGE
@@ -235,7 +238,10 @@ def is_at_open_side(run: Run) -> bool:
 
 @kernel(inline=True)
 def is_within_tol(run: Run) -> bool:
-    """Whether the later half of the run, and a fair number of evaluations, has gained no more."""
+    """Whether the best value has improved by at most `tol` in the second half of the run.
+
+    That half must also have at least `TOL_EVALS` evaluations per dimension.
+    """
     record = run.record
     has_gained = run.last_level - record.best_value > run.tol * max(1.0, abs(record.best_value))
     if has_gained or record.best_violation:
@@ -286,7 +292,7 @@ def calibrate(run: Run) -> None:
 
 @kernel(inline=True)
 def sign_latest(run: Run, outcomes: Matrix) -> int:
-    """Give outcomes just accepted the values that optimizers see, and return their first row."""
+    """Rewrite the latest outcomes' values as optimizers see them, and return their first row."""
     first = run.evaluated - len(outcomes)
     for i in range(len(outcomes)):
         outcomes[i, 0] = run.batch.scores[first + i].value
@@ -295,7 +301,7 @@ def sign_latest(run: Run, outcomes: Matrix) -> int:
 
 @kernel
 def turn(run: Run, steps: Steps, outcomes: Matrix) -> int:
-    """Take any outcomes, ask again if the batch is done, and say how many points now wait."""
+    """Accept the outcomes, ask for a new batch if one is due, and count the pending points."""
     if len(outcomes):
         is_whole = accept(run, outcomes, steps.tolerances)
         if run.record.objectives > 1:

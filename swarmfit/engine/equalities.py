@@ -1,12 +1,12 @@
 """Meeting equality constraints, which a search by comparisons alone would almost never hit.
 
-The optimizer searches a band around them, which narrows. Between its iterations, local searches
-move points onto them and along them. The optimizer is not told: those points only count towards
-the result. An equality is known by its values, as two constraints that mirror each other, so it
-does not matter how it was stated.
+The optimizer searches a narrowing band around them. Between its iterations, local searches move
+points onto them and along them; this is called the repair. The optimizer does not see those points,
+which only count towards the result. An equality is detected from its values, as two constraints
+that are each other's negative, so it does not matter how the user stated it.
 
-A compiled optimizer is wrapped, and leaves machine code only for the local searches, which stand
-on SciPy's solvers.
+A compiled optimizer is wrapped, and leaves machine code only for the local searches, which use
+SciPy's solvers.
 """
 
 from dataclasses import dataclass, field
@@ -36,26 +36,31 @@ from swarmfit.engine.sqp import MOST_ROWS, LocalSearch, Request, Steps
 from swarmfit.engine.wrapping import Embedded, ask_inner, embedded, tell_inner
 from swarmfit.errors import InputError
 
-UNIT_STEPS = 0.7  # The share of a whole number's changes that are by one.
-REACH = 6  # A model covers so many values on each side.
-MOST_CHANGES, MOST_NODES = 300, 300  # Of a model, and of the branching that solves it.
+UNIT_STEPS = 0.7  # The fraction of an integer's changes that are steps of one.
+REACH = 6  # The integer program considers this many values on each side.
+# Limits on the integer program's variables, and on its branch-and-bound nodes.
+MOST_CHANGES, MOST_NODES = 300, 300
 
 # Shares of a constraint's typical size.
 NARROW = 1e-2  # A band that is no wider counts as an equality.
-IN_STEP = 1e-3  # By how much its width may vary, beside how much its sides do.
-LAST_BAND = 1e-8  # What the optimizer is allowed to the end.
+IN_STEP = 1e-3  # How much its width may vary, relative to how much its sides vary.
+LAST_BAND = 1e-8  # The band that the optimizer still has at the end.
 ROUNDING = 1e-14
 
-MOST_SHARE = 0.2  # Of the evaluations, for local searches that choose their own starts.
-GAINING_SHARE, FATIGUE = 2.0, 0.2  # The same for `auto`, whose share falls with each fruitless one.
-HEAD_START, LATE = 300, 0.7  # Evaluations, and at most this share, for finding whole numbers.
+MOST_SHARE = 0.2  # The fraction of evaluations for local searches that choose their own starts.
+# For `auto`: that fraction after an improvement, and how fast it falls without one.
+GAINING_SHARE, FATIGUE = 2.0, 0.2
+# The optimizer first gets this many evaluations, up to this fraction of the budget, to find good
+# integers.
+HEAD_START, LATE = 300, 0.7
 MOST_AXES = 100  # With more variables, each local search moves a random part of them.
 FINE_PROBE, COARSE_PROBE = 1e-8, 1e-3
 CANDIDATES = 64  # Starts to choose from, where only whole numbers can meet some constraint.
 SAME_VALUE = 1e-7  # Relative.
-ENOUGH_AGREEMENTS = 2  # From then on, the optimizer's best point must promise a gain.
-# Where a local search starts: at the optimizer's best point, near its own, at random, or where
-# a model of the whole numbers leads.
+# After this many, search from the optimizer's best point only if it is better still.
+ENOUGH_AGREEMENTS = 2
+# Where a local search starts: at the optimizer's best point, near the best point of earlier local
+# searches, at random, or at the solution of the integer program.
 LEADER, NEIGHBOUR, ANYWHERE, COMBINATION = range(4)
 ORIGINS = ANYWHERE, NEIGHBOUR, NEIGHBOUR
 
@@ -120,7 +125,10 @@ def typical_sizes(excesses: Matrix) -> Vector:
 
 
 def mirrors(excesses: Matrix, sizes: Vector) -> tuple[Vector, Indices]:
-    """How far each column is from the negative of another, as a share of its size; and of which."""
+    """For each column, find the column that is nearest to its negative.
+
+    Return the gaps, relative to the columns' sizes, and the indices of those partners.
+    """
     # Columns that mirror each other have opposite keys, so sorting finds them.
     keys = np.sqrt(np.arange(2, len(excesses) + 2)) @ excesses
     order = np.argsort(keys)
@@ -134,30 +142,31 @@ def mirrors(excesses: Matrix, sizes: Vector) -> tuple[Vector, Indices]:
 
 
 class Watch(State):
-    """What the repair does at every batch, and so in machine code."""
+    """The part of the repair's state that every batch updates, in machine code."""
 
-    sizes: Vector  # What is typical of each constraint.
+    sizes: Vector  # Each constraint's typical size.
     bands: Vector
     leader: Vector  # The optimizer's best point since a local search last began there.
     leader_score: Scores
-    outcomes: Matrix  # Of the batch so far.
-    is_needed: bool  # To meet equalities, even if noise hides the objective's slopes.
+    outcomes: Matrix  # Those of the batch's points that have been evaluated.
+    is_needed: bool  # There are equalities, so local searches must run even under noise.
     filled: int = 0
-    best_value: float = np.inf  # That a local search has reached.
-    agreements: int = 0  # The latest local searches that all ended at it.
+    best_value: float = np.inf  # The best that a local search has reached.
+    agreements: int = 0  # How many local searches in a row have ended at that value.
     share: float = MOST_SHARE
     credit: float = 0.0  # Evaluations that they may still spend.
     due: float = 0.0
-    # These hold from the moment that a local search is called for.
+    # These are set when a local search becomes due.
     is_held: bool = False
     is_leaders_turn: bool = False
     allowance: float = 0.0
-    verdict: int = CONTINUE  # The optimizer's, which waits for the search's end.
+    # What the optimizer's `tell` returned, held back until the search ends.
+    verdict: int = CONTINUE
 
 
 @kernel
 def rescore(watch: Watch, batch: Batch, outcomes: Matrix) -> None:
-    """Measure the batch's violations by each constraint's size, and keep its best point."""
+    """Scale the batch's violations by each constraint's size, and keep its best point."""
     for i in range(batch.size):
         score = batch.scores[i]
         if 0.0 < score.violation < np.inf:
@@ -221,10 +230,11 @@ class Progress:
     is_rigid: NDArray[np.bool_]  # No real variable has been seen to move it.
     best: Vector  # The best point that a local search has reached, with its violation and value.
     best_score: tuple[float, float] = (np.inf, np.inf)
-    modelled_score: tuple[float, float] = (np.inf, np.inf)  # As it was at the last model.
+    # `best_score` when the integer program was last solved.
+    modelled_score: tuple[float, float] = (np.inf, np.inf)
     searches: int = 0
     turns: int = 0  # Those of them that took their start from `ORIGINS`.
-    # The local search under way. A generator cannot be stored, but these let it be run again.
+    # The local search under way. A generator cannot be stored, so it is replayed from these.
     origin: int | None = None
     log: list[Matrix] = field(default_factory=list)
     kept_points: Matrix | None = None  # The optimizer's last batch, which it may read again.
@@ -267,7 +277,10 @@ class Repair:
     __setstate__ = fill
 
     def wrap(self, optimizer: Optimizer, state: State) -> tuple[driver.Steps, State]:
-        """Steps that stay in machine code between local searches, and where `state` now lies."""
+        """Wrap the optimizer, so that the run stays in machine code between local searches.
+
+        Return the wrapper's steps, and the copy of `state` inside the wrapper.
+        """
         batch = self.run.batch
         whole = Repairing(watch=self.watch, inner=embedded(optimizer, state, batch))
         self.watch = whole.watch
@@ -275,7 +288,10 @@ class Repair:
         return self.wrapper, whole.inner.state
 
     def needs(self, outcomes: Matrix) -> bool:
-        """Whether there are equalities, or may yet be. It refuses outcomes of another width."""
+        """Whether there are equalities, or it is too early to tell.
+
+        Raises if the number of constraint values has changed.
+        """
         earlier = [self.watch.sizes] if self.progress else (self.sample or [])[:1]
         if earlier and len(outcomes) and len(earlier[0]) != outcomes.shape[1] - 1:
             raise InputError(UNEVEN)
@@ -303,7 +319,7 @@ class Repair:
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def judge(self) -> bool:
-        """Prepare the batch's scores for the optimizer, and say if it has shown equalities."""
+        """Rescale the batch's scores, and return whether this batch has started the repair."""
         run, outcomes = self.run, self.end_batch()
         if is_new := self.sample is not None:
             self.sample += list(outcomes[np.isfinite(outcomes[:, 1:]).all(axis=1), 1:])
@@ -331,7 +347,7 @@ class Repair:
                 self.watch.due, self.watch.credit = min(LATE, HEAD_START / left), -HEAD_START
 
     def awaits_wholes(self) -> bool:
-        """A local search leaves whole numbers as they are, so the optimizer must find them."""
+        """Whether local searches should wait for the optimizer to find good integers."""
         return bool(free_wholes(self.space).any() and not self.run.has_equalities)
 
     def begin_watch(self, progress: Progress, sizes: Vector) -> None:
@@ -347,7 +363,7 @@ class Repair:
         self.set_bands()
 
     def set_bands(self) -> None:
-        """Sums of whole numbers have no slopes to take a tolerance from, but they do round."""
+        """Set the tolerances. A sum of integers has no gradient to scale by, but has rounding."""
         progress = self.progress
         is_rigid = progress.is_rigid & bool(progress.searches)
         self.rounding = ROUNDING * self.watch.sizes * (is_rigid & progress.is_exact)
@@ -397,7 +413,7 @@ class Repair:
 
     def answer(self, outcomes: Matrix) -> None:
         self.answers = np.concatenate([self.answers, outcomes])
-        # Run again on another machine, a search may ask for other points, or end sooner.
+        # Replayed on another machine, a search may ask for other points, or end sooner.
         while self.is_searching and len(self.answers) >= len(self.request.points):
             count = len(self.request.points)
             rows, self.answers = self.answers[:count], self.answers[count:]
@@ -409,7 +425,7 @@ class Repair:
                 self.progress.origin, self.progress.log = None, []
 
     def local_search(self) -> Steps[None]:
-        """It may change `progress` only after its last request."""
+        """One local search. So that it can be replayed, it changes `progress` only at its end."""
         progress, space = self.progress, self.space
         rng = np.random.default_rng([self.run.record.noise_key, progress.searches])
         starts = yield from self.starts(rng)
@@ -461,7 +477,7 @@ class Repair:
         progress, watch, (violation, value) = self.progress, self.watch, self.progress.best_score
         agrees = not (violation or score[0]) and abs(score[1] - value) <= SAME_VALUE * abs(value)
         watch.agreements = watch.agreements + (progress.origin != LEADER) if agrees else 0
-        if self.takes_all:  # They get more while they gain.
+        if self.takes_all:  # Local searches get more evaluations while they improve the result.
             has_gained = not agrees and score < progress.best_score
             has_gained &= not self.awaits_wholes()
             watch.share = GAINING_SHARE if has_gained else watch.share / (1 + FATIGUE * watch.share)

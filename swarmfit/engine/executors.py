@@ -48,7 +48,7 @@ class Workers:
 
 
 class Lent(Workers):
-    """The user's executor, which is left open and does not say how wide it is."""
+    """The user's executor. It is left open, and its number of workers is unknown."""
 
     def __init__(self, shared: Any, executor: Executor) -> None:
         self.shared, self.executor, self.count = shared, executor, available_threads()
@@ -119,14 +119,14 @@ def checked_workers(workers: Any) -> Any:
 
 
 def is_dask_client(workers: object) -> bool:
-    """Whoever has a client has imported Dask, so there is no need to import it here."""
+    """Test without importing Dask: a user who has a client has already imported it."""
     return isinstance(workers, getattr(sys.modules.get("distributed"), "Client", ()))
 
 
 def open_workers(workers: Any, shared: Any, what: str, *, is_compiled: bool) -> Workers:
-    """Compiled code releases the GIL, so threads serve it. Any other needs processes.
+    """Open threads for compiled code, which releases the GIL, and processes for any other.
 
-    `workers` is what `checked_workers` gave, and `what` names `shared` in a message.
+    `workers` comes from `checked_workers`, and `what` is how error messages refer to `shared`.
     """
     if is_dask_client(workers):
         from swarmfit.engine.cluster import Cluster

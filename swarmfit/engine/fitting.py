@@ -20,7 +20,7 @@ from swarmfit.engine.search import INTERRUPTED, Search
 from swarmfit.errors import InputTypeError
 
 FIRST_STEP, LONGEST_STEP = 1e-6, 1e-2  # Shares of a parameter's size.
-CHANGE = 1e-2  # Of the residuals over a second step, as a share of their length.
+CHANGE = 1e-2  # The change in the residuals that the second step aims for, relative to their norm.
 SINGULAR = 1e-9
 
 
@@ -114,7 +114,11 @@ def least_squares(
 
 
 def standard_errors(objective: Objective, x: Vector, axes: Any) -> Vector:
-    """The first differences only choose steps that are long enough for a model with few digits."""
+    """Estimate the standard errors from a Jacobian by finite differences.
+
+    A first round of differences only chooses the steps, which must be long enough for a model that
+    is computed to few digits.
+    """
     space = objective.space
     here, room = x[axes], np.maximum(space.high - x, x - space.low)[axes]
     signs, base = np.where(space.high[axes] - here == room, 1.0, -1.0), objective.outcomes(x[None])

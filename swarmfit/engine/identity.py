@@ -1,8 +1,8 @@
-"""Whether stored work still belongs to a problem and an optimizer, for checkpoints and studies.
+"""Detecting whether a problem or an optimizer has changed since a checkpoint or a study.
 
-Code is known by what it does, as its text shows neither its helpers nor its data: an objective
-by its values at points that a run has evaluated, and an optimizer by the points that it visits
-in two trials.
+Source text would not show changes in helpers or data, so code is compared by its behaviour. An
+objective is evaluated again at a few stored points, the *witnesses*. An optimizer makes two short
+*trial* runs, and the points that it visits are compared.
 """
 
 import hashlib
@@ -32,8 +32,10 @@ from swarmfit.engine.space import Choice
 
 Flags = NDArray[np.bool_]
 
-HUGE, NOT_A_NUMBER = 1e300, 2e300  # What a reading has for infinity and NaN, so that it compares.
-# A function that repeats itself so often has no noise. A lone doubt may be a rare fluke's.
+# These replace infinity and NaN in readings, so that they can be compared.
+HUGE, NOT_A_NUMBER = 1e300, 2e300
+# A function that gives the same values this many times has no noise. A single mismatch needs more
+# repeats, since rare noise could have caused it.
 STEADY_DRAWS, STEADY_DRAWS_IF_LONE = 3, 9
 MOST_DRAWS, FALSE_ALARMS = 200, 1e-4
 LEAST_PENALTY = 1e4  # A larger value may be a penalty, which says nothing about rounding.
@@ -60,7 +62,10 @@ def optimizer_settings(method: str | None, options: Any) -> dict[str, Any]:
 
 
 def label(option: Any) -> Any:
-    """What of a `Choice`'s option is the same in every process. Many a repr holds an address."""
+    """A description of a `Choice`'s option that is the same in every process.
+
+    A repr will not do, since many contain an address.
+    """
     if isinstance(option, list | tuple):
         return [label(item) for item in option]
     if isinstance(option, str | Number):
@@ -77,7 +82,7 @@ def stored_option(value: Any) -> Any:
 
 
 def differing_setting(stored: Mapping[str, Any], given: Mapping[str, Any]) -> str | None:
-    """A setting that one of them lacks, as an older file may, contradicts nothing."""
+    """The name of a setting that differs. One that an older file lacks does not count."""
     return next((name for name in given if stored.get(name, given[name]) != given[name]), None)
 
 
@@ -141,11 +146,11 @@ class Witnesses:
         return share * sizes + least
 
     def contradict(self, evaluate: Callable[[Matrix], Matrix]) -> bool:
-        """Whether the problem whose outcomes `evaluate` gives is another one.
+        """Whether `evaluate` gives values that show the problem to have changed.
 
-        A stored reading is doubted until fresh ones have matched it or fallen on both sides.
-        Without noise, one doubt decides. With it, several fair ones must stay in doubt for longer
-        than chance allows.
+        A stored reading is in doubt until new readings match it, or lie on both sides of it.
+        Without noise, one doubt is enough. With noise, several readings that were not selected for
+        their value must stay in doubt for longer than chance would explain.
         """
         if not len(self.points):
             return False
@@ -175,7 +180,10 @@ class Witnesses:
 
 
 def chance_of_doubts(doubted: int, among: int, draws: int) -> float:
-    """A bound for any noise: of a stored reading and the fresh ones, each is as likely extreme."""
+    """An upper bound on the probability of so many doubts, for any distribution of noise.
+
+    If nothing has changed, the stored reading is as likely to be the extreme as any new one.
+    """
     return math.comb(among, doubted) * (2 / (draws + 1)) ** doubted
 
 
@@ -190,7 +198,7 @@ def bounded(readings: Matrix) -> Matrix:
 def optimizer_trials(
     optimizer: Optimizer, options: Mapping[str, Any], dim: int, most_evals: int, objectives: int = 1
 ) -> dict[str, Any]:
-    """What an optimizer does, as plain values. No trial is longer than the runs that it guards."""
+    """Record an optimizer's behaviour as plain values. No trial exceeds `most_evals`."""
     size = getattr(optimizer.configure(options), "pop_size", None)
     size = size if isinstance(size, int) and size > 30 else 30
     budgets = sorted({min(most_evals, size * generations) for generations in TRIAL_GENERATIONS})
@@ -219,7 +227,7 @@ def check_trials(stored: Any) -> None:
 def behaves_otherwise(
     optimizer: Optimizer, options: Mapping[str, Any], stored: Mapping[str, Any]
 ) -> bool:
-    """Whether it fails to repeat `optimizer_trials`, as far as rounding lets that be told."""
+    """Whether the optimizer's trials differ from the stored ones by more than rounding."""
     is_same_platform = stored.get("platform") == platform()
     for budget, then in zip(stored["budgets"], stored["paths"], strict=True):
         trial = optimizer, options, stored["dim"], budget, stored.get("objectives", 1)
@@ -228,7 +236,7 @@ def behaves_otherwise(
             again = trial_path(*trial, nudge=0.0 if is_same_platform else 1e-14)
             if parting < first_difference(now, again, 1e-12):
                 return True
-            # It draws numbers that no seed governs, so only its code is left to go by.
+            # It draws unseeded random numbers, so only its code can be compared.
             if is_same_platform:
                 return bool(stored.get("code") != code_digest(optimizer))
     return False
@@ -252,9 +260,10 @@ def trial_path(
     objectives: int,
     nudge: float = 0.0,
 ) -> list[float]:
-    """A checksum of the points so far, after ever more batches and at the end.
+    """Checksums of the points of a trial run, at growing intervals and at its end.
 
-    The function has hills, a constraint and a flat floor, on which the search stagnates.
+    The test function has local minima, a constraint, and a flat floor on which the search
+    stagnates.
     """
     path: list[float] = []
     weights = np.sqrt(np.arange(2, dim + 2)) / dim
@@ -282,10 +291,13 @@ def trial_path(
 
 
 def code_digest(optimizer: Optimizer) -> str:
-    """Of the bytecode that its steps reach by name, outside swarmfit. Comments leave no trace."""
+    """A hash of the bytecode of the steps and their helpers, outside swarmfit.
+
+    Comments do not affect it.
+    """
     reached: list[Any] = [optimizer.init, optimizer.ask, optimizer.tell]
     parts: list[object] = []
-    for each in reached:  # It grows.
+    for each in reached:  # The list grows during the loop.
         function = getattr(each, "py_func", each)
         if not inspect.isfunction(function) or str(function.__module__).startswith("swarmfit."):
             continue

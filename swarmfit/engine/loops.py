@@ -1,4 +1,4 @@
-"""The ways of moving a search on. Each returns soon, so that clocks and Ctrl-C are heard."""
+"""The loops that advance a search. Each returns often, to let time limits and Ctrl-C act."""
 
 import math
 from abc import ABC, abstractmethod
@@ -100,7 +100,7 @@ class PythonLoop(Loop):
 
 
 class GradientLoop(Loop):
-    """Another loop, except for a point whose gradient is wanted, which is evaluated here."""
+    """Wraps another loop, and itself evaluates any point whose gradient is wanted."""
 
     def __init__(self, search: Search, objective: Objective, inner: Loop) -> None:
         self.search, self.objective, self.inner = search, objective, inner
@@ -132,7 +132,7 @@ class PoolLoop(Loop):
             yield numbers, self.workers.submit(type(self.objective).outcomes, numbers)
 
     def outcomes(self, numbers: Matrix) -> Matrix:
-        """Of points that are no part of the search."""
+        """Evaluate points that are not part of the search."""
         return np.concatenate([future.result() for _, future in list(self.submit(numbers))])
 
     def advance(self, deadline: float) -> None:

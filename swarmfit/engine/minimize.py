@@ -1,4 +1,4 @@
-"""The one call for the common case."""
+"""`minimize` and `maximize`, and the set-up that they share with `pareto`."""
 
 import math
 import os
@@ -390,9 +390,10 @@ def conduct(
     workers: Any,
     hooks: Hooks,
 ) -> None:
-    """Take a search to its end, or to Ctrl-C."""
+    """Run a search until it ends or Ctrl-C is pressed."""
     try:
-        # Closed in reverse: the checkpoint is saved before the loop adds what came out of turn.
+        # These close in reverse order, so the checkpoint is saved before the loop records the
+        # evaluations that finished out of order.
         with ExitStack() as stack:
             loop = choose_loop(search, objective, workers)
             stack.callback(loop.close)
@@ -439,7 +440,7 @@ def guarded(objective: Objective, on_error: Any, timeout: Any) -> "Guarded | Non
 def count_constraints(
     objective: Objective, method: Any, x0: Any, has_residuals: bool
 ) -> int | None:
-    """None if there are some, and the method need not know how many."""
+    """The number of constraint values, or None if the method does not need to know it."""
     space = objective.space
     if has_residuals:
         points = np.vstack([space.starts(x0), 0.6 * space.lower + 0.4 * space.upper])

@@ -1,8 +1,8 @@
 """Noisy objectives, whose best value is only the luckiest one.
 
 A repeated point shows whether there is noise. If so, the end of the budget is kept back: first for
-a race between the likeliest points, by successive halving (Karnin et al. 2013), and then for fresh
-evaluations of the winner, whose mean no choice has biased.
+a race between the most promising points, by successive halving (Karnin et al. 2013), and then for
+new evaluations of the winner. Their mean is unbiased, since they played no part in choosing it.
 """
 
 import math
@@ -17,11 +17,14 @@ from swarmfit.engine.space import Space, distinct_rows
 from swarmfit.engine.stopping import ENDLESS
 
 MOST_CANDIDATES, MOST_ESTIMATES = 16, 300
-RACE_SHARE = 0.1  # Of the budget, for a method that has no favourite point.
-FIRST_REPEAT, SPACING = 4, 8  # After so many evaluations, and then each time this many times more.
-# Two values differ by rounding alone within these shares of their size and of all values' range.
+RACE_SHARE = 0.1  # The race's fraction of the budget, if the method has no favourite point.
+# Repeat a point after this many evaluations, and whenever their number has grown by this factor.
+FIRST_REPEAT, SPACING = 4, 8
+# A difference counts as rounding if it is within both these fractions: of the value, and of the
+# range of all values.
 OF_VALUE, OF_RANGE = 1e-5, 1e-6
-NEGLIGIBLE, USUAL_RANGE = 1e-13, 1e4  # So they do within this share of the range, up to that size.
+# It also does within this fraction of the range, with the range capped at this size.
+NEGLIGIBLE, USUAL_RANGE = 1e-13, 1e4
 FEW_LEVELS, MOST_REPEATS = 10, 12  # Small counts often repeat by chance.
 WAITING, REPEATING, RACING, ESTIMATING, DECIDED = range(5)
 
@@ -33,7 +36,10 @@ def estimate_evals(budget: int) -> int:
 def likeliest(
     run: driver.Run, space: Space, favourite: Vector | None, members: Matrix | None
 ) -> Matrix:
-    """The method's favourite alone, unless constraints may rule it out or there is none."""
+    """The candidates for the race, most promising first.
+
+    If the method has a favourite and the whole batch is feasible, that is the only one.
+    """
     scores = run.batch.scores[: run.evaluated]
     feasible = rank(run.batch, scores)[: np.count_nonzero(scores["violation"] == 0)]
     if favourite is not None and len(feasible) == len(scores):
@@ -47,10 +53,10 @@ def likeliest(
 
 class Referee(State):
     most_evals: int  # The driver's own limit is lower, until the race begins.
-    has_favourite: bool  # The method has.
+    has_favourite: bool  # The method can name its most promising point.
     candidates: Matrix
     alive: Indices  # Their rows, best first.
-    counts: Vector  # Of each one's values: how many, their mean, and the squares about it.
+    counts: Vector  # For each candidate's values: their count, mean and sum of squared deviations.
     means: Vector
     squares: Vector
     phase: int = WAITING
@@ -60,7 +66,7 @@ class Referee(State):
     spare: int = 0  # and of the later ones.
     estimates: int = 0
     status: int = driver.RUNNING  # Why the search itself ended.
-    expected: float = 0.0  # Of the repeated point.
+    expected: float = 0.0  # The last value of the repeated point.
 
     @property
     def is_asking(self) -> bool:
@@ -89,7 +95,11 @@ class Referee(State):
             self.spare = min(MOST_REPEATS, record.nfev // 2) if is_count else 1
 
     def compare(self, run: driver.Run) -> None:
-        """The first repeat may differ by the rounding of its coordinates, so a second must too."""
+        """Check a repeated point for noise.
+
+        The first repeat may differ because its coordinates were rounded, so a second must differ
+        too.
+        """
         value, spread = float(run.batch.scores[0]["value"]), run.record.worst_value - self.expected
         rounding = min(OF_VALUE * abs(self.expected), OF_RANGE * spread)
         rounding = max(rounding, NEGLIGIBLE * min(spread, USUAL_RANGE))
@@ -104,13 +114,13 @@ class Referee(State):
             self.phase = WAITING
 
     def release(self, run: driver.Run) -> None:
-        """There is nothing to estimate until a point is feasible, so the search goes on."""
+        """Give the reserved budget back to the search, since no point is feasible yet."""
         if run.status == driver.OUT_OF_EVALS and run.record.nfev < self.most_evals:
             run.max_evals, run.status = self.most_evals, driver.RUNNING
             run.wanted = min(run.batch.size, run.evaluated + run.max_evals - run.record.nfev)
 
     def begin_race(self, run: driver.Run, candidates: Matrix) -> None:
-        """The likeliest come first, and it takes as many as it can give a few tries each."""
+        """Race the first candidates, as many as the budget can evaluate a few times each."""
         nfev, evals = run.record.nfev, self.most_evals - run.record.nfev
         if run.status != driver.OUT_OF_EVALS:
             evals = min(evals, max(self.reserve(nfev), 2))

@@ -17,7 +17,7 @@ from swarmfit.engine.space import Integer, Real, Space
 from swarmfit.errors import InputError, InputTypeError
 
 SOURCE = "A constraint returned"
-UNCOUNTED = 0  # In place of the number of objectives, for one point that is to show it.
+UNCOUNTED = 0  # Stands for the number of objectives until a first call has shown it.
 
 Array = NDArray[np.float64]
 
@@ -47,7 +47,10 @@ class Constraint:
         return signs * (values[:, columns] - limits)
 
     def sides(self, count: int) -> tuple[Any, Array, Array]:
-        """For each finite limit on `count` values: whose it is, -1 if it is lower, and itself."""
+        """For each finite limit on `count` values: the value's index, a sign, and the limit.
+
+        The sign is -1 for a lower limit.
+        """
         if len(self.lower) not in (1, count):
             raise InputError(f"{SOURCE} {count} values, but it has {len(self.lower)} limits.")
         limits = np.concatenate([self.lower, self.upper]).repeat(count // len(self.lower))
@@ -56,7 +59,7 @@ class Constraint:
 
     @property
     def bare_function(self) -> Any:
-        """The user's own, if it takes one point and nothing else."""
+        """The user's function itself, if it takes one point and no other argument."""
         if isinstance(self.function, partial) and self.function.func is with_arguments:
             return None if self.function.args[1] else self.function.args[0]
         return None if self.takes_rows else self.function
@@ -89,7 +92,7 @@ def plain_floats(given: Any) -> list[float] | None:
 
 
 def as_objectives(given: Any, count: int) -> list[float]:
-    """A lone NaN or infinity stands for them all."""
+    """The objectives' values as a list. A single NaN or infinity stands for all of them."""
     values = plain_floats(given)
     if values is None:
         values = (
@@ -130,7 +133,7 @@ def with_arguments(function: Callable[..., Any], args: Sequence[Any], point: Any
 
 
 def from_scipys_dict(entry: Mapping[str, Any], tolerance: float) -> Constraint:
-    """Its inequalities are ≥ 0."""
+    """Convert SciPy's dict form, in which an inequality means ≥ 0."""
     kind, known = str(entry.get("type")).lower(), {"type", "fun", "args", "jac"}
     if kind not in ("eq", "ineq") or not callable(entry.get("fun")) or entry.keys() - known:
         raise InputError(
@@ -197,7 +200,7 @@ class Objective:
     objectives: int = field(default=1, kw_only=True)
 
     def count_constraints(self, numbers: Array) -> int:
-        """By one call of each at a point, which is no evaluation of the objective."""
+        """Count their values by calling each once. The objective is not called."""
         own = self.function.constraint_count if isinstance(self.function, Problem) else 0
         return own + sum(each.excesses(self.space, numbers).shape[1] for each in self.constraints)
 
@@ -292,7 +295,7 @@ class Squares:
 
 
 class ResidualObjective(Objective):
-    """Of `Squares`. In an outcome, the residuals stand where constraints would."""
+    """The objective of a `Squares`. Residuals fill the constraints' columns of an outcome."""
 
     function: Squares
 
@@ -324,7 +327,8 @@ class BatchObjective(Objective):
 
     def outcomes(self, numbers: Array) -> Array:
         count, source = len(numbers), "The vectorized objective returned"
-        if count == self.objectives > 1:  # A square would not show whether points are its rows.
+        # With a square array, there is no telling whether the points are its rows or its columns.
+        if count == self.objectives > 1:
             return np.vstack([self.outcomes(numbers[:1]), self.outcomes(numbers[1:])])
         given = self.function(self.space.batch(numbers), *self.args)
         if self.objectives == 1:

@@ -221,7 +221,7 @@ class Problem(ABC):
 
 
 class KernelProblem(Problem):
-    """A problem in machine code. That checks nothing, so wrong arrays must be kept from it."""
+    """A problem in machine code, which checks nothing. So its arrays are checked here."""
 
     def __init__(
         self,
@@ -235,7 +235,8 @@ class KernelProblem(Problem):
         self.constraint_count, self.objectives = constraint_count, objectives
 
     def __init_subclass__(cls) -> None:
-        # Calls skip the second check of their arrays, but not a subclass's own `evaluate`.
+        # A direct call has already checked its arrays, so it skips `evaluate` unless a subclass
+        # overrides that.
         is_plain = cls.evaluate is KernelProblem.evaluate
         cls._fill = cls._enter if is_plain else Problem._fill  # type: ignore[method-assign, assignment]
 
@@ -425,7 +426,7 @@ def get_problem(
     if dim in (None, problem.dim):
         return problem
     with suppress(ValueError):
-        # A maker cannot tell 30 from no dim, but only one of fixed size ignores 31 as well.
+        # The factory gets 30 when no dim is given. Only a problem of fixed size ignores 31 too.
         if dim == DEFAULT_DIM and make(dim=dim + 1).dim == problem.dim:
             return problem
     raise InputError(f"{name} has {problem.dim} dimensions; it cannot have {dim}.")

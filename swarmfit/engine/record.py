@@ -15,8 +15,9 @@ from swarmfit.engine.contract import Score, Scores
 
 # Improvements within a thousandth of the run's length share an entry, which bounds the history.
 HISTORY_RESOLUTION = 1000
-# The rows of the witnesses: the best point, the latest of the worst, which lies at the edge of any
-# penalty, the first few, and the latest few of those whose number is a power of two.
+# Witnesses are points that are kept to detect a changed objective. Their rows are: the best point;
+# the latest of the worst, which lies at the edge of any penalty; the first few points; and the
+# latest few whose evaluation number is a power of two.
 BEST, WORST, FIRST, LATER, WITNESSES = 0, 1, 2, 6, 9
 NO_TOLERANCES = np.zeros(0)
 
@@ -117,7 +118,7 @@ class Record(State):
     history_evals: Indices
     history_values: Vector
     objectives: int = 1  # With several, the best point is that of the first.
-    residuals: int = 0  # So many of the last numbers of an outcome are no constraints.
+    residuals: int = 0  # This many of an outcome's last columns are residuals, not constraints.
     nfev: int = 0
     without_value: int = 0  # The evaluations that gave NaN.
     best_value: float = math.inf  # As optimizers see it.
@@ -157,7 +158,7 @@ def history_of(record: Record, result: float) -> History:
 def enter_all(
     record: Record, points: Matrix, outcomes: Matrix, tolerances: Vector, scores: Scores
 ) -> None:
-    # Apart, so that the usual case is compiled without the loops over further columns.
+    # A separate loop, so that the usual case is compiled without the code for further columns.
     if outcomes.shape[1] == 1:
         for row in range(len(outcomes)):
             enter(record, points[row], outcomes[row, :1], tolerances, scores[row])

@@ -185,7 +185,8 @@ class Search:
         self.state: State = state
         points = np.zeros((capacity, space.dim))
         most_evals = 1 if space.point_count == 1 and not noisy else limits.most_evals(space.dim)
-        self.most_evals = most_evals  # Under noise, the driver's limit leaves some for the referee.
+        # Under noise the driver's limit is lower, to leave evaluations for the referee.
+        self.most_evals = most_evals
         self.run = driver.Run(
             batch=new_batch(task, points, optimizer.reads_outcomes),
             record=new_record(space.dim, most_evals, sign, own_noise, int(seeded.integers(2**63))),
@@ -203,7 +204,7 @@ class Search:
             watches_collapse=limits.open_ended and not self.optimizer.restarts,
         )
         self.run.record.objectives, self.run.record.residuals = objectives, residuals
-        self.referee: noise.Referee | None = None  # From its first turn on.
+        self.referee: noise.Referee | None = None  # Made when it is first needed.
         self.repair = (
             Repair(self.run, space, adds_tolerance, optimizer.sqp_interval) if repairs else None
         )
@@ -214,8 +215,8 @@ class Search:
         self.survey: Survey | None = None  # While a claim to have converged is being checked.
         self.pause_at = ENDLESS  # The iteration after which a compiled loop must return.
         self.has_asked = False
-        self.ends_with_time = True  # With a checkpoint and a budget, a later call goes on.
-        self.stopped = ""  # Why, if the reason is not one of the driver's.
+        self.ends_with_time = True  # False if a later call will resume the run from a checkpoint.
+        self.stopped = ""  # The reason for stopping, unless it is one of the driver's.
         self.remarks = ""  # What the result's message says of a checkpoint, and of failed calls.
         self.is_between_steps = True  # False while an interrupt would leave a step half done.
         self.begin()
@@ -235,7 +236,8 @@ class Search:
         self.started = time.monotonic()
 
     def __getstate__(self) -> dict[str, Any]:
-        # The clock's readings mean nothing after a reboot, and time spent in storage is free.
+        # Store the elapsed time, since clock readings mean nothing after a reboot and time spent
+        # pickled must not count.
         unlinked = {"steps": None, "turn": None}
         return vars(self) | unlinked | {"started": self.started - time.monotonic()}
 
@@ -336,7 +338,7 @@ class Search:
         self.go_on()
 
     def take_out_of_turn(self, numbers: Matrix, outcomes: Matrix) -> Scores:
-        """Count evaluations towards the result, of which the optimizer is not told."""
+        """Count evaluations towards the result, without telling the optimizer."""
         scores = unscored(len(numbers))
         enter_all(self.run.record, numbers, outcomes, NO_TOLERANCES, scores)
         return scores
@@ -347,7 +349,7 @@ class Search:
         return not (self.steps is None or is_interlude or (repair and repair.is_in_python))
 
     def conclude(self, repair: Repair | None) -> None:
-        """Tell the batch's scores to whichever proposed it."""
+        """Give the batch's scores to its proposer: the optimizer, referee, survey or repair."""
         run = self.run
         if self.referee and self.referee.is_asking:
             if repair:
@@ -371,12 +373,13 @@ class Search:
             verdict = whole_from("tell", self.optimizer.tell(self.state, run.batch))
             driver.conclude(run, repair.follow(verdict) if repair else verdict)
             may_settle = True
-        # Probes lie close together, which the driver takes for a population that has collapsed.
+        # The points of a survey or a local search lie close together, which the driver mistakes for
+        # a collapsed population.
         if run.status == driver.SETTLED and not may_settle:
             run.status = driver.RUNNING
 
     def go_on(self) -> None:
-        """Question a claim to have converged, and propose the next batch if one is due."""
+        """Check any claim to have converged, and propose the next batch if one is due."""
         run, self.is_between_steps = self.run, False
         if run.status == driver.SETTLED and self.repair and self.repair.begin_if_due():
             run.status = driver.RUNNING
@@ -523,7 +526,8 @@ class Search:
         elif self.space.point_count == 1:
             message = ALL_FIXED
         elif status in (driver.OUT_OF_EVALS, driver.SETTLED) and self.has_seen_only_a_plateau():
-            # Whoever states a budget asks for the best point within it, and that this one is.
+            # A user who states a budget asks for the best point found within it, so that is a
+            # success.
             success &= not self.limits.open_ended
             message = ALL_FLAT if status == driver.SETTLED else f"{message} {ALL_FLAT}"
         return Result(

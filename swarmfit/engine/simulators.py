@@ -22,7 +22,7 @@ from swarmfit.engine.executors import Processes, pickled
 from swarmfit.engine.objective import Objective
 from swarmfit.errors import InputError
 
-MOST_TRIES = 50  # For a point at which the constraints can be counted.
+MOST_TRIES = 50  # Points to try, to find one at which the constraints can be counted.
 
 
 class Overdue(Exception):
@@ -34,7 +34,8 @@ class Child:
 
     def __init__(self, objective: bytes) -> None:
         self.pool = Processes(objective, 1)
-        self.pid = self.pool.submit(worker.lead_group).result()  # Starting is off the clock.
+        # The start-up does not count towards the timeout.
+        self.pid = self.pool.submit(worker.lead_group).result()
 
     def close(self) -> None:
         if hasattr(os, "killpg"):
@@ -45,12 +46,13 @@ class Child:
 
 @dataclass(frozen=True)
 class Guarded(Objective):
-    """Evaluates `inner` a point at a time. A call that is given up has NaN for its outcome."""
+    """Evaluates `inner` one point at a time. A call that fails or times out gives NaN."""
 
     inner: Objective
     passed_over: tuple[type[BaseException], ...]
     timeout: float | None
-    counts: list[int] = field(default_factory=list)  # That of the constraints, once it is known.
+    # The number of constraint values, once it is known.
+    counts: list[int] = field(default_factory=list)
     children: dict[int, Child] = field(default_factory=dict)  # By the thread that they serve.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -85,7 +87,8 @@ class Guarded(Objective):
             np.vstack([starts, space.lower + draws * (space.upper - space.lower)])
         )
         if self.timeout is not None:
-            self.child()  # An objective that cannot be sent is no failed call.
+            # Failing to send the objective is an error, not a failed call to be skipped.
+            self.child()
         for point in points[:-1]:
             with suppress(*self.passed_over):
                 self.counts.append(self.call(type(self.inner).count_constraints, point))
@@ -121,7 +124,7 @@ class Guarded(Objective):
             return np.full(self.space.dim, np.nan)
 
     def raise_cause(self, point: Vector) -> None:
-        """Make a call that should not fail, and pass over nothing."""
+        """Repeat a call, and let its error reach the user."""
         try:
             self.call(type(self.inner).outcomes, point)
         except Overdue as error:
@@ -133,7 +136,7 @@ class Guarded(Objective):
 
 
 class Program:
-    """A command as an objective. No shell reads it, and each value stays within one argument."""
+    """A command as an objective. It runs without a shell, and no value adds an argument."""
 
     def __init__(self, line: str, dim: int) -> None:
         try:

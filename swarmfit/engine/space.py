@@ -292,7 +292,7 @@ def listed_coordinates(bounds: Any) -> NDArray[np.float64]:
     if isinstance(bounds, str | set) or not hasattr(bounds, "__len__"):
         raise InputTypeError(f"bounds must be {FORMS}, not {bounds!r}.")
     check_count(len(bounds))
-    # Thousands of sound pairs need no objects of their own.
+    # A fast path, so that thousands of valid pairs need no object each.
     with suppress(ValueError), np.errstate(all="ignore"):
         pairs = np.array(bounds)
         if pairs.dtype.kind in "iuf" and pairs.shape[1:] == (2,):
@@ -308,8 +308,8 @@ def listed_coordinates(bounds: Any) -> NDArray[np.float64]:
 class Space:
     """The variables of a search."""
 
-    is_open: Any = None  # If any is: whether each low, and each high, only stands in for no bound.
-    farthest: Any = None  # To where those may move.
+    is_open: Any = None  # If any bound is open: for each low and each high, whether it is.
+    farthest: Any = None  # How far the open bounds may move.
 
     def __init__(self, bounds: Any) -> None:
         self.named: dict[Any, Variable] = {}
@@ -353,7 +353,7 @@ class Space:
         return kinds[numbers], numbers
 
     def numbers(self, coordinates: NDArray[np.float64]) -> NDArray[np.float64]:
-        """What the driver makes of points of the box."""
+        """Turn coordinates into numbers, as the driver does: rounded, or off the log scale."""
         rounded = np.where(self.scales == ROUNDED, np.floor(coordinates + 0.5), coordinates)
         np.exp(rounded, out=rounded, where=self.scales == LOGARITHMIC)
         return rounded.clip(self.low, self.high)
@@ -371,7 +371,7 @@ class Space:
         return math.prod(counts.tolist())
 
     def like(self, own: "Space", name: str) -> "Space":
-        """These bounds in place of a problem's `own`, whose whole numbers stay whole."""
+        """Use these bounds in place of a problem's `own`, and keep its integers as integers."""
         if self.named or self.dim != own.dim:
             raise InputError(f"bounds must be a list of {own.dim} pairs for {name}.")
         if self is own or ROUNDED not in own.scales:

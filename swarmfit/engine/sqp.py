@@ -19,12 +19,13 @@ from numpy.typing import NDArray
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 
 MOST_ITERATIONS, MOST_TRIALS, MOST_LANDINGS, MOST_SETBACKS = 100, 8, 12, 3
-LANDING = 3  # What one usually costs, in iterations.
-MOST_ROWS = 600  # Of the constraints, the nearest so many enter a step.
+LANDING = 3  # The usual cost of the final Newton steps, in iterations.
+MOST_ROWS = 600  # A step takes account of at most this many constraints, the nearest ones.
 FIRST_STEP, LEAST_STEP = 0.25, 3e-8  # Shares of the box, as are all distances here.
 ROUNDED_PROBE = 2e-4
 NEARBY = 1e-4  # Slopes hold within this distance of where they were measured.
-# Linear models may contradict each other, so they are elastic. The box gives way far less.
+# The linearised constraints may be inconsistent, so they may be violated at a cost. Leaving the box
+# costs far more.
 ELASTICITY, BOX_ELASTICITY = 1e-5, 1e-7
 # An equality holds to this, in its own units, but within these shares of the size of its terms.
 USUAL_TOLERANCE, LEAST_SHARE, MOST_SHARE = 1e-6, 1e-14, 1e-7
@@ -40,7 +41,7 @@ Steps: TypeAlias = Generator[Request, Matrix, Returned]
 
 
 def has_few_digits(value: float) -> bool:
-    """As a number that has been printed, or computed in single precision."""
+    """Whether the value looks as if it was printed, or computed in single precision."""
     return value != 0 and value in (float(f"{value:.7e}"), float(np.float32(value)))
 
 
@@ -54,7 +55,8 @@ class LocalSearch:
     is_logarithmic: NDArray[np.bool_]
     is_exact: NDArray[np.bool_]  # The constraints that no point could meet without a tolerance.
     probe: float  # The step of the differences.
-    needs_slopes: bool  # It ends at once if no constraint responds, as a pass or a fail does not.
+    # If true, stop at once when no constraint has a gradient, as with a pass/fail test.
+    needs_slopes: bool
 
     def __post_init__(self) -> None:
         self.width = self.upper - self.lower
@@ -70,7 +72,7 @@ class LocalSearch:
         tolerance = self.is_exact * self.tolerances()[1]
         if np.all(self.outcome[1:] <= tolerance) and np.any(self.outcome[1:] > 0):
             yield Request(self.x[np.newaxis], tolerance)  # Only now is it known to be feasible.
-        # Whatever the allowance of evaluations, some must be left for the landing.
+        # Keep some of the allowed evaluations for the final Newton steps.
         iterations = min(int(allowance / (len(self.axes) + 4)) - LANDING, MOST_ITERATIONS)
         iterations -= yield from self.descend(iterations)
         is_stranded = self.distance(self.outcome[1:]) > NEARBY
@@ -147,7 +149,7 @@ class LocalSearch:
         wanted = np.concatenate([-pull / reach, np.maximum(gaps / reach, -1e4) / give])
         try:
             forces = reach * nnls(np.vstack([normals.T, np.diag(give)]), wanted)[0]
-        except RuntimeError:  # It went round in circles.
+        except RuntimeError:  # The solver failed to converge.
             return np.zeros(len(place)), multipliers
         multipliers[rows] = (forces / lengths)[: len(rows)]
         return np.clip(-root @ (pull + forces @ normals), -place, 1 - place), multipliers

@@ -1,4 +1,4 @@
-"""When a run stops: its limits, and the check that convergence is no plateau."""
+"""When a run stops: its limits, and the check that it has not merely reached a plateau."""
 
 import math
 from dataclasses import dataclass
@@ -18,11 +18,12 @@ from swarmfit.engine.space import Space
 EVALS_PER_DIMENSION = 10_000
 ENDLESS = 2**62
 
-RESTART = 3  # What `tell` may say, beside the optimizers' answers.
+RESTART = 3  # A further answer that `Survey.tell` may give.
 NEAR_POINTS, NEAR = 8, 1e-3  # Their number, and their distance as a share of the box.
 LEAST_POINTS, SHARE = 200, 0.1  # Further points: at least so many, and this share of the run's.
 MOST_AT_ONCE = 100
-COVERAGE = 7  # Random points for each point of a finite space, after which none is likely unseen.
+# Draws per point of a finite space, after which a given point is unlikely to be unseen.
+COVERAGE = 7
 SAME_VALUE = 1e-13  # Relative.
 
 
@@ -61,11 +62,11 @@ class Limits:
         return self.max_evals or (ENDLESS if self.has_budget else self.planned_evals(dim))
 
 
-# A check of a run that seems to have converged, since on a plateau every search stands still.
+# A survey checks a run that seems to have converged, since a plateau looks the same.
 #
-# A few points beside the best one show whether it lies on a flat. If it does, random points show
-# whether the flat is broad. Nothing is known of what a broad one hides, so they go on until a
-# better point turns up, and the optimizer then starts again from there.
+# A few points near the best one show whether the objective is flat there. If it is, random points
+# show whether the plateau is broad. On a broad plateau, random sampling goes on until a better
+# point turns up, and the optimizer then starts again from there.
 
 
 class Survey(State):
@@ -113,7 +114,7 @@ class Survey(State):
             return CONVERGED if self.drawn > COVERAGE * self.point_count else ITERATED
         if self.drawn < (max(LEAST_POINTS, SHARE * record.nfev) if self.is_flat else NEAR_POINTS):
             return ITERATED
-        # The least violation is no answer, so there the search tries again.
+        # An infeasible point is not a solution, so the search starts again.
         return RESTART if self.violation else CONVERGED
 
 

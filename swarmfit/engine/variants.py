@@ -154,7 +154,7 @@ def tell_moving(moving: Moving, batch: Batch) -> int:
         moving.rivals, batch.size, batch.is_rivals = 0, members.size, False
     else:
         note_best(members, batch)
-        if not batch.is_rivals:  # Or the batch is another part's.
+        if not batch.is_rivals:  # Otherwise the batch holds another part's rivals.
             copy(batch.points, members.points)
             copy(batch.scores[:size], members.scores)
             members.size = size
@@ -221,12 +221,12 @@ class Varied(Optimizer):
     recipe: tuple[Optimizer, Parts] | None = field(default=None, kw_only=True, repr=False)
 
     def __reduce__(self) -> Any:
-        # Its class of options has no name to be found by.
+        # Its options class is made at run time, so pickle cannot find it by name.
         return composed, (*self.recipe, self.presets)  # type: ignore[misc]
 
 
 def wrappers(parts: Parts) -> list[tuple[str, Variant]]:
-    """From the inside. Of two moves, the outer acts first."""
+    """The parts that wrap the optimizer, innermost first. Of two moves, the outer acts first."""
     return sorted((part for part in parts[::-1] if not part[1].start), key=lambda it: it[1].layer)
 
 

@@ -23,8 +23,8 @@ def receive(pickled: bytes, parent: int) -> None:
 
 
 def end_with(parent: int) -> None:
-    """A parent that is killed cannot stop its workers, which would wait for tasks for ever."""
-    # Windows neither hands an orphan to another parent nor need start a worker directly.
+    """Exit when the parent does. A killed parent cannot stop its workers itself."""
+    # On Windows an orphan gets no new parent, and a worker may not be a direct child.
     while os.name == "nt" or os.getppid() == parent:
         time.sleep(WATCH_SECONDS)
     if hasattr(os, "killpg") and os.getpgrp() == os.getpid():

@@ -1,9 +1,9 @@
 """Least squares from many starts: Gauss-Newton steps in a trust region (Moré 1978).
 
-A start is the best of a few points: anywhere, or the best so far with some parameters drawn afresh.
-Some samples give each factor of ten equal attention, since users' ranges often span many. A
-descent is dropped once it is settling above the best. Differences grow longer when they fail, as
-they do on a model that is computed to few digits.
+Each start is the best of a few points, which are either random or the best so far with some
+parameters drawn again. Some samples give each factor of ten equal attention, since users' ranges
+often span many. A descent is dropped once it is converging to a worse value than the best. Finite
+differences take longer steps when they fail, as they do on a model that is computed to few digits.
 
 Weakness: it needs the residuals of `least_squares`, and no constraints. Otherwise `sqp` runs.
 """

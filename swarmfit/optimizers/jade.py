@@ -1,12 +1,12 @@
 """JADE: differential evolution towards one of the best, which learns its mean F and CR.
 
-Zhang and Sanderson (2009), "JADE: adaptive differential evolution with optional external
-archive", IEEE Transactions on Evolutionary Computation 13, 945-958.
+Zhang and Sanderson (2009), "JADE: adaptive differential evolution with optional external archive",
+IEEE Transactions on Evolutionary Computation 13, 945-958.
 
 Departures: a trial that ties with its parent replaces it. The population of 100 is cut where the
 budget could not pay for 20 generations of it.
 
-Weakness: it is greedy, and its one mean CR can fall to nothing on a rotated, rugged function.
+Weakness: it is greedy, and its one mean CR can fall to zero on a rotated, rugged function.
 """
 
 from dataclasses import dataclass

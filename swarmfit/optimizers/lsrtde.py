@@ -1,4 +1,4 @@
-"""L-SRTDE: differential evolution whose F and greed follow its rate of success.
+"""L-SRTDE: differential evolution in which the success rate sets F and the selection pressure.
 
 Stanovov and Semenkin (2024), "Success rate-based adaptive differential evolution L-SRTDE for CEC
 2024 competition", IEEE Congress on Evolutionary Computation. It follows the authors' code.

@@ -1,14 +1,14 @@
 """Particle swarm optimization.
 
 Kennedy and Eberhart (1995), "Particle swarm optimization"; the default coefficients are the
-constriction of Clerc and Kennedy (2002). For the falling inertia of Shi and Eberhart (1998),
-set ``w=0.9, w_end=0.4, c1=2, c2=2``.
+constriction of Clerc and Kennedy (2002). For the falling inertia of Shi and Eberhart (1998), set
+``w=0.9, w_end=0.4, c1=2, c2=2``.
 
 The papers leave the box open. Here a particle that reaches a bound stops in that coordinate,
 velocities start at zero, and `vmax` is a share of the box.
 
-Weakness: with one best for the whole swarm it can settle early; the ring is slower and surer.
-It favours moves along the axes, so it is slow in a rotated, narrow valley.
+Weakness: with one best for the whole swarm it can settle early; the ring is slower but more
+reliable. It favours moves along the axes, so it is slow in a rotated, narrow valley.
 """
 
 from dataclasses import dataclass

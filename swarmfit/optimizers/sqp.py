@@ -1,10 +1,10 @@
-"""Local searches on slopes: sequential quadratic programming, or L-BFGS if nothing constrains it.
+"""Gradient-based local search: sequential quadratic programming, or L-BFGS if unconstrained.
 
 It starts at `x0`, or at the best of a few random points. Once it has converged it starts again
-elsewhere, until the budget is spent. Without a stated budget it ends there. The quadratic programs
-are the engine's, which this method only gives their starts.
+elsewhere, until the budget is spent. Without a stated budget it ends at convergence. The engine
+runs the SQP searches, and this method only supplies their starting points.
 
-Weakness: it finds the optimum of the basin that it starts in, and leaves whole numbers as drawn.
+Weakness: it finds only the optimum of the basin that it starts in, and does not optimize integers.
 """
 
 import math

@@ -17,10 +17,11 @@ from swarmfit.errors import InputError
 from swarmfit.problems import functions
 from swarmfit.registry.builtins import CLASSIC
 
-SHIFT_MARGIN = 0.1  # The share of the box, on each side, that a moved optimum keeps out of.
+SHIFT_MARGIN = 0.1  # A shifted optimum stays this fraction of the box away from each side.
 
 SCALABLE = CLASSIC[:13]
-# Turning a sphere changes nothing, and would carry most of F8's box past the edge of its formula.
+# Rotating a sphere changes nothing. Rotating F8 would move most of its box to where its formula is
+# not valid.
 UNTURNED = ("sphere", "smooth_step", "schwefel")
 MOST_DIMENSIONS = 2000  # A rotation is a dense matrix.
 
@@ -120,7 +121,7 @@ def random_rotation(dim: int, seed: int) -> Matrix:
 
 
 def shifted_problem(name: str, dim: int, seed: int) -> Problem:
-    """The turn is about the optimum, and no function falls below that anywhere in space."""
+    """Shift the optimum and rotate about it. No point then has a value below the optimum."""
     recipe: Classic = globals()[name]
     moved = recipe(dim, seed)
     if name in UNTURNED:

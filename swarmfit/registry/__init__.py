@@ -49,7 +49,7 @@ class PluginError(InputError):
 def is_plugin_refusal(error: Exception) -> bool:
     """Whether a plugin, or a library that it called, raised `error` on purpose.
 
-    Plugins refuse a setting with Python's own errors, as a bug in swarmfit would fail too.
+    Plugins refuse a setting with Python's built-in exceptions, which a bug in swarmfit raises too.
     """
     plugins = {point.module.partition(".")[0] for point in entry_points(group="swarmfit")}
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
@@ -102,7 +102,7 @@ class Registry:
 
     def register(self, plugin: object, provider: str) -> None:
         """Add what the hooks of `plugin`, a module or an object, return."""
-        # A manager for each plugin tells whose answer is whose.
+        # A separate manager for each plugin shows which plugin returned what.
         manager = pluggy.PluginManager("swarmfit")
         manager.add_hookspecs(hookspecs)
         manager.register(plugin, provider)
@@ -122,7 +122,7 @@ class Registry:
                 )
 
     def pick(self, what: str, name: object, choices: Mapping[str, T]) -> T:
-        """`choose`, adding that an unknown name may belong to a plugin that failed."""
+        """`choose`, whose error also says that the name may belong to a plugin that failed."""
         try:
             return choose(what, name, choices)
         except InputError as error:
@@ -158,7 +158,7 @@ class Registry:
         return entry.load()
 
     def require(self, kind: Kind, name: str, provider: str) -> None:
-        """Refuse to go on without `name`, which a stored file says that `provider` had."""
+        """Raise if `name` is missing. A stored file needs it, and says that `provider` has it."""
         if name not in self.entries[kind]:
             advice = self.broken.get(provider, f"Install {provider}, or upgrade it.")
             raise PluginError(f"It needs the {kind} {name!r} of the plugin {provider}. {advice}")

@@ -13,7 +13,8 @@ from swarmfit.engine.problem import CompiledProblem
 from swarmfit.problems import classic
 from swarmfit.study.members import Case
 
-# Not Ackley or Griewank: there luck decides between a local minimum and FLOOR, many decades apart.
+# Ackley and Griewank are left out. On those, luck decides whether a run ends at a local minimum or
+# at FLOOR, which differ by many orders of magnitude.
 FUNCTIONS = ("sphere", "schwefel_2_22", "schwefel_1_2", "schwefel_2_21", "rastrigin")
 DIM, EVALS, RUNS = 30, 15_000, 5
 MOVE = 0.1  # Of the box's width, along each axis.

@@ -20,7 +20,7 @@ def against(
     table = feasible.groupby(keys, sort=False).agg(runs="size", feasible="count", mean="mean")
     table["std"] = deviations(feasible, keys)
     by_problem = table["feasible"].groupby(level="problem", sort=False)
-    # A mean over a few feasible runs must not beat one over all.
+    # A mean over a few feasible runs must not beat a mean over all the runs.
     rivals = direction * table["mean"].where(table["feasible"] == by_problem.transform("max"))
     table["is_best"] = rivals == rivals.groupby(level="problem", sort=False).transform("min")
 

@@ -260,7 +260,7 @@ class FrontStudy(Study):
     def _costs(self, runs: pd.DataFrame) -> pd.Series:
         if self.indicator is not HYPERVOLUME:
             return runs["igd_plus"]
-        # Fronts that have no volume are behind all that have, and still differ in their distance.
+        # Fronts with no hypervolume rank behind all others, and among themselves by IGD+.
         return (-runs["hypervolume"]).where(runs["hypervolume"] > 0, runs["igd_plus"])
 
     @cached_property

@@ -13,7 +13,8 @@ CORNER = 1.1  # The hypervolume's reference point, where the ideal is 0 and the 
 REFERENCE_SIZE = 1000
 # Of an estimated hypervolume. They leave errors of about 0.1% and 2% with eight objectives.
 SAMPLES, CURVE_SAMPLES = 2**16, 2**11
-# An outlier lies so many times beyond most of the front, and gains less than this for each loss.
+# An outlier lies this many times beyond most of the front, and gains less than this per unit that
+# it loses.
 FAR, LEAST_GAIN = 2.0, 0.01
 MOST_POOLED = 50_000  # Points that wait to be filtered.
 
@@ -55,7 +56,7 @@ def finite_rows(values: Matrix) -> Matrix:
 
 
 class Yardstick:
-    """Measures fronts where `front` reaches from 0 to 1. All the objectives are minimized."""
+    """Measures fronts on a scale where `front` spans 0 to 1. All objectives are minimized."""
 
     def __init__(self, front: Matrix, corner: Vector | None = None) -> None:
         self.front, self.ideal = front, front.min(axis=0)
@@ -83,7 +84,7 @@ class Yardstick:
 
 
 def pooled_front(fronts: Iterable[Matrix], objectives: int) -> Matrix:
-    """What stands in for a true front: the best points of all these, evenly spread."""
+    """A substitute for the true front: the best points of these fronts, evenly spread."""
     waiting, count = [np.zeros((0, objectives))], 0
     for front in fronts:
         waiting.append(finite_rows(front))
@@ -101,10 +102,10 @@ def unbeaten(fronts: list[Matrix]) -> Matrix:
 
 
 def without_outliers(front: Matrix) -> Matrix:
-    """A point that is far worse in one objective for a hair's gain in another would set the nadir.
+    """Drop points that are far worse in one objective for a tiny gain in another.
 
-    Such a point is beaten once each objective takes in a little of the others (Ikeda's
-    alpha-dominance).
+    They would set the nadir. Such a point becomes dominated once a little of the other objectives
+    is added to each (Ikeda's alpha-dominance).
     """
     import moocore
 

@@ -53,6 +53,6 @@ def load_study(
         raise InputError(f"indicator needs several objectives, and {kept.path} has one.")
     study = Study(*arguments)
     if note := study.wrong_functions_note:
-        # Logged, since a filter that turns warnings into errors would keep the study shut.
+        # Logged, because a filter that turns warnings into errors would make the study unreadable.
         logging.getLogger("swarmfit").warning(note)
     return study

@@ -38,10 +38,10 @@ def usual_suite(entrants: list[StudyOptimizer], objectives: int | None) -> str:
 
 
 def settle_objectives(cases: list[Case], entrants: list[StudyOptimizer], workers: Any) -> None:
-    """Count each function's values by one call, unless an optimizer says that there is one.
+    """Count each function's objectives by one call, unless an optimizer implies just one.
 
-    A function that ends its process would end the study's here. So with such an optimizer, it is
-    the first run that finds any further values.
+    A function that kills its process would kill the study's own process here. So with such an
+    optimizer the call is skipped, and the first run reports any further values.
     """
     is_one = any(map(is_for_one, entrants))
     is_several = needs_several(entrants) or any(case.objectives > 1 for case in cases)
@@ -102,7 +102,8 @@ def check_entrant(entrant: StudyOptimizer, cases: list[Case]) -> None:
         count = case.objectives
         if count not in optimizer.objectives and not optimizer.delegate:
             raise wrong_count(entrant, case.name, count)
-        if count > 1:  # Only a search knows to whom a method hands over, and what that can do.
+        # Only making a search shows which method it delegates to, and what that one can handle.
+        if count > 1:
             with blaming(f"{entrant.name} on {case.name}"):
                 counts: dict[str, Any] = {"objectives": count, "constraints": +case.has_constraints}
                 Search(closed_space(case.objective.space), optimizer, entrant.options, **counts)

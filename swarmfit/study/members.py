@@ -137,10 +137,10 @@ class Case:
     name: str
     make: Callable[[], Problem | dict[str, Any]]
     stated_optimum: float | None = None
-    is_probe: bool = False  # It measures centre bias, and is in no ranking.
+    is_probe: bool = False  # It only measures centre bias, and is not ranked.
     max_evals: int | None = None  # None under a budget in iterations.
     family: str = ""  # Its name without its size, from which its seeds follow.
-    count: int | None = None  # Of a function's objectives, once it is stated or found.
+    count: int | None = None  # The number of a function's objectives, once it is stated or counted.
     front_keys: dict[str, Any] = field(default_factory=dict)  # What its dict has of `FRONT_KEYS`.
 
     def __post_init__(self) -> None:
@@ -180,7 +180,7 @@ class Case:
         return [bool(sign < 0) for sign in signs]
 
     def check_keys(self) -> None:
-        """Once its objectives are counted."""
+        """Check the keys of the problem's dict. Call it once the objectives are counted."""
         if self.objectives == 1 and self.front_keys:
             raise InputError(f"{next(iter(self.front_keys))} goes only with several objectives.")
         if self.objectives > 1 and self.stated_optimum is not None:
@@ -200,7 +200,7 @@ class Case:
 
     @property
     def own_problem(self) -> Problem | None:
-        """The `Problem`, if what it knows of its best values still holds."""
+        """The `Problem`, unless other bounds or constraints have invalidated its optimum."""
         fun, bounds, constraints = (self.keywords[key] for key in ("fun", "bounds", "constraints"))
         return fun if isinstance(fun, Problem) and bounds is None and constraints is None else None
 
@@ -230,7 +230,7 @@ class Case:
 
 
 def sized_cases(given: Any, dim: Any, shift: int | None, objectives: int | None) -> list[Case]:
-    """With several dimensions, a problem that follows them comes in each, as ``name_10d``."""
+    """With several dimensions, each scalable problem at each one, named as ``name_10d``."""
     is_several = isinstance(dim, Iterable) and not isinstance(dim, str)
     dims = [
         whole("dim", it, most=MOST_DIMENSIONS)
@@ -251,7 +251,7 @@ def sized_cases(given: Any, dim: Any, shift: int | None, objectives: int | None)
 
 
 def keep_stored_names(cases: list[Case], stored: Mapping[str, Any]) -> None:
-    """A study that gains or loses a size goes on with the runs that it has."""
+    """Use the stored names, so that adding or removing a size keeps the stored runs."""
     taken = {case.name for case in cases}
     for case in cases:
         for name in {case.family, f"{case.family}_{case.dim}d"} - taken:
@@ -268,7 +268,7 @@ def rules_of(given: Any) -> Suite:
 
 
 def ablations(name: str, options: Mapping[str, Any]) -> dict[str, tuple[str, dict[str, Any]]]:
-    """A variant, then that without each of its parts, and its base; by the parts left out."""
+    """A variant, the variant without each part, and its base, keyed by the parts left out."""
     base, *parts = (each.strip() for each in name.lower().split("+"))
     if not parts:
         raise InputError(f"--ablate takes a variant with parts, such as {base}+tent+levy.")
@@ -290,8 +290,8 @@ def choose_cases(
     cases = cases_of(given, dim, shift, objectives)
     others = [case for case in cases if case.dim != dim]
     if dim == DEFAULT_DIM and others:
-        # A maker cannot tell this dim from none, and may have picked a size of its own. Unlike
-        # one of a fixed size, it then refuses or obeys the next number.
+        # A factory gets this dim when none is given, so it may have picked a size of its own.
+        # Trying the next number tells: only a problem of fixed size ignores that too.
         with suppress(ValueError):
             wider = cases_of(given, dim + 1, shift, objectives)
             obeying = {each.name for each in wider if each.dim == dim + 1}

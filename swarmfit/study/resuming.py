@@ -1,4 +1,4 @@
-"""Whether a store's runs are those that a call would make, so that it may add to them."""
+"""Checking that a store's runs match the present call, so that the call may add to them."""
 
 from collections.abc import Mapping
 from contextlib import closing
@@ -16,11 +16,11 @@ from swarmfit.study.store import Store
 from swarmfit.study.work import Work, sampled_curve
 
 MOST_BESTS = 8  # Of a problem's runs, those whose best points are evaluated again.
-REPLAYED_EVALS = 600  # Later on, another CPU's rounding could have led a run elsewhere.
+REPLAYED_EVALS = 600  # Beyond this, another CPU's rounding could have changed the run's path.
 
 
 def admit(work: Work, store: Store, workers: Any) -> None:
-    """Describe the work in a checked store, unless a name there stands for something else."""
+    """Describe the work in a checked store. Refuse if a stored name now means something else."""
     limits = (None, work.budget) if work.in_iterations else (work.budget, None)
     settings: dict[str, Any] = dict(zip(("max_evals", "max_iter"), limits, strict=True))
     settings |= {"seed": work.seed, "front_size": work.front_size, "evals": work.evals.tolist()}
@@ -77,7 +77,7 @@ def contradicts(work: Work, place: int, witnesses: list[Witnesses]) -> bool:
 
 
 def witnesses_of(case: Case, store: Store, description: Mapping[str, Any]) -> list[Witnesses]:
-    """Points on the way of its leading runs, and the ends of runs from the best to the worst."""
+    """Points to evaluate again: from within the best runs, and the results of various runs."""
     found = [Witnesses.from_plain(each) for each in description.get("witnesses", [])]
     if values := description.get("values"):
         found.append(first_release_witnesses(case, values))
@@ -93,7 +93,7 @@ def witnesses_of(case: Case, store: Store, description: Mapping[str, Any]) -> li
 
 
 def front_witnesses(case: Case, store: Store) -> list[Witnesses]:
-    """Points along one front, where a change may have happened that the way there lacks."""
+    """Points along one front, to detect a change that affects only the front's region."""
     query = "SELECT x, fun FROM fronts WHERE problem = ? AND length(fun) > 0 LIMIT 1"
     found = []
     for x, fun in store.rows(query, case.name):
@@ -132,7 +132,10 @@ def check_optimizer(
 
 
 def starts_otherwise(entrant: StudyOptimizer, work: Work, store: Store) -> bool:
-    """Release 0.1.0 kept no trials, so the start of one of its runs is made again."""
+    """Whether the start of a stored run comes out differently now.
+
+    This replaces the trials, which release 0.1.0 did not store.
+    """
     # Constraints are met in other ways now, whatever the optimizer.
     cases = {case.name: case for case in work.cases if not case.has_constraints}
     query = "SELECT problem, seed, curve FROM runs WHERE optimizer = ? AND curve NOTNULL"

@@ -1,4 +1,4 @@
-"""The one call that compares optimizers."""
+"""`run_study`, and the dispatching of its runs to workers."""
 
 import os
 import shutil
@@ -77,7 +77,7 @@ def missing_runs(work: Work, runs: int, store: Store) -> NDArray[np.bool_]:
 
 
 class Dispatcher:
-    """It holds only the batches under way, so its memory does not grow with the study."""
+    """Hands runs to workers. It holds only the batches under way, so its memory is bounded."""
 
     def __init__(
         self, work: Work, pool: Workers, store: Store, advance: Callable[[int], None]
@@ -119,7 +119,7 @@ class Dispatcher:
             self.count_at = monotonic() + COUNT_SECONDS
 
     def batches(self, missing: NDArray[np.bool_]) -> Iterator[RunGroup]:
-        """One run of every pair comes first, and its time sizes the pair's later batches."""
+        """Yield one run of every pair first. Its time sets the size of later batches."""
         pairs = list(product(*map(range, missing.shape[:2])))
         for case, entrant in pairs:
             if first := np.flatnonzero(missing[case, entrant])[:1].tolist():
@@ -145,7 +145,7 @@ class Dispatcher:
         outcome.add_done_callback(self.finished.put)
 
     def try_suspects(self) -> None:
-        """Alone, the run that kills its worker can be told from those that it took with it."""
+        """Repeat alone each run that was under way when a worker died, to find the cause."""
         while self.suspects:
             self.wait_until_fewer(1)
             self.submit(self.suspects.popleft())

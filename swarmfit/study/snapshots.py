@@ -1,4 +1,4 @@
-"""The fronts of a run on its way, from which the curves of its indicators follow."""
+"""A run's intermediate fronts, from which the curves of its indicators are computed."""
 
 import math
 from bisect import bisect_left
@@ -27,7 +27,7 @@ class Snapshots:
     def __init__(self, steps: Indices, in_iterations: bool, size: int, objectives: int) -> None:
         self.steps, self.in_iterations, self.size = steps.tolist(), in_iterations, size
         self.fronts = np.full((len(steps), size, objectives), np.nan, "<f8")
-        self.seconds = 0.0  # What looking has cost, which is no part of the run's time.
+        self.seconds = 0.0  # Time spent on snapshots, which does not count as the run's.
 
     def watch(self, search: Any) -> Self:
         self.search, search.pause_at = search, 1

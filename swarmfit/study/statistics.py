@@ -150,7 +150,7 @@ def rank_sum_distribution(ties: tuple[int, ...], size: int) -> tuple[Indices, Ve
 
 
 def signed_rank(leads: Vector) -> float:
-    """On leads, because differences of values would weigh the problems by their units."""
+    """The signed-rank test on leads. Differences of values would depend on the units."""
     if len(leads) < 2 or not leads.any():
         return 1.0
     if len(leads) > MOST_SIGNED and np.count_nonzero(leads) > MOST_SIGNED // 4:
@@ -262,7 +262,7 @@ def areas_under(errors: dict[str, Matrix], evals: Vector, floor: float) -> dict[
 
 
 def band(curves: Matrix, steps: pd.Index) -> pd.DataFrame:
-    # Actual runs, because nothing lies between a value and infinity.
+    # Take the values of actual runs, since there is no interpolating towards infinity.
     quartiles = np.quantile(curves, list(QUARTILES.values()), axis=0, method="inverted_cdf")
     return pd.DataFrame(quartiles.T, steps, list(QUARTILES))
 

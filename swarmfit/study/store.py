@@ -33,7 +33,7 @@ SCHEMA = (
         PRIMARY KEY (problem, optimizer, run))""",
     f"PRAGMA application_id = {APPLICATION_ID}",
 )
-# What makes schema 1 the present one. Beyond that, a problem may now have a budget of its own.
+# Upgrades schema 1. The only other change is that a problem may have its own budget.
 MIGRATION = (
     """CREATE TABLE IF NOT EXISTS fronts (
         optimizer TEXT NOT NULL, problem TEXT NOT NULL, run INTEGER NOT NULL,
@@ -84,7 +84,7 @@ Tables = Mapping[str, Descriptions]
 
 
 class Unsound(Exception):
-    """Its text completes a sentence that starts with the file's name."""
+    """A store fails its check. The message continues a sentence after the file's name."""
 
 
 def execute(connection: sqlite3.Connection, statements: Sequence[str]) -> None:
@@ -111,7 +111,10 @@ def check_counts(connection: sqlite3.Connection) -> None:
 
 
 def check_whole(connection: sqlite3.Connection, size: int) -> None:
-    """The schema goes before any table is read, as a view or a trigger in it would run."""
+    """Check the whole file.
+
+    The schema is checked before any table is read, since reading could run a view or a trigger.
+    """
     with closing(sqlite3.connect(":memory:")) as model:
         has_fronts = any(name == "fronts" for _, name, *_ in _parts(connection))
         execute(model, SCHEMA + MIGRATION * has_fronts)
@@ -286,14 +289,14 @@ class Store:
                 raise self.refusal("settings", "study", f"problems with {kind}")
 
     def binding_descriptions(self, tables: Tables) -> dict[str, dict[str, Any]]:
-        """Of these names, the stored descriptions that results depend on. None may contradict."""
+        """The stored descriptions of these names that results depend on. They must all match."""
         with self.transaction() as connection:
             return {table: self._binding(connection, table, tables[table]) for table in tables}
 
     def _binding(
         self, connection: sqlite3.Connection, table: str, given: Descriptions
     ) -> dict[str, Any]:
-        # Where every run failed, the user's repair contradicts no result.
+        # If every run failed, the user's fix contradicts no stored result.
         query = f"SELECT 1 FROM runs WHERE {DESCRIBED[table][1]} AND failure IS NULL"
         binding = {
             name: stored
@@ -367,7 +370,7 @@ def is_of_other_kind(connection: sqlite3.Connection, front_size: int | None) -> 
 
 
 def add_witnesses(connection: sqlite3.Connection, problem: str, offered: list[Any]) -> None:
-    """Keep those of the leading runs, which are the likeliest to have got past a penalty."""
+    """Keep the witnesses of the best runs, which are the likeliest to avoid any penalty."""
     query = "SELECT description FROM problems WHERE name = ?"
     description = json.loads(connection.execute(query, [problem]).fetchone()[0])
     kept = description.get("witnesses", [])
@@ -384,7 +387,7 @@ def sqlite_uri(path: PurePath) -> str:
 
 
 def explained(error: Exception, path: Path) -> Exception:
-    """What to raise in place of an error from the file: a fault of the disk is no damage."""
+    """Translate an error from the file, telling a failing disk from a damaged store."""
     # The low byte is the kind of error, and the rest its detail.
     match getattr(error, "sqlite_errorcode", 0) & 0xFF:
         case sqlite3.SQLITE_FULL:

@@ -75,7 +75,8 @@ class Report(NamedTuple):
 
     records: list[StoredRun]
     witnesses: dict[str, Any] | None = None
-    objectives: int = 1  # More, if a function that was taken to have one has shown them.
+    # Above 1 if a function that was assumed to have one objective returned several.
+    objectives: int = 1
 
 
 class Halted(BaseException):
@@ -108,7 +109,7 @@ def curve_evals(max_evals: int) -> Indices:
 
 
 def stretched(evals: Indices, budget: int | None) -> Indices:
-    """The same shares of another budget."""
+    """Scale sampling points to another budget."""
     if budget in (None, evals[-1]):
         return evals
     return (evals * (budget / evals[-1])).round().clip(1).astype(np.int64)
@@ -150,7 +151,7 @@ def blob(numbers: Any) -> bytes:
 
 
 def standing(search: Search) -> list[float]:
-    """Lesser for the better of two runs."""
+    """A sort key that is smaller for the better of two runs."""
     record = search.run.record
     return [min(record.best_violation, HUGE), max(-HUGE, min(record.best_value, HUGE))]
 

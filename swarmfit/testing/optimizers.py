@@ -25,8 +25,8 @@ BREAKS = 0.03, 0.31, 0.77  # The shares of a run after which it is cut off and r
 
 COUNTS = 2, 3, 8  # Of objectives. Methods tend to have code of their own for two and for three.
 ROOMY_BOX, FRONT_BUDGET = np.tile(BOX, (3, 1)), 6000  # Random points come near nothing in it.
-# Shares of the squared distance by which as many random points miss the front, on average. They
-# let a weak method such as MOGWO pass.
+# Fractions of the mean squared distance by which the same number of random points miss the front.
+# They are loose enough for a weak method such as MOGWO to pass.
 NEAREST_MISS, WIDEST_MISS = 0.45, 1.2
 
 
@@ -102,7 +102,7 @@ def check_indices(examinee: Examinee) -> None:
 
 
 def check_box(examinee: Examinee) -> None:
-    """The driver clips every point, which would hide these faults; so look before it does."""
+    """Inspect the points before the driver clips them, which would hide these faults."""
     optimizer, inside = examinee.optimizer, []
 
     def ask(state: Any, batch: Batch) -> int:

@@ -22,7 +22,7 @@ class PowerCut(Exception):
 
 
 class Bowl(Problem):
-    """Keeps the points that it prices, and fails once it has evaluated `lifetime` of them.
+    """A test problem that records its points, and fails after `lifetime` evaluations.
 
     Each objective is the squared distance from a centre, so the front lies between the centres.
     With holes, half of the box gives NaN.

@@ -1,1 +1,1 @@
-"""Several objectives: what the driver keeps of them, and the front that is made from it."""
+"""Searches with several objectives: keeping the front during a run, and returning it."""

@@ -1,9 +1,9 @@
-"""The front of any number of objectives, which drops the point that is missed least.
+"""A front for any number of objectives. When it is full, it drops its least useful point.
 
-A point's lead over another is the length of what it gains on it, in objectives that are scaled to
-their ranges: the distance of IGD+, and of shift-based density (Li, Yang and Liu 2014). Its lag is
-the other's lead. All are held as squares, in float32. Rounding can only make a tie, which the
-values themselves then settle.
+A point's *lead* over another is the Euclidean norm of the amounts by which it is better, with each
+objective scaled to its range. This is the distance of IGD+, and of shift-based density (Li, Yang
+and Liu 2014). Its *lag* is the other point's lead over it. Both are stored squared, in float32.
+Rounding can only cause a tie, which is then settled by the exact values.
 """
 
 import math
@@ -26,11 +26,13 @@ from swarmfit.engine.fronts.keeping import (
     unbeaten,
 )
 
-# Room for the members that prove to be beaten. It doubles over these drops, as their share grows.
+# Spare places for members that later prove to be dominated. The number doubles over this many
+# drops, because more of them do as the run goes on.
 SPARE, GROWTH_STARTS, GROWTH_ENDS = 1.27, 20_000, 50_000
 REACH = 150.0  # Over the square of the objectives, as more of them leave more points far behind.
 FAR = 1e14  # In float32, its square still fits.
-PROTECTED = 2.0**90  # The worth of an end: above that of any other member, and below a blank's.
+# The worth of an extreme point: more than any other member's, and less than an empty place's.
+PROTECTED = 2.0**90
 MARGIN = 2.0  # To replace its neighbour, a point must lead by this much more than it lags.
 DRIFT = 1.1  # A scale is replaced once it is off by this factor.
 
@@ -111,7 +113,7 @@ def clear(archive: Archive) -> None:
 
 @kernel(inline=True, allocates=False)
 def blank(archive: Archive, i: int) -> None:
-    """Fill a place with what is far from any point, and neither ahead of it nor behind."""
+    """Mark a place as empty: far from every point, neither dominating nor dominated."""
     archive.scaled[0, i], archive.scaled[1, i], archive.worth[i] = 2 * FAR, -2 * FAR, math.inf
     archive.leads[i] = archive.lags[i] = FAR**2
 
@@ -154,17 +156,17 @@ def compare(archive: Archive, values: Vector) -> tuple[float, float]:
 
 @kernel(inline=True)
 def worth_beside(lead: Floats, lag: Floats, reach: float) -> Floats:
-    """What a point is worth beside another: about their distance, but at most `reach` leads.
+    """A point's worth next to another: about their distance, capped at `reach` times its lead.
 
-    Distance alone would spread the points evenly, but keep those that lie far behind the front.
-    Of two close points, the one that leads by more is worth more.
+    Distance alone would spread the points evenly, but would keep those that lie far behind the
+    front. Of two close points, the one with the larger lead is worth more.
     """
     return lesser(reach * lead, lead + 0.9 * lag)  # In this order, inf times 0 is passed over.
 
 
 @kernel(allocates=False)
 def appraise(archive: Archive) -> tuple[float, float]:
-    """After `compare`: the point's worth, and the least that it would leave a member."""
+    """After `compare`: the point's worth, and the least worth of any member next to it."""
     own = theirs = 0.0 * splat(archive.probe, 0) + PROTECTED / 2
     for block in range(blocks(archive)):
         lead, lag = load(archive.leads, block), load(archive.lags, block)

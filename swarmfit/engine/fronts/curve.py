@@ -67,7 +67,7 @@ def offer(curve: Curve, points: Matrix, row: int, first: float, second: float) -
 
 @kernel
 def make_room(curve: Curve) -> None:
-    """Of each close pair, drop the one that lies farther behind the line past them."""
+    """Of each close pair of points, drop the one that lies farther behind the curve."""
     values, slots, count = curve.values, curve.slots, curve.count
     across, down = scale_of(values, 0)[1], scale_of(values, 1)[1]
     gaps, sample = np.empty(count - 1), np.empty(SAMPLED)

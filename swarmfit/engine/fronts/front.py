@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_EXACT = 5  # With more objectives, the exact hypervolume of a few hundred points takes long.
-FARTHEST = 20  # Ranges of the other points.
-LEAST_BULGE = 0.05  # In the sum of the scaled objectives, for a point to count as a knee.
+FARTHEST = 20  # A point that is this many ranges beyond the others is never chosen.
+LEAST_BULGE = 0.05  # A knee's sum of scaled objectives must be this much below that of the ends.
 
 
 def hypervolume(values: Matrix, reference: Vector) -> float:
@@ -35,7 +35,7 @@ def hypervolume(values: Matrix, reference: Vector) -> float:
 
 
 def knee(costs: Matrix) -> int:
-    """The point that lies farthest ahead of the ends; if none does, the least bad at its worst."""
+    """The row with the least sum of costs or, if there is no knee, the least maximum cost."""
     sums = costs.sum(axis=1)
     ends = np.append(costs.argmin(axis=0), costs.argmax(axis=0))
     has_knee = sums.min() < sums[ends].min() - LEAST_BULGE
@@ -43,7 +43,7 @@ def knee(costs: Matrix) -> int:
 
 
 def entropy_weights(costs: Matrix) -> Vector:
-    """An objective weighs the more, the fewer points do well at it."""
+    """Weights that favour the objectives at which few points do well."""
     shares = (1 - costs) / (1 - costs).sum(axis=0)
     entropies = -(shares * np.log(np.where(shares > 0, shares, 1.0))).sum(axis=0)
     return (np.log(len(costs)) - entropies).clip(1e-12)
@@ -64,7 +64,10 @@ RULES: dict[str, Callable[[Matrix], int]] = {
 
 
 def candidates(values: Matrix, matters: NDArray[np.bool_]) -> tuple[Indices, Matrix]:
-    """The rows to choose from, scaled from 0 to 1. A penalty must not set an objective's range."""
+    """The rows to choose from, and their values scaled from 0 to 1.
+
+    Far outliers are left out, so that a penalty value does not set an objective's range.
+    """
     # Powers of two are exact, and after this nothing overflows.
     values = np.ldexp(values, -np.frexp(abs(values).max(axis=0))[1])
     lows, factors = np.transpose([scale_of(values, k) for k in range(len(matters))])
@@ -77,7 +80,7 @@ def candidates(values: Matrix, matters: NDArray[np.bool_]) -> tuple[Indices, Mat
 
 @dataclass(frozen=True, eq=False)
 class Compromise:
-    """One point of a front, with its row there. It can itself be used as that index."""
+    """One point of a front, and its row. The object itself can be used as that index."""
 
     x: Any
     fun: Vector

@@ -1,7 +1,8 @@
-"""What the two ways of keeping a front share: which points may enter, and a check of the result.
+"""What the two ways of keeping a front share: the rule for entry, and a final check.
 
-A front has a fixed size, so it drops points, and a later point that one of those dominates could
-get in. Their values are therefore remembered for a while, and such points are left out at the end.
+A front has a fixed size, so it drops points. A later point could then enter although a dropped
+point dominates it. So the values of dropped points are remembered for a while, and members that
+they dominate are left out at the end.
 """
 
 import math
@@ -16,7 +17,7 @@ from swarmfit.compiled.state import State
 from swarmfit.compiled.vectors import if_less, lanes, least, load, splat
 from swarmfit.engine.contract import Score
 
-REMEMBERED = 2**17  # Numbers, for the values of dropped points.
+REMEMBERED = 2**17  # How many floats are set aside for the values of dropped points.
 SINGLES = lanes(np.float32)
 CHUNK = 8 * SINGLES  # So many dropped points are checked at a time, and stay in the nearest cache.
 INNER_SHARE = 0.9  # The scale of an objective reaches at most twice as far as this share of points.
@@ -30,7 +31,7 @@ class Keeper(State):
     points: Matrix
     values: Matrix  # Signed.
     dropped: Matrix  # The values of the latest points that had to make room.
-    violation: float = math.inf  # That of every member.
+    violation: float = math.inf  # All members have this same violation.
     count: int = 0
     drops: int = 0
 
@@ -49,7 +50,10 @@ def keeping(size: int, dim: int, signs: Vector, evals: int) -> dict[str, Any]:
 
 @kernel(inline=True, allocates=False)
 def may_enter(keeper: Keeper, values: Vector, score: Score) -> bool:
-    """Make `values` what optimizers see: signed, or infinite. Less violation empties the front."""
+    """Whether a point may be offered to the front. One with less violation empties it.
+
+    Also rewrites `values` as optimizers see them: with signs applied, or infinite.
+    """
     for k in range(1, len(values)):
         values[k] = keeper.signs[k] * values[k] if score.value < math.inf else math.inf
     values[0] = score.value

@@ -1,4 +1,4 @@
-"""The one call for several objectives."""
+"""`pareto`, the search for trade-offs between several objectives."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -196,7 +196,7 @@ def probe(objective: Objective, numbers: Matrix) -> tuple[Vector, Vector]:
 
 
 def first_outcome(objective: Objective, numbers: Matrix) -> tuple[Vector, Vector]:
-    """`probe`, with a lone NaN for a call that is given up."""
+    """`probe`, but a call that fails or times out gives a single NaN."""
     call = getattr(objective, "call", None)
     with suppress(*getattr(objective, "passed_over", ())):
         return call(probe, numbers[0]) if call else probe(objective, numbers)
@@ -206,7 +206,10 @@ def first_outcome(objective: Objective, numbers: Matrix) -> tuple[Vector, Vector
 def count_objectives(
     objective: Objective, numbers: Matrix, on_error: str, timeout: float | None, workers: Any
 ) -> tuple[int, Matrix]:
-    """By the first of these points that has values. Also return the outcomes up to there."""
+    """Count the objectives at the first of these points that has values.
+
+    Also return the outcomes of the points up to that one.
+    """
     guard = guarded(objective, on_error, timeout)
     # The user's own workers may be the only place where the objective can be evaluated.
     where = 1 if workers is None or isinstance(workers, int) else workers
@@ -239,7 +242,10 @@ def count_objectives(
 
 
 def hand_over(search: FrontSearch, numbers: Matrix, outcomes: Matrix) -> None:
-    """Count the evaluations that came before the search. The first is usually its own first."""
+    """Record the evaluations that were made to count the objectives.
+
+    The first of them is usually also the first point that the search asks for.
+    """
     run = search.run
     own = int(np.allclose(search.pending()[0], numbers[0], rtol=1e-14, atol=0))
     search.take_out_of_turn(numbers[own:], outcomes[own:])

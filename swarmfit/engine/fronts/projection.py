@@ -1,4 +1,4 @@
-"""Meeting equalities with several objectives: each point is moved onto them before it is told.
+"""Equalities with several objectives: points are moved onto them before ``tell`` sees them.
 
 Slopes are measured at a few points, and Broyden's updates correct them along each point's way.
 Where the equalities prove to be linear, points are moved before they are evaluated, at no cost.
@@ -20,13 +20,16 @@ from swarmfit.engine.sqp import LEAST_SHARE, MOST_SHARE, USUAL_TOLERANCE
 MODELS, MOST_ROUNDS, MOST_FACES = 32, 8, 20
 MOST_TO_JUDGE = 2000
 PROBE = 1e-5  # A share of the box.
-PROBING_SHARE = 0.2  # Of the optimizer's evaluations, for further slopes.
+PROBING_SHARE = 0.2  # Extra evaluations for Jacobians, as a fraction of the optimizer's own.
 
 Slopes = NDArray[np.float64]  # By point, equality and coordinate.
 
 
 def find_equalities(excesses: Matrix, objectives: int) -> Indices | None:
-    """For each: its two columns, and whether it lacks a tolerance. None if the rows cannot tell."""
+    """For each equality: its two columns, and whether it lacks a tolerance of its own.
+
+    None if these rows are not enough to tell.
+    """
     if len(excesses) < FEWEST_TO_JUDGE:
         return None
     # Start points may all meet an equality, whose two sides then have not varied.
@@ -189,7 +192,7 @@ class Projector(State):
 
 def new_projector(sides: Any, task: Task, batch: Batch, adds_tolerance: bool) -> Projector:
     shape, tolerances = (len(sides), task.dim), np.zeros(task.constraints or 0)
-    # Sums of whole numbers have no slopes to take a tolerance from, but they do round.
+    # A sum of integers has no gradient to scale its tolerance by, but it has rounding error.
     sizes = np.nan_to_num(abs(batch.outcomes[: batch.size, sides[:, 0]]), posinf=0.0)
     rounding = ROUNDING * sizes.max(axis=0, initial=0.0) * sides[:, 2] * adds_tolerance
     tolerances[sides[:, :2].T - task.objectives] = rounding

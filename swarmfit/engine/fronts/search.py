@@ -31,7 +31,7 @@ from swarmfit.engine.space import Space
 from swarmfit.errors import InputError
 
 STALLED = "Stalled: no more points have joined the front."
-MOST_TRIES = 50  # For a point that has values to count.
+MOST_TRIES = 50  # Points to try, to find one at which the objectives can be counted.
 USUAL_SIZE, USUAL_SIZE_FOR_TWO, MOST_SIZE = 300, 200, 10**5
 
 
@@ -44,7 +44,7 @@ def directions_of(maximize: Any, objectives: int) -> Vector:
 
 
 def first_points(space: Space, x0: Any = None, count: int = MOST_TRIES) -> Matrix:
-    """The start points, then others that no seed changes. The first may count the objectives."""
+    """The start points, followed by fixed random points that do not depend on the seed."""
     rows = max(1, min(count, MODEST_COORDINATES // space.dim))
     draws = np.random.default_rng(0).random((rows, space.dim))
     return np.vstack([space.starts(x0), space.lower + draws * (space.upper - space.lower)])
@@ -113,7 +113,7 @@ class FrontSearch(Search):
         super().begin()
 
     def look_for_equalities(self) -> None:
-        """`sample` gathers the constraints' values until they show whether any two are one."""
+        """Start collecting constraint values in `sample`, to find pairs that form an equality."""
         count = self.task.constraints or 0
         self.sample: Matrix | None = np.zeros((0, count)) if count > 1 else None
         self.projection: Projector | None = None
@@ -204,7 +204,7 @@ class FrontSearch(Search):
         }
 
     def fill(self, stored: dict[str, Any], goes_on: bool) -> None:
-        """Take what `contents` gave. Unless the method `goes_on`, only the front is of use."""
+        """Restore what `contents` returned. Unless `goes_on`, restore only the front."""
         keeper, kept = self.keeper, stored["keeper"]
         dropped = np.resize(kept["dropped"], keeper.dropped.shape)  # A larger budget has more room.
         fill(keeper, kept | {"size": keeper.size, "dropped": dropped})
@@ -219,7 +219,7 @@ class FrontSearch(Search):
             fill(self.projection, stored["projection"])
 
     def thinned(self, size: int) -> tuple[Matrix, Matrix]:
-        """The numbers and the signed values of up to so many members, by the first objective."""
+        """The points and signed values of up to `size` members, sorted by the first objective."""
         return self.kind.thinned(self.keeper, size)
 
     def standing(self) -> str:

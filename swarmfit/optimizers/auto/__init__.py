@@ -11,12 +11,13 @@ from swarmfit.optimizers.discrete import DISCRETE, FEW_POINTS, moves
 from swarmfit.optimizers.discrete.lookup import with_lookup
 from swarmfit.optimizers.surrogate import SURROGATE
 
-PLACES_A_NUMBER = 5  # With so many places of an order for each number, the order matters more.
+# With this many permutation items per numeric variable, the permutation matters more.
+PLACES_A_NUMBER = 5
 SMALL_BUDGET, MOST_MODELLED = 500, 40  # Evaluations and dimensions, for the surrogate.
 
 
 def specialist(task: Task) -> Optimizer | None:
-    """The method that knows the task better than the portfolio does, if there is one."""
+    """The method that suits the task better than the portfolio does, if there is one."""
     if task.objectives > 1:
         from swarmfit.optimizers.pareto import auto
 
@@ -34,7 +35,10 @@ def specialist(task: Task) -> Optimizer | None:
 
 
 def is_discrete(task: Task) -> bool:
-    """Orders, flags and choices have no slopes or distances for the portfolio to go by."""
+    """Whether the variables are mostly permutations, flags and choices.
+
+    Those have no gradients or distances, which the portfolio relies on.
+    """
     layout = moves.new_layout(task)
     kinds, ranges = layout.kinds[layout.others], (layout.high - layout.low)[layout.others]
     # Numbers may have to move together, which `discrete` cannot do.

@@ -1,11 +1,12 @@
 """A series of searches, each chosen by how the earlier ones went.
 
-It opens with a random sample, a quasi-Newton descent from its best point, a search along the
-axes if the variables prove independent, and a brisk CMA-ES from the best point. The rest of the
-budget is shared between more descents, CMA-ES with ever larger populations, and L-SHADE; whichever
-has done best gets more. A large budget ends with one long run of L-SRTDE. A search is dropped once
-it is settling above the best point so far. Where points turn out infeasible, it uses only CMA-ES
-and L-SHADE, between the engine's local searches. Under noise it uses only CMA-ES.
+It opens with a random sample, a quasi-Newton descent from its best point, a search along the axes
+if the variables prove independent, and a fast-converging CMA-ES from the best point. The rest of
+the budget is shared between more descents, CMA-ES with ever larger populations, and L-SHADE;
+whichever has done best gets more. A large budget ends with one long run of L-SRTDE. A search is
+dropped once it is converging to a worse value than the best so far. Where points turn out
+infeasible, it uses only CMA-ES and L-SHADE, between the engine's local searches. Under noise it
+uses only CMA-ES.
 
 Weakness: on a problem that suits one method, that method alone is a little faster. Its line
 searches evaluate one point at a time, which leaves parallel workers idle.
@@ -309,7 +310,7 @@ def ask(auto: Portfolio, batch: Batch) -> int:
 
 @kernel(allocates=False)
 def is_flat(auto: Portfolio, batch: Batch) -> bool:
-    """While all points have scored alike, nothing can do better than to draw more."""
+    """Whether all points have had the same score. If so, random sampling is as good as any."""
     best = auto.consensus.scores[THIS_RUN]
     for score in batch.scores[: batch.size]:
         auto.has_varied |= better(batch, best, score)
@@ -411,7 +412,7 @@ def tell_cma(auto: Portfolio, batch: Batch, gap: float, record: float) -> int:
 
 @kernel
 def tell_noisy(auto: Portfolio, batch: Batch, gap: float) -> int:
-    """Early runs of CMA-ES scout until the noise stalls them. The last one then outgrows it."""
+    """Early runs of CMA-ES explore until noise stalls them. The last grows its population."""
     cma = auto.cma
     if auto.stage not in (FIRST_CMA, WIDE_CMA, POLISH, AVERAGING):
         return GIVEN_UP

@@ -1,11 +1,13 @@
-"""Annealing for orders, subsets and choices, which finds its own moves and temperature.
+"""Simulated annealing for permutations, subsets and choices, which adapts its own settings.
 
-Each kind of move is drawn by how much its accepted ones have lately changed the value (Hustin and
-Sangiovanni-Vincentelli 1987). The temperature follows a falling rate of accepted rises, so values
-need no units. Violations are priced so that the walk is feasible half of the time. A point that
-it has evaluated is looked up, and not paid for again.
+A kind of move is drawn more often if its accepted moves have lately changed the value more (Hustin
+and Sangiovanni-Vincentelli 1987). The temperature is set so that a falling fraction of worse moves
+is accepted, so the objective's units do not matter. The penalty for violations is set so that the
+current point is feasible half of the time. A point that has been evaluated is looked up, and not
+evaluated again.
 
-Weakness: it changes one or two variables at a time, and batches are small while it moves fast.
+Weakness: it changes one or two variables at a time, and batches are small while it accepts many
+moves.
 """
 
 import math
@@ -153,7 +155,7 @@ def ask(walk: Walk, batch: Batch) -> int:
 
 @kernel(inline=True)
 def rise(walk: Walk, old: Score, new: Score) -> float:
-    """Of the value with its violation priced. Where there is no value, only violations count."""
+    """The increase in the penalised value. Where there is no value, only violations count."""
     if old.value == math.inf or new.value == math.inf:
         is_worse = (new.value == math.inf, new.violation) > (old.value == math.inf, old.violation)
         return math.inf if is_worse else 0.0
@@ -169,7 +171,7 @@ def phase(walk: Walk, batch: Batch) -> float:
 
 @kernel(allocates=False)
 def consider(walk: Walk, batch: Batch, trial: Vector, score: Score, move: int) -> bool:
-    """Metropolis's rule, and what it teaches of the temperature, the price and the move."""
+    """Accept or reject by Metropolis's rule, and adapt the temperature, penalty and moves."""
     now = walk.scores[NOW]
     step = rise(walk, now, score)
     is_taken = step <= 0
@@ -243,7 +245,7 @@ def go_to(walk: Walk, kept: int) -> None:
 
 @kernel(allocates=False)
 def begin_cycle(walk: Walk, batch: Batch) -> None:
-    """One cycle of cooling takes a modest budget whole. In a larger one, each is twice the last."""
+    """Start a cooling cycle. A modest budget has one; otherwise each is twice the last."""
     has_gained = contract.better(batch, walk.scores[BEST], walk.scores[EARLIER_BEST])
     walk.idle_cycles = 0 if has_gained else walk.idle_cycles + 1
     walk.scores[EARLIER_BEST] = walk.scores[BEST]

@@ -1,4 +1,4 @@
-"""Around a method for real numbers, on whole ones: known points are looked up, not evaluated."""
+"""A wrapper for searching integers with a real-valued method, which looks up known points."""
 
 from dataclasses import replace
 from functools import partial

@@ -34,7 +34,7 @@ def key_of(values: Vector) -> int:
 
 @kernel(allocates=False)
 def slot_of(memory: KnownPoints, key: int) -> int:
-    """The key's own, or a free one. Where the table is crowded, another's, to be forgotten."""
+    """The key's slot, or a free one. If the table is crowded, a slot to overwrite."""
     mask = len(memory.keys) - 1
     for probe in range(PROBES):
         if memory.keys[(key + probe) & mask] in (key, 0):

@@ -1,9 +1,9 @@
-"""A trust region on a quadratic model of the nearest points, which needs no slopes.
+"""A trust region on a quadratic model of the nearest points, which needs no gradient.
 
 As in Powell's NEWUOA (2006), each model changes the last one's curvature as little as the points
-allow, and a failed step first mends the points' spread. Here the model is a regression in which far
-points count less, so any points can be reused. Lengths are measured by the root of the curvature,
-which stretches the region along a valley.
+allow, and a failed step first improves the points' geometry. Here the model is a regression in
+which far points count less, so any points can be reused. Lengths are measured by the root of the
+curvature, which stretches the region along a valley.
 """
 
 import math

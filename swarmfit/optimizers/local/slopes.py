@@ -1,8 +1,8 @@
-"""Finite differences whose steps follow the roughness of the values.
+"""Finite differences whose step sizes adapt to the noise in the values.
 
-They are one-sided and short at first, and then central. Where those fail too, a few points in a row
-gauge the roughness (Moré and Wild 2011), and from then on each step is kept long enough to rise
-well above it.
+They start one-sided and short, and then become central. If those fail too, a few points along a
+line estimate the noise, or *roughness* (Moré and Wild 2011). From then on, each step is long enough
+to change the value by much more than that.
 """
 
 import math
@@ -34,7 +34,7 @@ class Differences(State):
 
 
 def new_differences(task: Task) -> Differences:
-    """Whole numbers have slopes only over long steps, so beside real ones they stay put."""
+    """Set up the differences. Integers need long steps, so beside reals they are held fixed."""
     axes = np.flatnonzero(task.kinds == REAL) if REAL in task.kinds else np.arange(task.dim)
     values = np.zeros(2 * len(axes) + GAUGE_POINTS)
     return Differences(axes=axes, steps=np.zeros(task.dim), values=values)

@@ -49,7 +49,10 @@ def agrees(consensus: Consensus, batch: Batch) -> bool:
 
 @kernel
 def close_run(consensus: Consensus, batch: Batch, is_independent: bool) -> bool:
-    """Say whether the best point is confirmed. The more runs end elsewhere, the more must agree."""
+    """Return whether the best point is confirmed.
+
+    The more runs have ended elsewhere, the more must agree on it.
+    """
     scores, is_same = consensus.scores, agrees(consensus, batch)
     if not better(batch, scores[EARLIER_RUNS], scores[THIS_RUN]):
         scores[EARLIER_RUNS] = scores[THIS_RUN]

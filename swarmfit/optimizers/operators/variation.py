@@ -2,7 +2,8 @@
 
 The crossover of Deb and Agrawal (1995) and the mutation of Deb and Goyal (1996) are in their
 bounded forms. Crossover first draws the unbounded spread, and uses the bounded form only for a
-child that would leave the box. Each has the paper's distribution, for a quarter of the powers.
+child that would leave the box. Children have the paper's distribution, and only a quarter as many
+powers are computed.
 """
 
 import math
@@ -174,7 +175,7 @@ def spread_at(u: Lanes, eta: float) -> Lanes:
 
 @kernel(allocates=False)
 def draw_spreads(rng: Stream, eta: float, spreads: Vector, coins: Floats) -> None:
-    """They are worked out in `coins`, as single precision is ample and several times faster."""
+    """Fill `spreads`. They are computed in `coins`, as float32 is enough and much faster."""
     fill_uniform(rng, coins)
     vectors = coins.nbytes // VECTOR_BYTES
     for k in range(vectors):

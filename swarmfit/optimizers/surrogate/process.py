@@ -1,7 +1,7 @@
 """A Gaussian process over the unit box (Rasmussen and Williams 2006), and the gain that it expects.
 
 It has Matérn's 5/2 covariance with a length for each variable, and any two options of a choice lie
-equally far apart. One factor serves all outputs: the value, and each constraint.
+equally far apart. One Cholesky factor serves all outputs: the value, and each constraint.
 """
 
 import math
@@ -41,7 +41,8 @@ class Process(State):
     near: Vector  # A point's covariances with the others.
     count: int = 0
     outputs: int = 1  # That matter: a constraint that has always held does not.
-    is_blank: bool = False  # All outcomes are alike. Doubt alone leads only to the box's faces.
+    # All outcomes are equal. Variance alone would lead only to the box's faces.
+    is_blank: bool = False
     leader: int = -1  # The best feasible point.
 
 
@@ -274,7 +275,7 @@ def fit(process: Process, steps: int, is_noisy: bool) -> None:
 
 @kernel(allocates=False)
 def doubt_at(process: Process, point: Vector) -> float:
-    """The share of the variance that is left there. `near` is left whitened."""
+    """The posterior variance there, as a fraction of the prior's. `near` is left whitened."""
     near, n = process.near[: process.count], process.count
     covariances(process, point, near)
     for i in range(n):
@@ -285,7 +286,7 @@ def doubt_at(process: Process, point: Vector) -> float:
 
 @kernel(allocates=False)
 def promise(process: Process, point: Vector) -> float:
-    """The logarithm of the expected gain, times the chance that the point is feasible."""
+    """The logarithm of the expected improvement times the probability of feasibility."""
     doubt, near, total = doubt_at(process, point), process.near[: process.count], 0.0
     for output in range(process.leader < 0, process.outputs):
         spread = math.sqrt(doubt * process.variances[output])
@@ -300,7 +301,7 @@ def promise(process: Process, point: Vector) -> float:
 
 @kernel(allocates=False)
 def believe(process: Process, point: Vector) -> None:
-    """Take a point in at its predicted outcome, so that the rest of a batch goes elsewhere."""
+    """Add a point with its predicted outcome, so that the rest of a batch goes elsewhere."""
     n, doubt = process.count, doubt_at(process, point)
     process.upper[n, n] = math.sqrt(doubt + process.weights[-1])
     for i in range(n):

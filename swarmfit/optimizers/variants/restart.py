@@ -19,7 +19,7 @@ from swarmfit.optimizers.operators.variation import scatter
 @dataclass
 class RestartOptions:
     patience: int = 100  # Iterations without a gain.
-    tolerance: float = 1e-9  # A smaller share of the value is no gain.
+    tolerance: float = 1e-9  # A smaller relative improvement does not count.
 
     def __post_init__(self) -> None:
         self.patience = whole("patience", self.patience)

@@ -1,4 +1,4 @@
-"""Nonlinear schedules. They bend the t / T that an optimizer sees, and with it GWO's a, for one."""
+"""Nonlinear schedules. They transform the progress t / T that an optimizer sees."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The kind of problem that all these benchmarks are, and the shapes that DTLZ and WFG share."""
+"""The base class of these benchmarks, and the front shapes that DTLZ and WFG share."""
 
 from collections.abc import Callable
 from typing import Any
@@ -51,7 +51,7 @@ def dimension(name: str, dim: int | None, objectives: int, position: int, distan
 
 @kernel(inline=True)
 def raised(base: float, index: float) -> float:
-    """`power` takes 0 for 1e-308, of which a high root is far from 0."""
+    """A power that is exact at 0. `power` treats 0 as 1e-308, whose high roots are far from 0."""
     return if_less(0.0, base, power(base, index), 0.0)
 
 

@@ -179,9 +179,10 @@ def concave(out: Vector) -> None:
 
 @kernel(allocates=False)
 def flat_and_biased(y: Vector, edges: Indices, spare: Vector, out: Vector) -> None:
-    """No float divided by 12, 24 or 48 is 0.35, and the 50th root of what is left is near 0.5.
+    """WFG1, which rounding keeps from its true front.
 
-    So here as in pymoo, a search at the default size ends at least 0.069 from the front.
+    No float divided by 12, 24 or 48 is exactly 0.35, and the 50th root of the remainder is near
+    0.5. So, as in pymoo, a search at the default size ends at least 0.069 from the front.
     """
     rest = y[edges[-2] :]
     shift_linear(rest)

@@ -1,13 +1,14 @@
 """What `auto` runs for several objectives.
 
-Two populations choose from the same children. The first keeps the best fronts, thinned as the
-result is. The scouts keep the best point in each sector of the objectives, dominated or not, so
-that a part of the front which is slow to converge is not lost. They ignore the constraints at
-first, to cross infeasible regions, and are then pulled back (Fan et al. 2019; Tian et al. 2021).
-At last they form a team for each objective, as no neighbour helps a front's ends along.
+Two populations select from the same children. The first keeps the best fronts, thinned in the same
+way as the result. The second, the *scouts*, keeps the best point in each sector of the objective
+space, dominated or not, so that a slowly converging part of the front is not lost. The scouts
+ignore the constraints at first, to cross infeasible regions, and are then pulled back (Fan et al.
+2019; Tian et al. 2021). Late in the run they form one team for each objective, to extend the
+front's ends, which have few neighbours to learn from.
 
-Each kind of move gets children in proportion to what its children have lately gained on the front.
-Objectives and constraints are scaled by the values that the run has seen.
+Each kind of move makes children in proportion to how much its recent children have improved the
+front. Objectives and constraints are scaled by the values that the run has seen.
 """
 
 import math
@@ -40,7 +41,7 @@ def init(task: Task, options: AutoOptions) -> tuple[Blend, int]:
 
 @kernel(allocates=False)
 def weigh_violations(blend: Blend, batch: Batch) -> None:
-    """Measure each constraint by the most that it was broken when that first happened."""
+    """Scale each constraint by its largest violation in the first batch that broke it."""
     pool, sizes = blend.pool, blend.constraint_sizes
     for j in range(len(sizes)):
         for i in range(batch.size * (sizes[j] == 0)):
