@@ -36,10 +36,12 @@ MOST_DIMENSIONS = 1000
 FINE_STEP, COARSE_STEP, STEP_FACTOR = 3e-8, 1e-3, 100.0  # Shares of a parameter's size.
 NEGLIGIBLE = 1e-13  # A share of the sum of squares.
 NEAR_BEST, BY_DECADES = 0.3, 0.3  # Shares of the samples.
-LEAST_SHARE = 1e-5  # Of a range from 0, where the decades begin.
+LEAST_SHARE = 1e-5  # Logarithmic sampling of a range from 0 starts at this fraction of it.
 WIDE = 100  # A range of more than this factor is stepped through in logarithms.
 INSIDE = 0.95  # The share of the way to a bound that a step may go.
-PROMISE, MOST_IDLE = 0.05, 3  # It is dropped after so many gains under this share of its deficit.
+# A descent is abandoned after this many steps in a row that each close less than this fraction of
+# its gap to the best value.
+PROMISE, MOST_IDLE = 0.05, 3
 MOST_SETBACKS = 8
 SAMPLING, MEASURING, STEPPING, CORRECTING = range(4)
 
@@ -58,13 +60,13 @@ class Fitting(State):
     consensus: restarts.Consensus
     phase: int = SAMPLING
     radius: float = 0.0
-    step: float = FINE_STEP  # Of the differences.
+    step: float = FINE_STEP  # The relative step of the finite differences.
     usual_step: float = FINE_STEP
     setbacks: int = 0
     idle: int = 0
-    promised: float = 0.0  # By the step, before any correction.
+    promised: float = 0.0  # The step's predicted gain, before any correction.
     length: float = 0.0
-    first_value: float = 0.0  # Of the descent. It is the unit of the radius.
+    first_value: float = 0.0  # The descent's first value, which scales the radius.
 
 
 def init(task: Task, options: SqpOptions) -> tuple[Fitting, int]:
@@ -102,7 +104,7 @@ def sample(fitting: Fitting, batch: Batch) -> int:
     best, rng = fitting.consensus.points[restarts.EARLIER_RUNS], batch.rng
     has_best = fitting.consensus.scores[restarts.EARLIER_RUNS].value < math.inf
     share = 0.4 if has_best and uniform(rng) < NEAR_BEST else 1.0
-    # The best of many points is nearly always of one sort, which may lead nowhere.
+    # The best of a large sample tends to lie in the same basin, so the sample's size varies.
     count = 1 + int(fitting.sample_size * uniform(rng) ** 2) if has_best else fitting.sample_size
     for point in batch.points[:count]:
         chosen, by_decades = below(rng, len(point)), uniform(rng) < BY_DECADES
@@ -178,7 +180,7 @@ def aim(fitting: Fitting, residuals: Vector) -> None:
 
 @kernel
 def plan(fitting: Fitting, batch: Batch) -> bool:
-    """Choose a step, or longer differences. Otherwise the descent has ended."""
+    """Choose a step, or lengthen the finite differences. False if the descent has ended."""
     value = fitting.outcome[0]
     take_step(fitting.model, fitting.radius)
     is_promising = fitting.model.fall > NEGLIGIBLE * value
@@ -198,7 +200,7 @@ def plan(fitting: Fitting, batch: Batch) -> bool:
 
 @kernel
 def correct(fitting: Fitting, batch: Batch) -> bool:
-    """After a failed step along a curved valley, aim again with the bend that it has shown."""
+    """After a failed step, try again with a correction for the curvature that it showed."""
     model, bent = fitting.model, np.empty(len(fitting.outcome) - 1)
     copy(batch.outcomes[0, 1:], bent)
     for i in range(len(model.step)):

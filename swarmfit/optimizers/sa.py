@@ -26,7 +26,9 @@ from swarmfit.engine import contract
 from swarmfit.engine.contract import CONTINUE, ITERATED, Batch, Optimizer, Scores, Task
 
 SWEEPS = 10  # Between two adjustments of the steps.
-USUAL_START, USUAL_FALL = 0.1, 1e-8  # Of the samples' spread, and of the start.
+# The default temperatures: the first as a fraction of the samples' spread, and the last as a
+# fraction of the first.
+USUAL_START, USUAL_FALL = 0.1, 1e-8
 
 
 @dataclass

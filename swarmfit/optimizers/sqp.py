@@ -30,7 +30,7 @@ class SqpOptions:
 
 
 class Descents(State):
-    is_free: bool  # Of constraints.
+    is_free: bool  # There are no constraints.
     open_ended: bool
     sample: Matrix
     descent: quasi_newton.Descent

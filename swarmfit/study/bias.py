@@ -17,7 +17,7 @@ from swarmfit.study.members import Case
 # at FLOOR, which differ by many orders of magnitude.
 FUNCTIONS = ("sphere", "schwefel_2_22", "schwefel_1_2", "schwefel_2_21", "rastrigin")
 DIM, EVALS, RUNS = 30, 15_000, 5
-MOVE = 0.1  # Of the box's width, along each axis.
+MOVE = 0.1  # The optimum moves by this fraction of the box along each axis.
 FLOOR, FLAG = 1e-8, 10.0
 PLACES = ("centred", "moved")
 

@@ -324,7 +324,8 @@ def suite_members(given: str | Suite, dim: int) -> Any:
     entries = registry().entries
     if isinstance(given, str) and given.lower() not in entries["suite"]:
         is_problem = given.lower() in entries["problem"]
-        return [given] if is_problem else registry().load("suite", given)  # That names the mistake.
+        # It raises a clear error.
+        return [given] if is_problem else registry().load("suite", given)
     members = rules_of(given).problems
     return members(dim=dim) if callable(members) else members
 

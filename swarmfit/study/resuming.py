@@ -15,7 +15,7 @@ from swarmfit.study.members import Case, StudyOptimizer
 from swarmfit.study.store import Store
 from swarmfit.study.work import Work, sampled_curve
 
-MOST_BESTS = 8  # Of a problem's runs, those whose best points are evaluated again.
+MOST_BESTS = 8  # How many of a problem's runs have their best points evaluated again.
 REPLAYED_EVALS = 600  # Beyond this, another CPU's rounding could have changed the run's path.
 
 

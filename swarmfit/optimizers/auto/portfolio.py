@@ -42,32 +42,36 @@ from swarmfit.optimizers.operators import restarts, shade
 from swarmfit.optimizers.operators.restarts import EARLIER_RUNS, THIS_RUN, Consensus
 from swarmfit.optimizers.operators.variation import scatter
 
-# The first three are the kinds that share out the budget. A sample leads into a descent.
+# The stages. The first three share the budget between them. A sample is followed by a descent.
 DESCENT, WIDE_CMA, EVOLUTION, SAMPLE, AXES, FIRST_CMA, POLISH, LONG_RUN, AVERAGING = range(9)
 SHARES, CONSTRAINED_SHARES = (0.5, 0.6, 0.1), (0.0, 0.5, 0.5)
 LEADER_BONUS = 4.0  # The share of the kind that has done best is multiplied by this.
-NEARBY_SHARE = 0.8  # Of the samples, where there are whole numbers or choices.
-NEARBY_EVALS = 40  # For each of those, spent on descents after every gain.
-GIVEN_DESCENTS = 12  # With the user's gradient, so many come before all else.
+# With integers or choices, this fraction of the samples is drawn near the best point.
+NEARBY_SHARE = 0.8
+# After each improvement, descents get this many evaluations per integer or choice.
+NEARBY_EVALS = 40
+GIVEN_DESCENTS = 12  # With the user's gradient, this many descents come first.
 
-# Shares of the box. A large population widens its own steps.
+# CMA-ES's first step sizes, as fractions of the box. A large population widens its own steps.
 FIRST_SIGMA, SIGMA, POLISH_SIGMA, NOISY_SIGMA = 0.1, 0.05, 0.001, 0.2
-# Of the population, from one wide run to the next; and where the first CMA-ES gained this much
-# over the descent, as a share of all that was gained.
+# The population's growth from one wide run to the next. The larger factor applies if the first
+# CMA-ES made more than this fraction of all the improvement, which marks a rugged function.
 GROWTH, RUGGED_GROWTH, RUGGED_GAIN = 4, 12, 0.05
 WIDE_MIRRORED = 0.3  # The share of mirrored samples, which make a run end sooner.
-# Generations that a run needs: of CMA-ES for each root of the dimension, and of L-SHADE.
+# The generations that a run needs: for CMA-ES, times the square root of the dimension.
 CMA_GENERATIONS, EVOLUTION_GENERATIONS = 57, 100
-# Evaluations a dimension.
+# Evaluations per dimension.
 DESCENT_EVALS, POLISH_EVALS = 180, 60
 EVOLUTION_EVALS, CONSTRAINED_EVOLUTION_EVALS = 400, 2000
 LARGE_BUDGET, LONG_RUN_EVALS = 4000, 8000
 LEAST_LONG_SHARE, MOST_LONG_SHARE, LONG_RUN_ENDS = 0.5, 0.8, 0.99  # Of the budget.
-# Under noise, new runs begin in this share of the budget, if so many like the last would fit in.
+# Under noise, exploring runs start only within this fraction of the budget, and only if this many
+# runs like the last one would still fit.
 SCOUTING, SCOUTS = 0.3, 10
 
-GIVEN_UP = 3  # What a stage says, beside `tell`'s answers, when it ends before converging.
-# A search that trails the best point is given up when it moves by less than this share of the gap.
+GIVEN_UP = 3  # A stage's further answer: it ends without having converged.
+# A search that is behind the best point is abandoned when its progress falls below this fraction of
+# the gap.
 DESCENT_PROMISE, CMA_PROMISE, EVOLUTION_PROMISE = 0.1, 0.01, 0.001
 AXES_PATIENCE = 60  # Probes of each axis without a gain.
 CLOSING_GENERATIONS = 60  # CMA-ES's population shrinks so that this many are always left.
@@ -76,10 +80,10 @@ MANY_DIMENSIONS = 40  # Above it, no random point is as good as the middle of th
 
 
 class Portfolio(State):
-    usual_size: int  # Of CMA-ES's population.
+    usual_size: int  # The usual size of CMA-ES's population.
     wide_size: int
     open_ended: bool
-    long_share: float  # Of the budget, for L-SRTDE; zero once it has begun.
+    long_share: float  # L-SRTDE's fraction of the budget; zero once it has begun.
     wholes: Indices  # The coordinates of whole numbers and choices.
     is_choice: Indices
     sample: Matrix
@@ -89,17 +93,17 @@ class Portfolio(State):
     cma: cmaes.Gaussian
     evolution: shade.Shade
     fronts: lsrtde.Fronts
-    spent_on: Vector  # For each kind of stage that has a share.
+    spent_on: Vector  # Evaluations, for each of the stages that share the budget.
     best_of: Scores
     stage: int = SAMPLE
     stage_evals: int = 0
     begins_at: float = 0.0  # The stage's span, as shares of the budget.
     ends_at: float = 1.0
-    idle: int = 0  # The stage's latest iterations that showed no promise.
-    first_value: float = math.inf  # Where the first descent began.
+    idle: int = 0  # How many iterations in a row the stage has made too little progress.
+    first_value: float = math.inf  # The value at which the first descent began.
     gained_at: float = 0.0  # What descents had spent when the best point was found.
     growth: int = GROWTH
-    descent_was_cut: bool = False  # It goes on later, unless another stage overtakes it.
+    descent_was_cut: bool = False  # If so, it resumes later, unless another stage overtakes it.
     is_nearby: bool = False  # The descent's sample was drawn around the best point.
     has_varied: bool = False
     has_tried_axes: bool = False
@@ -149,7 +153,7 @@ def end_stage(auto: Portfolio, batch: Batch, has_converged: bool) -> bool:
 
 @kernel
 def choose_stage(auto: Portfolio, batch: Batch) -> int:
-    """After the opening moves, the kind that is furthest behind its share of the budget."""
+    """After the opening stages, choose the one furthest behind its share of the budget."""
     best = auto.consensus.scores[EARLIER_RUNS]
     has_value = math.isfinite(best.value)
     if has_value and batch.is_noisy and auto.has_tried_cma:
@@ -275,7 +279,7 @@ def init(task: Task, options: AutoOptions) -> tuple[Portfolio, int]:
 
 @kernel(allocates=False)
 def change_wholes(auto: Portfolio, batch: Batch, point: Vector) -> None:
-    """The best point with another option of a choice, or the next whole number, once or twice."""
+    """Write the best point, with one or two of its choices or integers changed."""
     copy(auto.consensus.points[EARLIER_RUNS], point)
     for _ in range(1 + (uniform(batch.rng) < 0.3)):
         j = auto.wholes[below(batch.rng, len(auto.wholes))]

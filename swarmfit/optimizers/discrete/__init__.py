@@ -28,16 +28,18 @@ from swarmfit.optimizers.discrete.moves import CHANGE, MOVES
 
 SAMPLES, MOST_AT_ONCE, TRAIL = 8, 32, 32
 WASTE = 0.05  # The share of a batch that is expected to come after an accepted move.
-MOST_FREE_STEPS = 60  # Among known points, before it walks at random to a new one.
+# After this many steps among known points, it walks at random until it finds a new one.
+MOST_FREE_STEPS = 60
 LONGEST_WALK = 20_000
-# Rates of accepted rises: at the start for each evaluation a neighbour, at most, and at the end.
+# The target rate of accepting worse moves. It starts at WARMTH times the cycle's evaluations per
+# neighbour, capped at MOST_RATE, and falls to LAST_SHARE of that.
 WARMTH, MOST_RATE, LAST_SHARE = 0.0004, 0.2, 0.3
 QUENCH = 0.95  # From this share of a cycle on, it descends from the best point.
 LEAST_CHANCE, FADING = 0.01, 0.004
 PRICE_STEP = 0.02
 SHORTEST_CYCLE, USUAL_CYCLE = 15, 200  # Evaluations for each neighbour of a point.
-IDLE_CYCLES = 2  # So many without a gain end an open-ended search.
-FEW_POINTS = 1000  # A space that has no more is searched to its end.
+IDLE_CYCLES = 2  # This many cycles without improvement end an open-ended search.
+FEW_POINTS = 1000  # A space of up to this many points is searched exhaustively.
 NOW, BEST, CYCLES_BEST, EARLIER_BEST = range(4)
 
 
@@ -57,18 +59,18 @@ class Walk(State):
     remembers: bool
     least_size: int
     unseen: float
-    neighbours: float  # About how many a point has.
-    points: Matrix  # Now, the best, and the cycle's best.
-    scores: contract.Scores  # Theirs, and the best before this cycle.
+    neighbours: float  # About how many neighbours a point has.
+    points: Matrix  # The current point, the best one, and the cycle's best.
+    scores: contract.Scores  # Their scores, and the best score before this cycle.
     trail: Matrix  # The latest points that it has moved to.
     trials: Matrix  # The values of the batch's points.
     made_by: Indices  # For each of them: its move, the one coordinate that it changed, its slot.
-    worth: Vector  # Of each kind of move; negative where the variables have no use for it.
-    samples: int  # The first points, until they are evaluated.
+    worth: Vector  # Each kind of move's recent effect; negative if no variable can use it.
+    samples: int  # The number of first points, until they are evaluated.
     temperature: float = 0.0
-    price: float = 0.0  # Of a unit of violation.
+    price: float = 0.0  # The penalty per unit of violation.
     acceptance: float = 1.0
-    cycle: float = 0.0  # In evaluations.
+    cycle: float = 0.0  # The cooling cycle's length, in evaluations.
     begins_at: float = 0.0
     ends_at: float = 0.0
     is_quenching: bool = False
@@ -189,7 +191,7 @@ def consider(walk: Walk, batch: Batch, trial: Vector, score: Score, move: int) -
     if move >= 0:
         gained = min(abs(step), 1e150) ** 2 if is_taken and math.isfinite(step) else 0.0
         walk.worth[move] += FADING * (gained - walk.worth[move])
-    # Before any point is feasible, it is the violation that must be made to matter.
+    # Raise the penalty while the current point is infeasible, and lower it otherwise.
     factor = 1 + PRICE_STEP if now.violation > batch.tolerance else 1 / (1 + PRICE_STEP)
     if score.violation != now.violation:
         walk.price = min(max(walk.price * factor, 1e-100), 1e100)

@@ -14,7 +14,8 @@ from swarmfit.engine.contract import CONVERGED, ITERATED, Batch, Optimizer, Scor
 from swarmfit.engine.wrapping import Embedded, ask_inner, embedded, tell_inner
 from swarmfit.optimizers.discrete import LONGEST_WALK, memory, moves
 
-# Lookups in a row, and for each evaluation. Past those, a new point near the best moves the run on.
+# Limits on lookups: in a row, and per evaluation. Beyond them, a new point near the best one is
+# evaluated, so that the run advances.
 MOST_FREE, FREE_EACH = 5000, 10
 
 
@@ -25,10 +26,10 @@ class Lookup(State):
     unseen: float
     points: Matrix  # The method's batch.
     scores: Scores
-    rows: Indices  # For each of its points, that of the batch of new ones; or -1.
+    rows: Indices  # Each point's row in the batch of new points, or -1.
     best: Vector
     best_score: Scores
-    size: int = 0  # Zero while the new point is none of the method's.
+    size: int = 0  # Zero while the point being evaluated is not one of the method's.
     credit: int = MOST_FREE
     has_converged: bool = False
 

@@ -45,7 +45,7 @@ class TrustRegion(State):
     bend: float = 0.0  # The greatest curvature, over one radius.
     count: int = 0
     phase: int = PROBING
-    probes: int = 0  # That are still to come.
+    probes: int = 0  # How many of the first probes are still to come.
     flat: int = 0
     blocked: int = 0  # Steps that a constraint has turned down.
     last_gain: float = 0.0

@@ -43,14 +43,19 @@ from swarmfit.optimizers.surrogate import process, proposals
 
 USUAL_SIZE, MOST_KEPT = 4, 600
 NEIGHBOURS = 3  # One in so many points is a neighbour of the best, which the process may misjudge.
-LOST = 0.05  # Under noise, a descent ends at this share of the radius that it could last trust.
-AVERAGING_EVALS = 120  # With fewer left, the process does better than CMA-ES.
-SPACING = 0.03  # In lengths of the process, between the points that it takes from local searches.
-ROUNDING = 1e-7  # By which a constraint may pass its limit, as a share of its first value.
-NEAR_RADIUS, FOREIGN_RADIUS = 0.06, 0.25  # From the best point, and from another.
-# A descent pauses if it promises less than this share of the values' spread, or of its deficit.
+# Under noise, a descent ends once its radius is this fraction of the last reliable one.
+LOST = 0.05
+AVERAGING_EVALS = 120  # With fewer evaluations left, the process does better than CMA-ES.
+# The least distance, in length scales, between points that the process takes from local searches.
+SPACING = 0.03
+ROUNDING = 1e-7  # A constraint's tolerance, as a fraction of its first value.
+# A descent's first radius: from the best point, and from any other.
+NEAR_RADIUS, FOREIGN_RADIUS = 0.06, 0.25
+# A descent pauses if its predicted gain is below this fraction of the values' spread or, away from
+# the best point, of its gap to the best value.
 PAUSE, FOREIGN_PAUSE, SLOW_STEPS, MOST_BLOCKED = 5e-5, 0.02, 3, 2
-LAST_EVALS, LAST_SHARE = 9, 0.22  # Kept for a last descent: for each axis, and at most.
+# Evaluations reserved for a last descent: per axis, and at most this fraction of the budget.
+LAST_EVALS, LAST_SHARE = 9, 0.22
 SAMPLING, MODELLING, DESCENDING, AVERAGING = range(4)
 
 
@@ -65,38 +70,38 @@ class SurrogateOptions:
 
 class Campaign(State):
     least_size: int
-    size: int  # Of the process's batches.
+    size: int  # The number of points that the process proposes at once.
     cma_size: int
     open_ended: bool
-    first_radius: float  # Zero if it does not open with a descent.
+    first_radius: float  # Zero if the search does not start with a descent.
     layout: moves.MoveSpace
     known: memory.KnownPoints
     unseen: float
     sample: Matrix
-    samples: int  # Its rows that differ.
+    samples: int  # The number of distinct rows in `sample`.
     residuals: int
     points: Matrix  # The latest that were evaluated, by any search.
     outcomes: Matrix
     scores: Scores
-    margins: Vector  # Of the constraints.
+    margins: Vector  # The constraints' tolerances.
     best: Vector
     best_score: Scores
     process: process.Process
     region: region.TrustRegion
     cma: cmaes.Gaussian
     evals: int = 0
-    digested: int = 0  # Those of them that the process has been given,
+    digested: int = 0  # How many of those the process has been given,
     fitted: int = 0  # and has been fitted to.
     stage: int = SAMPLING
     own: int = 0  # The trust region's points in this batch.
     idle_since: int = 0  # When the stage began, or last gained.
     gained_at: int = 0
-    slow: int = 0  # The descent's latest steps that promised little.
+    slow: int = 0  # How many steps in a row the descent has predicted little gain.
     spread: float = 0.0
-    enough: float = 0.0  # A gain that is worth a step.
-    has_region: bool = False  # It holds the best point.
+    enough: float = 0.0  # The least predicted gain that justifies a step.
+    has_region: bool = False  # The trust region is around the best point.
     is_polished: bool = False
-    is_hemmed: bool = False  # Constraints stop descents, and are left to the engine's searches.
+    is_hemmed: bool = False  # Constraints block the descents, so the engine's SQP takes over.
 
 
 def init(task: Task, options: SurrogateOptions) -> tuple[Campaign, int]:
@@ -141,7 +146,11 @@ def init(task: Task, options: SurrogateOptions) -> tuple[Campaign, int]:
 
 @kernel(allocates=False)
 def keep(campaign: Campaign, points: Matrix, outcomes: Matrix) -> None:
-    """Having a value is the first constraint. Those that find no room share the last place."""
+    """Store evaluated points for the process.
+
+    The first constraint is that a point has a value at all. Constraints beyond the process's limit
+    are merged into its last output.
+    """
     for row in range(len(points)):
         slot, value = campaign.evals % len(campaign.points), outcomes[row, 0]
         outcome = campaign.outcomes[slot]
@@ -165,7 +174,7 @@ def keep(campaign: Campaign, points: Matrix, outcomes: Matrix) -> None:
 
 @kernel
 def digest(campaign: Campaign, batch: Batch, own: int) -> None:
-    """Take in what `keep` has got. The last `own` points are this method's."""
+    """Give the process the points that `keep` stored. The last `own` are this method's."""
     place, first_own = np.empty(len(campaign.best)), campaign.evals - own
     for number in range(
         max(campaign.digested, campaign.evals - len(campaign.points)), campaign.evals
@@ -186,7 +195,7 @@ def digest(campaign: Campaign, batch: Batch, own: int) -> None:
 
 @kernel(allocates=False)
 def take_leader(campaign: Campaign, batch: Batch) -> None:
-    """Under noise, the best point is the process's."""
+    """Under noise, take the best point from the process's estimate."""
     process.column(campaign.process, campaign.process.leader, campaign.best)
     for j in range(len(campaign.best)):
         x = batch.lower[j] + campaign.best[j] * (batch.upper[j] - batch.lower[j])
@@ -238,7 +247,7 @@ def descend(campaign: Campaign, start: Vector, score: Score, radius: float) -> N
 
 @kernel
 def polish(campaign: Campaign, batch: Batch) -> None:
-    """Descend from the best point, and reuse those that differ from it in real numbers alone."""
+    """Descend from the best point, reusing the points with the same integers and choices."""
     trust, best = campaign.region, campaign.best
     descend(campaign, best, campaign.best_score[0], NEAR_RADIUS)
     for slot in range(min(campaign.evals, len(campaign.points))):
@@ -276,7 +285,7 @@ def review_descent(campaign: Campaign, has_converged: bool, is_closing: bool) ->
 
 @kernel(allocates=False)
 def foreign_start(campaign: Campaign, batch: Batch, latest: int) -> int:
-    """Of a few recent points, the best that has other whole numbers or choices; or any."""
+    """Of a few recent points, the best with other integers or choices; failing that, any."""
     chosen = -1
     for _ in range(4):
         slot = (campaign.evals - 1 - below(batch.rng, latest)) % len(campaign.points)
@@ -290,7 +299,7 @@ def foreign_start(campaign: Campaign, batch: Batch, latest: int) -> int:
 
 @kernel
 def begin_averaging(campaign: Campaign, batch: Batch) -> None:
-    """Where noise has stopped a descent, CMA-ES goes on, in the shape of its region."""
+    """Once noise has stopped a descent, start CMA-ES with the trust region's shape."""
     trust, cma = campaign.region, campaign.cma
     sigma = min(max(trust.trusted / math.sqrt(len(trust.axes)), 1e-4), 0.15)
     cmaes.restart(cma, batch, campaign.best, sigma, campaign.cma_size)

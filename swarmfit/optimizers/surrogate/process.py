@@ -18,11 +18,11 @@ from swarmfit.compiled.vmath import exp
 
 MOST_POINTS, MOST_OUTPUTS = 72, 18
 CHOICE_GAP = 0.3  # The squared distance between two options.
-USUAL_SQUARE = 0.15  # Of a length, for each dimension.
+USUAL_SQUARE = 0.15  # The prior for a squared length scale, per dimension.
 PRIOR_WEIGHT = 0.5
 # Logarithms of the noise's share of the variance.
 LEAST_NOISE, USUAL_NOISE, USUAL_IF_NOISY = math.log(1e-7), math.log(1e-4), math.log(0.1)
-LINEAR_SHARE = 0.6  # Of the values, the best so many are nearly left as they are.
+LINEAR_SHARE = 0.6  # This fraction of the values, the best ones, is scaled almost linearly.
 
 
 class Process(State):
@@ -34,13 +34,13 @@ class Process(State):
     whitened: Matrix  # The same, with U⁻ᵀ applied.
     limits: Vector  # What each target should be under.
     variances: Vector
-    logs: Vector  # Of each variable's inverse squared length, and then of the noise.
+    logs: Vector  # The logarithms of each inverse squared length scale, and then of the noise.
     paces: Vector  # Their last changes.
     weights: Vector  # Their exponentials.
     upper: Matrix
     near: Vector  # A point's covariances with the others.
     count: int = 0
-    outputs: int = 1  # That matter: a constraint that has always held does not.
+    outputs: int = 1  # The outputs that are modelled. A constraint that has always held is not.
     # All outcomes are equal. Variance alone would lead only to the box's faces.
     is_blank: bool = False
     leader: int = -1  # The best feasible point.

@@ -13,8 +13,10 @@ from swarmfit.optimizers.discrete.moves import MoveSpace, change, nearest_value
 from swarmfit.optimizers.surrogate import process
 
 TRIES = 100
-ANYWHERE, NEAR_BEST = 0.15, 0.5  # Up to these shares of the tries. The rest climb.
-LONGEST, SHORTEST = 0.3, 0.01  # Of a try's reach, as shares of the box.
+# Tries are uniform up to the first of these fractions, and near the best point up to the second.
+# The rest are near the most promising try.
+ANYWHERE, NEAR_BEST = 0.15, 0.5
+LONGEST, SHORTEST = 0.3, 0.01  # The range of a try's step, as fractions of the box.
 
 
 @kernel(allocates=False)
@@ -25,7 +27,7 @@ def shares(batch: Batch, point: Vector, place: Vector) -> None:
 
 @kernel(allocates=False)
 def jolt(layout: MoveSpace, batch: Batch, point: Vector, reach: float, share: float) -> None:
-    """Move this share of the coordinates, and one at least. With no reach, they go anywhere."""
+    """Move this share of the coordinates, and at least one. With `reach` 0, redraw them."""
     rng, chosen = batch.rng, below(batch.rng, len(point))
     for j in range(len(point)):
         kind, width, x = layout.kinds[j], batch.upper[j] - batch.lower[j], point[j]
@@ -48,7 +50,10 @@ def choose(
     chosen: Vector,
     is_neighbour: bool,
 ) -> None:
-    """`chosen` holds the best point at first. A neighbour differs in one whole number or choice."""
+    """Replace `chosen`, which starts as the best point, by the most promising new point.
+
+    With `is_neighbour`, consider only points that differ from the best in one integer or choice.
+    """
     best, trial, place = np.empty(len(chosen)), np.empty(len(chosen)), np.empty(len(chosen))
     copy(chosen, best)
     most, tried = -math.inf, 0

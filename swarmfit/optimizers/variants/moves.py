@@ -82,7 +82,7 @@ def oppose(mirror: Mirror, members: Members, batch: Batch) -> int:
 
 @dataclass
 class MutationOptions:
-    share: float = 0.5  # Of the points, those that get a rival.
+    share: float = 0.5  # The fraction of the points that get a rival.
     step: float = 0.3
 
     def __post_init__(self) -> None:
