@@ -1,6 +1,7 @@
 """The one compile decorator, for swarmfit and for its plugins."""
 
 import gc
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache, partial
@@ -50,7 +51,10 @@ class CachedDispatcher(CPUDispatcher):
 
     @cached_property
     def _numba_type_(self) -> types.Dispatcher:
-        """What other kernels call. A plugin's may print, which needs machine code of its own."""
+        """The type through which other kernels call this one.
+
+        A plugin's kernel may print, so it needs machine code of its own.
+        """
         if not self.is_ours:
             return types.Dispatcher(self)
         self.callee = Callee(self.py_func, targetoptions=self.targetoptions)
@@ -59,7 +63,7 @@ class CachedDispatcher(CPUDispatcher):
         return types.Dispatcher(self.callee)
 
     def compile(self, sig: Any) -> Any:
-        # Inside another's compilation, Numba may yet try other types, and needs its own errors.
+        # Within another compilation, Numba may still try other types, and needs its own exceptions.
         if global_compiler_lock.is_locked():
             return super().compile(sig)
         try:
@@ -74,7 +78,7 @@ class CachedDispatcher(CPUDispatcher):
         return super().get_call_template(tuple(map(types.unliteral, args)), keywords)
 
     def __reduce__(self) -> Any:
-        # Sent by name, a kernel finds the disk cache in the process that receives it.
+        # Pickled by name, a kernel can use the disk cache in the process that receives it.
         if self.__module__ != "__main__" and "<" not in self.py_func.__qualname__:
             return self.py_func.__qualname__
         return super().__reduce__()
@@ -91,7 +95,7 @@ class Callee(CachedDispatcher):
 
 @contextmanager
 def collecting_seldom() -> Iterator[None]:
-    """At the usual threshold, looking for cycles takes a tenth of compiling."""
+    """Collect garbage less often. It would otherwise take a tenth of the compile time."""
     usual = gc.get_threshold()
     gc.set_threshold(usual[0] and max(usual[0], OBJECTS_BETWEEN_COLLECTIONS))
     try:
@@ -117,21 +121,40 @@ def kernel(
 def kernel(
     function: Any = None, /, *, inline: bool = False, reorder: bool = False, allocates: bool = True
 ) -> Any:
-    """Compile a function with Numba on first use, and keep the result on disk.
+    """Compile a function with Numba on first use, and cache the machine code on disk.
 
-    The cache is keyed on the modules that it reaches, and on the
-    globals that it reads. In a notebook, or inside another function, it compiles without a cache.
-    Kernels release the GIL, divide by zero as NumPy does, and keep NaN and infinity.
+    The cache is renewed when a module that the function depends on changes, or a global that it
+    reads. A function in a notebook, or inside another function, is not cached. Kernels release the
+    GIL, divide by zero as NumPy does, and keep NaN and infinity.
 
     Parameters
     ----------
+    function
+        The function to compile. Leave it out to give options, as in ``@kernel(inline=True)``.
     inline
         Always merge the function into its callers, so that their loops can be vectorised.
     reorder
-        Let sums and products be regrouped, which a vectorised reduction needs.
+        Let the compiler regroup sums and products, which it must do to vectorise a reduction.
     allocates
-        If false, the function may neither make nor return an array. It then counts no
-        references, which saves an atomic operation for each view.
+        If false, the function may neither create nor return an array. Reference counting is then
+        turned off, which saves an atomic operation for each view of an array.
+
+    Returns
+    -------
+    callable
+        The compiled function, which Python and other kernels can call. Without `function`, a
+        decorator.
+
+    Examples
+    --------
+    >>> @sf.kernel(reorder=True)
+    ... def total(x):
+    ...     result = 0.0
+    ...     for value in x:
+    ...         result += value
+    ...     return result
+    >>> total(np.arange(5.0))
+    10.0
     """
     if function is None:
         return partial(kernel, inline=inline, reorder=reorder, allocates=allocates)
@@ -182,7 +205,9 @@ def on_first_compilation(announce: Callable[[], object]) -> Iterator[None]:
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's decorator, typed as kernels call the result: without the typing context."""
-    return extending.intrinsic(definition)
+    result, whole = extending.intrinsic(definition), inspect.signature(definition)
+    result.__signature__ = whole.replace(parameters=list(whole.parameters.values())[1:])
+    return result
 
 
 @lru_cache(maxsize=256)

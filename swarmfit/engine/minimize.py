@@ -1,4 +1,4 @@
-"""The one call for the common case."""
+"""`minimize` and `maximize`, and the set-up that they share with `pareto`."""
 
 import math
 import os
@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, nullcontext, suppress
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,7 +36,7 @@ from swarmfit.engine.objective import (
 )
 from swarmfit.engine.problem import CompiledProblem, Problem
 from swarmfit.engine.record import Result
-from swarmfit.engine.search import CALLED_OFF, INTERRUPTED, Search
+from swarmfit.engine.search import CALLED_OFF, INTERRUPTED, Internals, Search
 from swarmfit.engine.space import Space
 from swarmfit.engine.stopping import ENDLESS
 from swarmfit.engine.variants import as_optimizer
@@ -54,6 +54,25 @@ class Watcher(Protocol):
 
     def update(self) -> None: ...
     def close(self) -> None: ...
+
+
+class Hooks(NamedTuple):
+    """How other parts of swarmfit, such as a fit or a study, follow a run."""
+
+    reraises: bool = False  # Ctrl-C raises, and so stops the caller too.
+    watchers: Sequence[Callable[[Search], Watcher]] = ()
+    on_end: Callable[[Search], None] | None = None
+
+
+NO_HOOKS, RERAISING = Hooks(), Hooks(reraises=True)
+
+
+class ObjectiveSearch(Search):
+    """A search that is told what `solve` has found out about the objective."""
+
+    def __init__(self, internals: Internals, *arguments: Any, **keywords: Any) -> None:
+        self.internals = internals
+        super().__init__(*arguments, **keywords)
 
 
 class Callback:
@@ -137,19 +156,12 @@ def minimize(
     progress: bool = False,
     checkpoint: str | os.PathLike[str] | None = None,
     workers: int | Executor | None = None,
-    _maximize: bool = False,
-    _reraise_interrupt: bool = False,
-    _watchers: Sequence[Callable[[Search], Watcher]] = (),
-    _on_end: Callable[[Search], None] | None = None,
 ) -> Result:
-    """Search for the point at which `fun` is least.
+    """Find the point at which `fun` is least.
 
-    >>> result = minimize(lambda x: (x[0] - 1) ** 2 + x[1] ** 2, [(-5, 5), (-5, 5)], seed=0)
-    >>> bool(result.fun < 1e-12)
-    True
-
-    With no limit given, the budget is 10,000 evaluations a dimension, and a run that has
-    converged ends sooner. Ctrl-C ends a run with a warning, and returns the best point so far.
+    Without `max_evals`, `max_iter` or `max_time`, the budget is 10,000 evaluations per dimension.
+    If there is no `target` either, a run that has converged ends sooner. Ctrl-C ends a run with a
+    warning, and returns the best point so far.
 
     Parameters
     ----------
@@ -157,57 +169,162 @@ def minimize(
         A function of one point, or a `Problem`. With an ``@njit`` function the whole run is
         compiled. NaN counts as the worst value. It is never called outside the bounds.
     bounds
-        ``(low, high)`` pairs, a ``scipy.optimize.Bounds``, or a dict of `Real`, `Integer`,
-        `Binary`, `Choice` and `Permutation`. Then points are dicts too. With `x0`, the bounds
-        may be left out, and the ends of pairs may be None or infinite.
-    method, options
-        A registered name or an `Optimizer`, and its settings.
-    max_evals, max_iter, max_time
-        The most evaluations, iterations and seconds.
+        A list of ``(low, high)`` pairs, a ``scipy.optimize.Bounds``, or a dict of `Real`,
+        `Integer`, `Binary`, `Choice` and `Permutation`. With a dict, points are dicts too. A
+        `Problem` has its own bounds. If `x0` is given, the bounds may be left out, and the ends of
+        a pair may be None or infinite.
+    method
+        An algorithm's registered name, in upper or lower case, or an `Optimizer`.
+    options
+        The algorithm's settings, such as ``{"pop_size": 30}``.
+    max_evals
+        Stop at exactly this many evaluations.
+    max_iter
+        Stop after this many iterations.
+    max_time
+        Stop after this many seconds, not counting the method's compilation.
     target
         Stop after the batch in which a feasible point reaches this value.
     stall
-        Stop after this many iterations without a better point.
+        Stop after this many iterations (not evaluations) without a better point.
     tol
-        Stop once the later half of the run has gained less than this, or this share of a value
-        above 1.
+        Stop once the best value has improved by less than this over the second half of the run, and
+        over at least 100 evaluations per dimension. The tolerance is relative for values above 1 in
+        size, and absolute otherwise.
     x0
-        A point, or a list of them, to evaluate first and start from.
+        A point, or a list of points, to evaluate first and start from.
     seed
-        One seed gives one result on one machine, whatever the workers or interruptions.
+        A whole number or a NumPy ``Generator``. By default each run draws a new seed.
     args
-        Further arguments for `fun`.
+        Further arguments for `fun`. Constraints do not get them.
     vectorized
-        `fun`, and constraints that are plain functions, take points in rows.
+        If true, `fun` takes an array with one point in each row, and returns a value for each. So
+        do constraints that are plain functions.
     jac
-        A function that gives the gradient, or True if `fun` returns its value and its gradient.
+        A function that gives the gradient, or True if `fun` returns its value and its gradient. By
+        default, methods that need a gradient use finite differences.
     integrality
         For each pair of `bounds`, whether its variable is a whole number.
     noisy
         Whether a point's value differs from call to call. If so, the result is a recommended point
-        with an estimate of its mean. By default, `auto` finds out by repeating a point.
+        with an estimate of its mean. By default, the method "auto" finds out by repeating a point.
     constraints
         Functions whose values must be ≤ 0, or SciPy's dicts, ``LinearConstraint`` and
-        ``NonlinearConstraint``, alone or in a list. ``@njit`` ones keep a compiled run compiled.
+        ``NonlinearConstraint``, alone or in a list. A compiled run stays compiled if they are
+        ``@njit`` functions.
     equality_tolerance
-        How far from its value an equality may be, in the constraint's own units. By default
-        it is 1e-6, but within 1e-14 to 1e-7 of the size of the constraint's terms.
+        How far an equality may be from its value, in the constraint's own units. By default it is
+        1e-6, limited to between 1e-14 and 1e-7 times the size of the constraint's terms.
     on_error
-        With "skip", a point at which `fun` or a constraint raises counts as the worst.
+        With "raise", an exception in `fun` or a constraint ends the run. With "skip", that point
+        counts as the worst, and the run goes on.
     timeout
-        The seconds after which a call is ended, with all that it has started, and its point counts
-        as the worst. Each call is then made in another process.
+        The most seconds for one call of `fun`. Each call is then made in another process. A call
+        that takes longer is killed, with any processes that it started, and its point counts as the
+        worst.
     callback
-        Gets the `Result` so far after each iteration. Returning true stops the run.
+        A function that gets the `Result` so far after each iteration. It stops the run by returning
+        a true value or raising ``StopIteration``.
     progress
         Show a progress bar on standard error.
     checkpoint
-        A file to keep the run in. The same call resumes from it, if `fun` still gives the
-        stored values at a few of the run's points. A larger budget extends it.
+        A file in which the run is saved as it goes. The same call resumes from it, after checking
+        that `fun` still gives the stored values at a few points. A larger budget extends the run.
     workers
-        A number of processes (threads, for a compiled objective), -1 for all cores, an
-        executor or a Dask client. Worth it when an evaluation takes over a millisecond.
+        A number of processes (threads, for a compiled objective), -1 for all cores, an executor or
+        a Dask client. Workers help when an evaluation takes over a millisecond.
+
+    Returns
+    -------
+    Result
+        The best point as ``x``, its value as ``fun``, and why the run stopped.
+
+    Examples
+    --------
+    >>> result = sf.minimize(lambda x: (x[0] - 1) ** 2 + (x[1] - 2) ** 2, [(-5, 5)] * 2, seed=0)
+    >>> result.x.round(3), result.success
+    (array([1., 2.]), True)
     """
+    return solve(**locals())
+
+
+def maximize(
+    fun: Callable[..., Any],
+    bounds: Any = None,
+    method: str | Optimizer = "auto",
+    options: Mapping[str, Any] | None = None,
+    *,
+    max_evals: int | None = None,
+    max_iter: int | None = None,
+    max_time: float | None = None,
+    target: float | None = None,
+    stall: int | None = None,
+    tol: float | None = None,
+    x0: Any = None,
+    seed: Any = None,
+    args: Any = (),
+    vectorized: bool = False,
+    jac: Any = None,
+    integrality: Any = None,
+    noisy: bool | None = None,
+    constraints: Any = None,
+    equality_tolerance: float | None = None,
+    on_error: str = "raise",
+    timeout: float | None = None,
+    callback: Callable[[Result], Any] | None = None,
+    progress: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    workers: int | Executor | None = None,
+) -> Result:
+    """Find the point at which `fun` is greatest.
+
+    Parameters
+    ----------
+    fun, bounds, method, options, x0, seed, args, vectorized, jac, integrality, noisy
+        As for `minimize`.
+    max_evals, max_iter, max_time, target, stall, tol
+        The stop rules of `minimize`. The run stops at a value of `target` or more.
+    constraints, equality_tolerance, on_error, timeout, callback, progress, checkpoint, workers
+        As for `minimize`. Constraint values must still be ≤ 0.
+
+    Returns
+    -------
+    Result
+        The best point. Its value and the history have the sign that `fun` gives them.
+
+    Examples
+    --------
+    >>> result = sf.maximize(lambda x: 3 - (x[0] - 1) ** 2, [(-5, 5)], seed=0)
+    >>> result.x.round(3), round(result.fun, 3)
+    (array([1.]), 3.0)
+    """
+    return solve(**locals(), maximize=True)
+
+
+def solve(
+    fun: Callable[..., Any],
+    bounds: Any,
+    method: str | Optimizer,
+    options: Mapping[str, Any] | None = None,
+    *,
+    hooks: Hooks = NO_HOOKS,
+    x0: Any = None,
+    seed: Any = None,
+    args: Any = (),
+    vectorized: bool = False,
+    jac: Any = None,
+    integrality: Any = None,
+    constraints: Any = None,
+    equality_tolerance: float | None = None,
+    on_error: str = "raise",
+    timeout: float | None = None,
+    callback: Callable[[Result], Any] | None = None,
+    progress: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    workers: int | Executor | None = None,
+    **settings: Any,
+) -> Result:
+    """`minimize`, with `hooks`. The `settings` go to `Search`."""
     objective = make_objective(
         differentiable(fun, jac, vectorized),
         own_space(fun, bounds, x0, integrality),
@@ -228,26 +345,22 @@ def minimize(
         if guard:
             guard.prepare(objective.space.starts(x0))
         count = count_constraints(objective, method, x0, has_residuals)
-        search = Search(
+        internals = Internals(
+            residuals=has_residuals * (count or 0),
+            has_gradient=has_gradient,
+            noise=fun.noise if isinstance(fun, Problem) else 0.0,
+            repairs=count != 0 and not has_residuals,
+            adds_tolerance=equality_tolerance is None,
+        )
+        search = ObjectiveSearch(
+            internals,
             objective.space,
             method,
             options,
-            max_evals=max_evals,
-            max_iter=max_iter,
-            max_time=max_time,
-            target=target,
-            stall=stall,
-            tol=tol,
             x0=x0,
             seed=seed,
-            maximize=_maximize,
-            noisy=noisy,
             constraints=0 if has_residuals else count,
-            _residuals=has_residuals * (count or 0),
-            _has_gradient=has_gradient,
-            _noise=fun.noise if isinstance(fun, Problem) else 0.0,
-            _repairs=count != 0 and not has_residuals,
-            _adds_tolerance=equality_tolerance is None,
+            **settings,
         )
         conduct(
             search,
@@ -258,17 +371,11 @@ def minimize(
             progress=progress,
             checkpoint=checkpoint,
             workers=workers,
-            reraises=_reraise_interrupt,
-            own_watchers=_watchers,
+            hooks=hooks,
         )
-    if _on_end:
-        _on_end(search)
+    if hooks.on_end:
+        hooks.on_end(search)
     return search.result()
-
-
-def maximize(fun: Callable[..., Any], *arguments: Any, **keywords: Any) -> Result:
-    """`minimize`, for the greatest value. The target, history and result keep `fun`'s sign."""
-    return minimize(fun, *arguments, **keywords, _maximize=True)
 
 
 def conduct(
@@ -281,16 +388,16 @@ def conduct(
     progress: bool,
     checkpoint: str | os.PathLike[str] | None,
     workers: Any,
-    reraises: bool,
-    own_watchers: Sequence[Callable[[Search], Watcher]],
+    hooks: Hooks,
 ) -> None:
-    """Take a search to its end, or to Ctrl-C."""
+    """Run a search until it ends or Ctrl-C is pressed."""
     try:
-        # Closed in reverse: the checkpoint is saved before the loop adds what came out of turn.
+        # These close in reverse order, so the checkpoint is saved before the loop records the
+        # evaluations that finished out of order.
         with ExitStack() as stack:
             loop = choose_loop(search, objective, workers)
             stack.callback(loop.close)
-            watchers = [make(search) for make in own_watchers]
+            watchers = [make(search) for make in hooks.watchers]
             if checkpoint is not None:
                 from swarmfit.engine.checkpoint import Checkpoint
 
@@ -307,10 +414,10 @@ def conduct(
                 watchers,
             )
     except KeyboardInterrupt:
-        if reraises or not search.run.record.nfev:
+        if hooks.reraises or not search.run.record.nfev:
             raise
         search.stopped = INTERRUPTED
-        warnings.warn(INTERRUPTED, RuntimeWarning, stacklevel=3)
+        warnings.warn(INTERRUPTED, RuntimeWarning, stacklevel=4)
     if hasattr(objective, "raise_cause") and (failed := search.run.record.without_value):
         if failed == search.run.record.nfev and search.stopped != INTERRUPTED:
             objective.raise_cause(search.run.record.best_point)
@@ -333,7 +440,7 @@ def guarded(objective: Objective, on_error: Any, timeout: Any) -> "Guarded | Non
 def count_constraints(
     objective: Objective, method: Any, x0: Any, has_residuals: bool
 ) -> int | None:
-    """None if there are some, and the method need not know how many."""
+    """The number of constraint values, or None if the method does not need to know it."""
     space = objective.space
     if has_residuals:
         points = np.vstack([space.starts(x0), 0.6 * space.lower + 0.4 * space.upper])
@@ -367,7 +474,10 @@ def differentiable(fun: Any, jac: Any, vectorized: bool) -> Any:
     if not (jac is True or callable(jac)):
         raise InputTypeError(f"jac must be a function of the point, or True, not {jac!r}.")
     if vectorized or isinstance(fun, Problem):
-        raise InputTypeError("jac goes only with a function of one point.")
+        raise InputTypeError(
+            "jac works only with a function of one point, and not with a Problem or "
+            "vectorized=True."
+        )
     return Differentiable(fun, jac)
 
 
@@ -393,7 +503,7 @@ def make_objective(
         if args:
             raise InputTypeError("A Problem takes no args.")
     elif isinstance(fun, Differentiable) and space.named:
-        raise InputTypeError("jac needs bounds that are a list.")
+        raise InputTypeError("jac needs bounds as a list, not as a dict.")
     elif is_nopython(fun) and space.named:
         raise InputTypeError("An @njit function cannot take a dict. Give bounds as a list.")
     elif is_compiled(fun) and not (vectorized or args or space.named):

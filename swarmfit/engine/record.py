@@ -15,18 +15,33 @@ from swarmfit.engine.contract import Score, Scores
 
 # Improvements within a thousandth of the run's length share an entry, which bounds the history.
 HISTORY_RESOLUTION = 1000
-# The rows of the witnesses: the best point, the latest of the worst, which lies at the edge of any
-# penalty, the first few, and the latest few of those whose number is a power of two.
+# Witnesses are points that are kept to detect a changed objective. Their rows are: the best point;
+# the latest of the worst, which lies at the edge of any penalty; the first few points; and the
+# latest few whose evaluation number is a power of two.
 BEST, WORST, FIRST, LATER, WITNESSES = 0, 1, 2, 6, 9
 NO_TOLERANCES = np.zeros(0)
 
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The best feasible value against evaluations, as steps: ``best[k]`` from ``evals[k]`` on.
+    """The convergence curve of a run: the best feasible value against evaluations.
 
-    The last entry is the result. Improvements that lie within a thousandth of the evaluations
-    so far share one entry.
+    It is a step function, whose value is ``best[k]`` from ``evals[k]`` on. The last entry is the
+    result. Improvements that are closer together than a thousandth of the evaluations so far share
+    one entry, so the length grows only with the logarithm of the budget.
+
+    Attributes
+    ----------
+    evals
+        The number of evaluations at each improvement.
+    best
+        The best value at that time.
+
+    Examples
+    --------
+    >>> history = sf.minimize(lambda x: x @ x, [(-5, 5)] * 2, "pso", max_evals=600, seed=0).history
+    >>> int(history.evals[-1]), bool(np.all(np.diff(history.best) <= 0))
+    (600, True)
     """
 
     evals: Indices
@@ -35,27 +50,36 @@ class History:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The best point that a search evaluated. As in SciPy, ``result["x"]`` is ``result.x``.
+    """The result of a search. As in SciPy, ``result["x"]`` is ``result.x``.
 
     Attributes
     ----------
     x
-        The point: an array, or a dict if the bounds were one.
+        The best point that was evaluated: an array, or a dict if the bounds were a dict.
     fun
         Its value.
     nfev, nit
-        The evaluations made, and the iterations finished.
+        The numbers of evaluations made and of iterations finished.
     success
-        The point is feasible, has a value, and the run was not interrupted.
+        Whether the point is feasible and has a value, and the run was neither interrupted nor lost
+        on a plateau. It does not mean that the point is the global optimum.
     message
         Why the run stopped, and what is wrong if `success` is false.
     violation
         The sum of the amounts by which the point breaks its constraints.
+    history
+        The convergence curve, as a `History`.
     fun_stderr
-        Under noise, `x` is a recommended point, `fun` is the mean of fresh evaluations there, and
-        this is that mean's standard error.
+        Under noise, `x` is a recommended point, `fun` is the mean of new evaluations there, and
+        this is the standard error of that mean. Otherwise it is None.
     stderr
-        From `least_squares`: the standard error of each parameter.
+        From `least_squares`, the standard error of each parameter. Otherwise it is None.
+
+    Examples
+    --------
+    >>> result = sf.minimize(lambda x: x @ x, [(-5, 5)] * 2, "pso", max_evals=600, seed=0)
+    >>> result.x.shape, result["nfev"], result.message
+    ((2,), 600, 'Spent the budget of evaluations.')
     """
 
     x: Any
@@ -94,7 +118,7 @@ class Record(State):
     history_evals: Indices
     history_values: Vector
     objectives: int = 1  # With several, the best point is that of the first.
-    residuals: int = 0  # So many of the last numbers of an outcome are no constraints.
+    residuals: int = 0  # This many of an outcome's last columns are residuals, not constraints.
     nfev: int = 0
     without_value: int = 0  # The evaluations that gave NaN.
     best_value: float = math.inf  # As optimizers see it.
@@ -134,7 +158,7 @@ def history_of(record: Record, result: float) -> History:
 def enter_all(
     record: Record, points: Matrix, outcomes: Matrix, tolerances: Vector, scores: Scores
 ) -> None:
-    # Apart, so that the usual case is compiled without the loops over further columns.
+    # A separate loop, so that the usual case is compiled without the code for further columns.
     if outcomes.shape[1] == 1:
         for row in range(len(outcomes)):
             enter(record, points[row], outcomes[row, :1], tolerances, scores[row])

@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import update_wrapper
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from swarmfit.engine import driver, noise
 from swarmfit.engine.contract import (
     CONVERGED,
     ITERATED,
+    Batch,
     Optimizer,
     Scores,
     Task,
@@ -31,7 +32,7 @@ from swarmfit.engine.record import NO_TOLERANCES, Result, enter_all, history_of,
 from swarmfit.engine.space import Space, users_error
 from swarmfit.engine.stopping import ENDLESS, RESTART, Limits, Survey, new_survey
 from swarmfit.engine.variants import as_optimizer
-from swarmfit.errors import InputTypeError
+from swarmfit.errors import InputError, InputTypeError
 
 MESSAGES = {
     driver.RUNNING: "The search is still running.",
@@ -78,22 +79,56 @@ def shortfall(violation: float) -> str:
     return message if violation else ""
 
 
-class Search:
-    """A search whose loop is yours.
+class Internals(NamedTuple):
+    """The settings of a search that only the engine gives. A subclass sets them."""
 
-    >>> search = Search([(-5, 5)] * 2, method="pso", max_evals=600, seed=0)
+    starts: Matrix | None = None  # In place of x0, as coordinates.
+    residuals: int = 0
+    has_gradient: bool = False
+    noise: float = 0.0  # A `Problem`'s own.
+    repairs: bool = True  # Whether local searches may move points onto the constraints.
+    adds_tolerance: bool = True  # False if the user has given equality_tolerance.
+
+
+class Search:
+    """A search that you drive yourself: `ask` for points, evaluate them, and `tell` the values.
+
+    It visits the same points as `minimize`, or as `pareto` with several objectives. It can be
+    pickled between any two calls. Time spent pickled does not count towards `max_time`.
+
+    Parameters
+    ----------
+    bounds, method, options, max_evals, max_iter, max_time, stall, x0, seed
+        As for `minimize`.
+    target, tol, noisy
+        As for `minimize`. They need a single objective.
+    maximize
+        Whether to seek the greatest value. With several objectives, it may be a list with one for
+        each.
+    objectives
+        The number of values that `tell` gets for each point.
+    constraints
+        The number of constraint values that `tell` gets for each point. It must be given with
+        several objectives, and for a method that reads each constraint's value.
+    front_size
+        With several objectives, as for `pareto`.
+
+    Attributes
+    ----------
+    task, state, batch
+        What the optimizer's steps are given: its `Task`, its `State` and the current `Batch`. Use
+        them to inspect an optimizer that you are writing.
+
+    Examples
+    --------
+    >>> search = sf.Search([(-5, 5)] * 2, method="pso", max_evals=600, seed=0)
     >>> while not search.done:
     ...     search.tell([x @ x for x in search.ask()])
     >>> search.result().nfev
     600
-
-    It visits the same points as `minimize`, whose arguments it shares, and can be pickled
-    between any two calls. `constraints` is the number of their values that `tell` gets for a
-    point, which only a method that reads them needs to know beforehand.
-
-    With two or more `objectives`, it shares the arguments of `pareto`: `tell` takes a row of values
-    for each point, `constraints` must be stated, and the result is a `Front`.
     """
+
+    internals = Internals()
 
     def __init__(
         self,
@@ -109,17 +144,15 @@ class Search:
         tol: float | None = None,
         x0: Any = None,
         seed: Any = None,
-        maximize: bool = False,
+        maximize: bool | Sequence[bool] = False,
         noisy: bool | None = None,
         objectives: int = 1,
         constraints: int | None = 0,
-        _starts: Matrix | None = None,
-        _residuals: int = 0,
-        _has_gradient: bool = False,
-        _noise: float = 0.0,
-        _repairs: bool = True,
-        _adds_tolerance: bool = True,
+        front_size: int | None = None,
     ) -> None:
+        if front_size is not None:
+            raise InputError("front_size can be used only with several objectives.")
+        starts, residuals, has_gradient, own_noise, repairs, adds_tolerance = self.internals
         self.space = space = bounds if isinstance(bounds, Space) else boxes.space_of(bounds, x0)
         self.limits = limits = Limits(max_evals, max_iter, max_time, target, stall, tol)
         self.optimizer = optimizer = as_optimizer(method)
@@ -131,16 +164,16 @@ class Search:
             upper=space.upper.copy(),
             budget=limits.planned_evals(space.dim),
             rng=new_stream(seeded),
-            starts=space.starts(x0) if _starts is None else _starts,
+            starts=space.starts(x0) if starts is None else starts,
             scale=None if space.is_open is None else 0.5 / boxes.REACH,
             open_ended=limits.open_ended,
             kinds=space.variables[0].copy(),
             variables=space.variables[1].copy(),
             objectives=objectives,
             constraints=None if constraints is None else whole("constraints", constraints, 0),
-            residuals=_residuals,
-            noisy=(noisy is not None and flag("noisy", noisy)) or bool(_noise),
-            has_gradient=_has_gradient,
+            residuals=residuals,
+            noisy=(noisy is not None and flag("noisy", noisy)) or bool(own_noise),
+            has_gradient=has_gradient,
         )
         looks_for_noise = optimizer.looks_for_noise and noisy is None
         if optimizer.delegate:
@@ -152,10 +185,11 @@ class Search:
         self.state: State = state
         points = np.zeros((capacity, space.dim))
         most_evals = 1 if space.point_count == 1 and not noisy else limits.most_evals(space.dim)
-        self.most_evals = most_evals  # Under noise, the driver's limit leaves some for the referee.
+        # Under noise the driver's limit is lower, to leave evaluations for the referee.
+        self.most_evals = most_evals
         self.run = driver.Run(
             batch=new_batch(task, points, optimizer.reads_outcomes),
-            record=new_record(space.dim, most_evals, sign, _noise, int(seeded.integers(2**63))),
+            record=new_record(space.dim, most_evals, sign, own_noise, int(seeded.integers(2**63))),
             scales=space.scales,
             low=space.low,
             high=space.high,
@@ -169,20 +203,20 @@ class Search:
             tol=limits.tol or 0.0,
             watches_collapse=limits.open_ended and not self.optimizer.restarts,
         )
-        self.run.record.objectives, self.run.record.residuals = objectives, _residuals
-        self.referee: noise.Referee | None = None  # From its first turn on.
+        self.run.record.objectives, self.run.record.residuals = objectives, residuals
+        self.referee: noise.Referee | None = None  # Made when it is first needed.
         self.repair = (
-            Repair(self.run, space, _adds_tolerance, optimizer.sqp_interval) if _repairs else None
+            Repair(self.run, space, adds_tolerance, optimizer.sqp_interval) if repairs else None
         )
         if noisy:
             self.call_referee().expect_noise(self.run)
-        elif looks_for_noise and (space.point_count == math.inf or _noise):
+        elif looks_for_noise and (space.point_count == math.inf or own_noise):
             self.run.pause_after = noise.FIRST_REPEAT
         self.survey: Survey | None = None  # While a claim to have converged is being checked.
         self.pause_at = ENDLESS  # The iteration after which a compiled loop must return.
         self.has_asked = False
-        self.ends_with_time = True  # With a checkpoint and a budget, a later call goes on.
-        self.stopped = ""  # Why, if the reason is not one of the driver's.
+        self.ends_with_time = True  # False if a later call will resume the run from a checkpoint.
+        self.stopped = ""  # The reason for stopping, unless it is one of the driver's.
         self.remarks = ""  # What the result's message says of a checkpoint, and of failed calls.
         self.is_between_steps = True  # False while an interrupt would leave a step half done.
         self.begin()
@@ -202,7 +236,8 @@ class Search:
         self.started = time.monotonic()
 
     def __getstate__(self) -> dict[str, Any]:
-        # The clock's readings mean nothing after a reboot, and time spent in storage is free.
+        # Store the elapsed time, since clock readings mean nothing after a reboot and time spent
+        # pickled must not count.
         unlinked = {"steps": None, "turn": None}
         return vars(self) | unlinked | {"started": self.started - time.monotonic()}
 
@@ -212,17 +247,36 @@ class Search:
 
     @property
     def done(self) -> bool:
+        """Whether a stop rule has been met."""
         return bool(self.stopped or self.run.status)
 
+    @property
+    def batch(self) -> Batch:
+        return self.run.batch
+
     def ask(self) -> Any:
-        """The points to evaluate next: rows of an array, or dicts if the bounds are a dict."""
+        """Return the points to evaluate next. They stay the same until `tell` is called.
+
+        Returns
+        -------
+        numpy.ndarray or list of dict
+            One point in each row, or a list of dicts if the bounds are a dict.
+        """
         if self.done:
             raise RuntimeError("The search is done: there is nothing more to ask.")
         self.has_asked = True
         return self.space.points(self.pending())
 
     def tell(self, values: Any, constraints: Any = None) -> None:
-        """Give the values of the points from `ask`, and for each its constraints' values (≤ 0)."""
+        """Report the values of the points from `ask`.
+
+        Parameters
+        ----------
+        values
+            One value for each point, in the same order. With several objectives, one row for each.
+        constraints
+            For each point, a row of constraint values, which are ≤ 0 where it is feasible.
+        """
         if not self.has_asked:
             raise RuntimeError("Call ask() before each tell().")
         outcomes = self.as_outcomes(values, constraints, len(self.pending()))
@@ -239,7 +293,13 @@ class Search:
         return np.column_stack(columns)
 
     def population(self) -> Any:
-        """The method's present members, in the form that `ask` gives points."""
+        """Return the method's current population.
+
+        Returns
+        -------
+        numpy.ndarray or list of dict
+            Its members, in the form in which `ask` returns points.
+        """
         return self.space.points(self.space.numbers(self.members()))
 
     def members(self) -> Matrix:
@@ -278,7 +338,7 @@ class Search:
         self.go_on()
 
     def take_out_of_turn(self, numbers: Matrix, outcomes: Matrix) -> Scores:
-        """Count evaluations towards the result, of which the optimizer is not told."""
+        """Count evaluations towards the result, without telling the optimizer."""
         scores = unscored(len(numbers))
         enter_all(self.run.record, numbers, outcomes, NO_TOLERANCES, scores)
         return scores
@@ -289,7 +349,7 @@ class Search:
         return not (self.steps is None or is_interlude or (repair and repair.is_in_python))
 
     def conclude(self, repair: Repair | None) -> None:
-        """Tell the batch's scores to whichever proposed it."""
+        """Give the batch's scores to its proposer: the optimizer, referee, survey or repair."""
         run = self.run
         if self.referee and self.referee.is_asking:
             if repair:
@@ -313,12 +373,13 @@ class Search:
             verdict = whole_from("tell", self.optimizer.tell(self.state, run.batch))
             driver.conclude(run, repair.follow(verdict) if repair else verdict)
             may_settle = True
-        # Probes lie close together, which the driver takes for a population that has collapsed.
+        # The points of a survey or a local search lie close together, which the driver mistakes for
+        # a collapsed population.
         if run.status == driver.SETTLED and not may_settle:
             run.status = driver.RUNNING
 
     def go_on(self) -> None:
-        """Question a claim to have converged, and propose the next batch if one is due."""
+        """Check any claim to have converged, and propose the next batch if one is due."""
         run, self.is_between_steps = self.run, False
         if run.status == driver.SETTLED and self.repair and self.repair.begin_if_due():
             run.status = driver.RUNNING
@@ -437,7 +498,13 @@ class Search:
         return "none feasible" if record.best_violation else f"best {record.best_returned:.6g}"
 
     def result(self) -> Result:
-        """The best point so far."""
+        """Return the best that has been found so far.
+
+        Returns
+        -------
+        Result or Front
+            A `Front` if there are several objectives.
+        """
         record = self.run.record
         if not record.nfev:
             raise RuntimeError("There is no result until a point has been evaluated.")
@@ -459,7 +526,8 @@ class Search:
         elif self.space.point_count == 1:
             message = ALL_FIXED
         elif status in (driver.OUT_OF_EVALS, driver.SETTLED) and self.has_seen_only_a_plateau():
-            # Whoever states a budget asks for the best point within it, and that this one is.
+            # A user who states a budget asks for the best point found within it, so that is a
+            # success.
             success &= not self.limits.open_ended
             message = ALL_FLAT if status == driver.SETTLED else f"{message} {ALL_FLAT}"
         return Result(

@@ -39,7 +39,23 @@ def check_order(low: float, high: float) -> None:
 
 @dataclass(frozen=True)
 class Real:
-    """A number from `low` to `high`. With `log`, every factor of ten gets equal attention."""
+    """A variable that is a real number.
+
+    Parameters
+    ----------
+    low, high
+        Its bounds. Equal bounds fix the variable.
+    log
+        Search on a logarithmic scale, so that every factor of ten gets equal attention. `low` must
+        then be above 0.
+
+    Examples
+    --------
+    >>> space = {"rate": sf.Real(1e-6, 1, log=True)}
+    >>> result = sf.minimize(lambda p: (np.log10(p["rate"]) + 3) ** 2, space, seed=0)
+    >>> round(result.x["rate"], 5)
+    0.001
+    """
 
     low: float
     high: float
@@ -65,7 +81,18 @@ class Real:
 
 @dataclass(frozen=True)
 class Integer:
-    """A whole number from `low` to `high`, both included."""
+    """A variable that is a whole number.
+
+    Parameters
+    ----------
+    low, high
+        Its bounds, both included.
+
+    Examples
+    --------
+    >>> sf.minimize(lambda p: abs(p["layers"] - 3.2), {"layers": sf.Integer(1, 8)}, seed=0).x
+    {'layers': 3}
+    """
 
     low: int
     high: int
@@ -87,7 +114,19 @@ class Integer:
 
 @dataclass(frozen=True, init=False)
 class Choice:
-    """One of `options`, which may be any objects. Most methods do best if similar ones adjoin."""
+    """A variable that takes one of several values.
+
+    Parameters
+    ----------
+    options
+        A list of any objects. Most methods do best if similar options are next to each other.
+
+    Examples
+    --------
+    >>> price = {"steel": 3, "timber": 2, "glass": 5}
+    >>> sf.minimize(lambda p: price[p["beam"]], {"beam": sf.Choice(list(price))}, seed=0).x
+    {'beam': 'timber'}
+    """
 
     options: tuple[Any, ...]
     kind = CHOICE
@@ -117,7 +156,22 @@ class Choice:
 
 @dataclass(frozen=True)
 class Permutation:
-    """An order of the numbers 0 to ``n - 1``, searched as random keys (Bean 1994)."""
+    """A variable that is an ordering of the numbers 0 to ``n - 1``, as an array.
+
+    Methods that are made for real numbers search it as random keys (Bean 1994).
+
+    Parameters
+    ----------
+    n
+        The number of items to order.
+
+    Examples
+    --------
+    >>> hours = np.array([3, 1, 4, 2])
+    >>> space = {"order": sf.Permutation(4)}
+    >>> sf.minimize(lambda p: hours[p["order"]].cumsum().sum(), space, seed=0).x["order"]
+    array([1, 3, 0, 2])
+    """
 
     n: int
     kind = PERMUTATION
@@ -139,7 +193,19 @@ class Permutation:
 
 @dataclass(frozen=True)
 class Binary:
-    """An array of `n` flags, such as which items to take."""
+    """A variable that is an array of booleans, such as which items to take.
+
+    Parameters
+    ----------
+    n
+        The length of the array.
+
+    Examples
+    --------
+    >>> profit = np.array([2, -1, 3])
+    >>> sf.maximize(lambda p: profit @ p["take"], {"take": sf.Binary(3)}, seed=0).x["take"]
+    array([ True, False,  True])
+    """
 
     n: int
     kind = INTEGER
@@ -202,7 +268,8 @@ def as_variable(key: object, entry: Any) -> Variable:
             raise InputError(f"{entry!r} is not a (low, high) pair. bounds is {FORMS}.{hint}")
         if any(end is None or end in (-math.inf, math.inf) for end in entry if np.ndim(end) == 0):
             raise InputError(
-                f"{tuple(entry)} is open. Give finite ends, or a list of pairs and a start in x0=."
+                f"{tuple(entry)} is open. Give finite ends, or give bounds as a list of pairs "
+                "and a start in x0=."
             )
         return Real(*entry)
 
@@ -225,7 +292,7 @@ def listed_coordinates(bounds: Any) -> NDArray[np.float64]:
     if isinstance(bounds, str | set) or not hasattr(bounds, "__len__"):
         raise InputTypeError(f"bounds must be {FORMS}, not {bounds!r}.")
     check_count(len(bounds))
-    # Thousands of sound pairs need no objects of their own.
+    # A fast path, so that thousands of valid pairs need no object each.
     with suppress(ValueError), np.errstate(all="ignore"):
         pairs = np.array(bounds)
         if pairs.dtype.kind in "iuf" and pairs.shape[1:] == (2,):
@@ -241,8 +308,8 @@ def listed_coordinates(bounds: Any) -> NDArray[np.float64]:
 class Space:
     """The variables of a search."""
 
-    is_open: Any = None  # If any is: whether each low, and each high, only stands in for no bound.
-    farthest: Any = None  # To where those may move.
+    is_open: Any = None  # If any bound is open: for each low and each high, whether it is.
+    farthest: Any = None  # How far the open bounds may move.
 
     def __init__(self, bounds: Any) -> None:
         self.named: dict[Any, Variable] = {}
@@ -264,8 +331,8 @@ class Space:
         self.dim = len(table)
         if may_be_lows_and_highs(bounds, self.low, self.high):
             raise InputError(
-                "bounds is a (low, high) pair for each variable, not (lows, highs), and this one "
-                "could be either. Give a list of tuples, or a scipy.optimize.Bounds."
+                "bounds needs a (low, high) pair for each variable, but this could also be read "
+                "as (lows, highs). Give a list of tuples, or a scipy.optimize.Bounds."
             )
         self.set_box(self.low, self.high)
 
@@ -286,7 +353,7 @@ class Space:
         return kinds[numbers], numbers
 
     def numbers(self, coordinates: NDArray[np.float64]) -> NDArray[np.float64]:
-        """What the driver makes of points of the box."""
+        """Turn coordinates into numbers, as the driver does: rounded, or off the log scale."""
         rounded = np.where(self.scales == ROUNDED, np.floor(coordinates + 0.5), coordinates)
         np.exp(rounded, out=rounded, where=self.scales == LOGARITHMIC)
         return rounded.clip(self.low, self.high)
@@ -304,7 +371,7 @@ class Space:
         return math.prod(counts.tolist())
 
     def like(self, own: "Space", name: str) -> "Space":
-        """These bounds in place of a problem's `own`, whose whole numbers stay whole."""
+        """Use these bounds in place of a problem's `own`, and keep its integers as integers."""
         if self.named or self.dim != own.dim:
             raise InputError(f"bounds must be a list of {own.dim} pairs for {name}.")
         if self is own or ROUNDED not in own.scales:

@@ -20,9 +20,9 @@ from swarmfit.compiled.arrays import Indices, Vector
 from swarmfit.compiled.diagnosis import KernelError
 from swarmfit.compiled.policy import NUMBA_VERSION
 from swarmfit.engine.executors import Workers, open_workers
-from swarmfit.engine.fronts.pareto import pareto
+from swarmfit.engine.fronts.pareto import solve_front
 from swarmfit.engine.identity import HUGE, Witnesses
-from swarmfit.engine.minimize import minimize
+from swarmfit.engine.minimize import RERAISING, Hooks, solve
 from swarmfit.engine.problem import get_problem
 from swarmfit.engine.record import Result
 from swarmfit.engine.search import Search
@@ -75,7 +75,8 @@ class Report(NamedTuple):
 
     records: list[StoredRun]
     witnesses: dict[str, Any] | None = None
-    objectives: int = 1  # More, if a function that was taken to have one has shown them.
+    # Above 1 if a function that was assumed to have one objective returned several.
+    objectives: int = 1
 
 
 class Halted(BaseException):
@@ -108,7 +109,7 @@ def curve_evals(max_evals: int) -> Indices:
 
 
 def stretched(evals: Indices, budget: int | None) -> Indices:
-    """The same shares of another budget."""
+    """Scale sampling points to another budget."""
     if budget in (None, evals[-1]):
         return evals
     return (evals * (budget / evals[-1])).round().clip(1).astype(np.int64)
@@ -150,7 +151,7 @@ def blob(numbers: Any) -> bytes:
 
 
 def standing(search: Search) -> list[float]:
-    """Lesser for the better of two runs."""
+    """A sort key that is smaller for the better of two runs."""
     record = search.run.record
     return [min(record.best_violation, HUGE), max(-HUGE, min(record.best_value, HUGE))]
 
@@ -205,12 +206,13 @@ class Work:
             "max_evals": case.max_evals,
             "max_iter": None if case.max_evals else self.budget,
             "seed": seed,
-            "_reraise_interrupt": True,
         }
 
     def minimize(self, entrant: StudyOptimizer, case: Case, seed: int, **hooks: Any) -> Result:
         # Every method is judged by the best value that it saw, whatever the noise.
-        return minimize(**self.keywords(entrant, case, seed), noisy=False, **hooks)
+        return solve(
+            **self.keywords(entrant, case, seed), noisy=False, hooks=Hooks(reraises=True, **hooks)
+        )
 
     def warm_up(self, place: int) -> None:
         """Compile an optimizer or load it, which is no part of a run's time."""
@@ -219,10 +221,10 @@ class Work:
             try:
                 if self.front_size:
                     problem = get_problem("dtlz2", objectives=self.cases[0].objectives)
-                    pareto(problem, None, entrant.optimizer, max_iter=2, _reraise_interrupt=True)
+                    solve_front(problem, None, entrant.optimizer, max_iter=2, hooks=RERAISING)
                 else:
                     problem = get_problem("sphere", dim=2)
-                    minimize(problem, None, entrant.optimizer, max_iter=1, _reraise_interrupt=True)
+                    solve(problem, None, entrant.optimizer, max_iter=1, hooks=RERAISING)
             except KernelError as error:
                 raise KernelError(f"{entrant.name}: {error}") from None
             except Exception:  # Its runs will record the error.
@@ -269,7 +271,7 @@ class Work:
         watch = ByIteration(self.evals)
         watchers = [lambda search: self.halt, *[watch.watch] * (case.max_evals is None)]
         began = perf_counter()
-        result = self.minimize(entrant, case, record.seed, _watchers=watchers, _on_end=on_end)
+        result = self.minimize(entrant, case, record.seed, watchers=watchers, on_end=on_end)
         evals = stretched(self.evals, case.max_evals)
         curve = np.array(sampled_curve(result, evals) if case.max_evals else watch.values)
         return record._replace(
@@ -286,13 +288,14 @@ class Work:
     ) -> StoredRun:
         steps, size = stretched(self.evals, case.max_evals), self.front_size or 0
         watch, began = Snapshots(steps, self.in_iterations, size, case.objectives), perf_counter()
-        front = pareto(
+        front = solve_front(
             **self.keywords(entrant, case, record.seed),
             maximize=case.maximize,
             objectives=case.objectives,
             front_size=size,
-            _watchers=[lambda search: self.halt, watch.watch],
-            _on_end=on_end,
+            hooks=Hooks(
+                reraises=True, watchers=[lambda search: self.halt, watch.watch], on_end=on_end
+            ),
         )
         return record._replace(
             seconds=perf_counter() - began - watch.seconds,

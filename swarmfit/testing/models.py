@@ -36,7 +36,15 @@ def small_layers(kind: type[Network]) -> tuple[int, ...]:
 
 
 def check_network(name: str, activation: str = "tanh") -> None:
-    """Check a registered network's outputs against each other, and its derivatives by steps."""
+    """Check that a network's outputs are consistent, and its derivatives match finite differences.
+
+    Parameters
+    ----------
+    name
+        The network's registered name.
+    activation
+        The activation to check it with.
+    """
     kind, rng = registry().load("network", name), np.random.default_rng(0)
     output = kind.output_activations[0] if kind.output_activations else "linear"
     network = make_network(name, INPUTS, small_layers(kind), OUTPUTS, activation, output)
@@ -73,7 +81,10 @@ def check_network(name: str, activation: str = "tanh") -> None:
 
 
 def check_derivatives(loss: NetworkLoss, weights: Any, slopes: Matrix, errors: Any) -> None:
-    kind, fault = type(loss.network), f"In {loss.dtype}, the {{}} disagrees with finite steps."
+    kind, fault = (
+        type(loss.network),
+        f"In {loss.dtype}, the {{}} disagrees with finite differences.",
+    )
     if kind.gradient is not None:
         wanted = 2 * slopes @ errors / len(errors)
         expect_close(loss.value_and_gradient(weights)[1], wanted, 1e-4, fault.format("gradient"))
@@ -84,7 +95,15 @@ def check_derivatives(loss: NetworkLoss, weights: Any, slopes: Matrix, errors: A
 
 
 def check_kernel(name: str, rows: int = 13) -> None:
-    """Check a registered back end against the CPU's, on all that it says it can do."""
+    """Compare a back end with the CPU's, on each network, activation and loss that it declares.
+
+    Parameters
+    ----------
+    name
+        The back end's registered name.
+    rows
+        The number of rows of test data.
+    """
     kernel, rng = registry().load("kernel", name), np.random.default_rng(0)
     X, sample_weight = rng.normal(size=(rows, INPUTS)), rng.uniform(0.5, 2, rows)
     activations = kernel.activations or list(registry().entries["activation"])
@@ -121,7 +140,15 @@ def check_kernel(name: str, rows: int = 13) -> None:
 
 
 def check_model(name: str, **parameters: Any) -> None:
-    """Fit a registered regressor, classifier or forecaster, made with `parameters`, and save it."""
+    """Check that a model learns, is repeatable from a seed, and predicts the same after saving.
+
+    Parameters
+    ----------
+    name
+        The registered name of a regressor, a classifier or a forecaster.
+    **parameters
+        Arguments for its constructor.
+    """
     kind = registry().load("model", name)
     for method in ("get_state", "from_state"):
         expect(hasattr(kind, method), f"{name} has no {method}, so it cannot be saved.")
@@ -149,7 +176,7 @@ def check_learner(name: str, model: Any) -> None:
     X = np.random.default_rng(0).uniform(-1, 1, (ROWS, 2))
     y = np.where(X[:, 0] > X[:, 1], "above", "below") if has_classes else X[:, 0] - X[:, 1]
     expect(model.fit(X, y) is model, "fit must return the model.")
-    expect(np.shape(model.predict(X)) == y.shape, "predict must give one value a row.")
+    expect(np.shape(model.predict(X)) == y.shape, "predict must give one value per row.")
     expect(model.score(X, y) > LEAST_SCORE, "It does not learn the difference of two inputs.")
     check_copies(model, clone(model).fit(X, y), X)
     if hasattr(model, "predict_interval") and not has_classes:
@@ -191,7 +218,7 @@ def check_series_model(model: Any) -> None:
     past, future = np.split(100 * np.exp(GROWTH * np.arange(ROWS + HORIZON) + noise), [ROWS])
     expect(model.fit(past) is model, "fit must return the model.")
     forecast = model.predict(HORIZON)
-    expect(np.shape(forecast) == future.shape, "predict must give one value a step.")
+    expect(np.shape(forecast) == future.shape, "predict must give one value per step.")
     # Repeating the last value passes; the mean, or any earlier part of the series, does not.
     expect_close(forecast, future, 2 * GROWTH * HORIZON, "It does not continue a steady growth.")
     expect(
@@ -210,14 +237,20 @@ def check_copies(model: Any, twin: Any, *question: Any) -> None:
     )
     expect(
         np.array_equal(reloaded(model).predict(*question), predictions),
-        "Saved and loaded, it predicts otherwise. get_state must hold all that predict reads.",
+        "Saved and loaded, its predictions differ. get_state must hold all that predict reads.",
     )
 
 
 def check_forecaster(name: str) -> None:
-    """Check what is registered for `swarmfit forecast --model`."""
+    """Check that a forecaster continues a series, is repeatable from a seed, and can be saved.
+
+    Parameters
+    ----------
+    name
+        The registered name of a `ForecasterChoice`, as given to ``swarmfit forecast --model``.
+    """
     choice = registry().load("forecaster", name)
-    expect(isinstance(choice, ForecasterChoice), f"{name} is no ForecasterChoice.")
+    expect(isinstance(choice, ForecasterChoice), f"{name} is not a ForecasterChoice.")
     expect(issubclass(choice.kind, Forecaster), f"{choice.kind.__name__} must extend Forecaster.")
     model, steps = choice.make(name, 0, {}), np.arange(ROWS + HORIZON)
     y = 100 + 30 * np.tanh(steps / 30) + np.random.default_rng(0).normal(0, 0.05, len(steps))
@@ -225,12 +258,19 @@ def check_forecaster(name: str) -> None:
     with catch_warnings(action="ignore", category=ForecastWarning):
         forecast, twin = model.fit(y[:ROWS], X[0]).predict(HORIZON, X[1]), clone(model)
         twin.fit(y[:ROWS], X[0])
-    expect(np.shape(forecast) == (HORIZON,), "It must give one value a step.")
+    expect(np.shape(forecast) == (HORIZON,), "It must give one value per step.")
     expect_close(forecast, y[ROWS:], 0.25, "It does not continue a series that levels off.")
     check_copies(model, twin, HORIZON, X[1])
 
 
 def check_trainer(name: str) -> None:
+    """Check that a trainer consults its monitor, learns, and is repeatable from a seed.
+
+    Parameters
+    ----------
+    name
+        The trainer's registered name.
+    """
     X = np.random.default_rng(0).uniform(-1, 1, (ROWS, 2))
     kind, y = registry().load("model", "bp_regressor"), X[:, 0] - X[:, 1]
     model = kind(3, optimizer=None, trainer=name, validation_fraction=0, random_state=0)
@@ -240,11 +280,25 @@ def check_trainer(name: str) -> None:
 
 
 def check_activation(name: str) -> None:
+    """Check that an activation's slope matches its value, and that both work in place.
+
+    Parameters
+    ----------
+    name
+        The activation's registered name.
+    """
     check_elementwise(registry().load("activation", name))
     check_network("mlp", name)
 
 
 def check_loss(name: str) -> None:
+    """Check that a loss's slope matches its value, and that both work in place.
+
+    Parameters
+    ----------
+    name
+        The loss's registered name.
+    """
     check_elementwise(registry().load("loss", name))
     rng, network = np.random.default_rng(0), make_network("mlp", INPUTS, 2, 1, "tanh", "linear")
     X, y = rng.normal(size=(ROWS, INPUTS)), rng.integers(2, size=(ROWS, 1)).astype(float)
@@ -268,10 +322,20 @@ def check_elementwise(function: Any) -> None:
     rise = applied(function.value, x + STEP) - applied(function.value, x - STEP)
     for dtype in TOLERANCES:
         slopes = applied(function.slope, x.astype(dtype))
-        expect_close(slopes, rise / (2 * STEP), 1e-4, f"In {dtype}, slope is not that of value.")
+        expect_close(
+            slopes, rise / (2 * STEP), 1e-4, f"In {dtype}, slope is not the derivative of value."
+        )
 
 
 def check_gram_function(name: str) -> None:
+    """Check that a Gram function's matrix is symmetric, positive semidefinite and computed by
+    pairs.
+
+    Parameters
+    ----------
+    name
+        The function's registered name.
+    """
     function, rng = registry().load("gram_function", name), np.random.default_rng(0)
     X = rng.normal(size=(ROWS, INPUTS))
     grids = [each.candidates(float(INPUTS)) for each in function.parameters]

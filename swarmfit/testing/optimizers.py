@@ -25,13 +25,23 @@ BREAKS = 0.03, 0.31, 0.77  # The shares of a run after which it is cut off and r
 
 COUNTS = 2, 3, 8  # Of objectives. Methods tend to have code of their own for two and for three.
 ROOMY_BOX, FRONT_BUDGET = np.tile(BOX, (3, 1)), 6000  # Random points come near nothing in it.
-# Shares of the squared distance by which as many random points miss the front, on average. They
-# let a weak method such as MOGWO pass.
+# Fractions of the mean squared distance by which the same number of random points miss the front.
+# They are loose enough for a weak method such as MOGWO to pass.
 NEAREST_MISS, WIDEST_MISS = 0.45, 1.2
 
 
 def check_optimizer(method: str | Optimizer, options: Mapping[str, Any] | None = None) -> None:
-    """Check a registered optimizer, or an `Optimizer` that has not been packaged."""
+    """Check an optimizer's indexing, bounds, seeding, checkpoints and handling of NaN.
+
+    With several objectives, also check that it approaches and covers an easy front.
+
+    Parameters
+    ----------
+    method
+        A registered name, or an `Optimizer` that has not been packaged.
+    options
+        The settings to check it with.
+    """
     optimizer = as_optimizer(method)
     several = [count for count in SEVERAL if count in optimizer.objectives]
     one = [1] * (1 in optimizer.objectives)
@@ -51,7 +61,13 @@ def check_optimizer(method: str | Optimizer, options: Mapping[str, Any] | None =
 
 
 def check_variant(variant: str | Variant) -> None:
-    """Check a registered variant, or a `Variant` that has not been packaged, on two optimizers."""
+    """Check that a variant's part changes GWO's run, and that GWO and DE pass their checks with it.
+
+    Parameters
+    ----------
+    variant
+        A registered name, or a `Variant` that has not been packaged.
+    """
     part = registry().load("variant", variant) if isinstance(variant, str) else variant
     checked = {step: with_bounds_checks(getattr(part, step)) for step in ("move", "ask", "tell")}
     for base in "gwo", "de":
@@ -86,7 +102,7 @@ def check_indices(examinee: Examinee) -> None:
 
 
 def check_box(examinee: Examinee) -> None:
-    """The driver clips every point, which would hide these faults; so look before it does."""
+    """Inspect the points before the driver clips them, which would hide these faults."""
     optimizer, inside = examinee.optimizer, []
 
     def ask(state: Any, batch: Batch) -> int:
@@ -96,7 +112,7 @@ def check_box(examinee: Examinee) -> None:
             np.array_equal(np.column_stack([batch.lower, batch.upper]), BOX),
             "It moves the box, so points leave it. Never write to batch.lower or batch.upper.",
         )
-        expect(not np.isnan(points).any(), "It proposes NaN, which is no point of the box.")
+        expect(not np.isnan(points).any(), "It proposes NaN, which is not a point of the box.")
         inside.append((batch.lower < points) & (points < batch.upper))
         return count
 
@@ -140,7 +156,7 @@ def check_awkward_problems(examinee: Examinee) -> None:
     advice = "Compare with better."
     if examinee.objectives > 1:
         advice = "Rank last the points whose batch.scores[i].value is infinite, as admit does."
-    expect(examinee.least(holed) < 0.1, f"It is lost where half of the box gives NaN. {advice}")
+    expect(examinee.least(holed) < 0.1, f"It fails when half of the box gives NaN. {advice}")
 
 
 def misses(bowl: Bowl, scaled: Matrix) -> Vector:

@@ -1,3 +1,4 @@
+import inspect
 import os
 import pickle
 import signal
@@ -93,7 +94,7 @@ def test_a_bad_return_value_is_named_at_the_first_call(returned, message):
         ({"bounds": [(None, 1)]}, "is open"),
         ({"bounds": [("0", "1")]}, "low must be a number"),
         ({"bounds": [(-1e308, 1e308)]}, "too wide"),
-        ({"bounds": ([0, 0], [1, 1])}, r"not \(lows, highs\)"),
+        ({"bounds": ([0, 0], [1, 1])}, r"read as \(lows, highs\)"),
         ({"bounds": [sf.Choice(["ab"])]}, "as a dict"),
         ({"bounds": {"kind": ["a", "b"]}}, r"bounds\['kind'\]"),
         ({"method": "cma"}, "Did you mean 'cmaes'"),
@@ -139,7 +140,7 @@ def test_bad_arguments_are_named_before_any_call(arguments, message):
         ({"fun": njit(lambda x: x * x)}, "not one number"),
         ({"constraints": lambda x: None}, "A constraint returned None"),
         ({"constraints": lambda x: x[0] > 1}, "must be ≤ 0"),
-        ({"constraints": lambda x: x[x > 0]}, "as many values at every point"),
+        ({"constraints": lambda x: x[x > 0]}, "same number of values at every point"),
     ],
 )
 def test_bad_batches_and_constraints_are_named(arguments, message):
@@ -373,3 +374,22 @@ def test_an_optimizer_may_be_plain_numpy():
 
     method = sf.Optimizer(make_dataclass("Options", []), init, ask, tell)
     assert sf.minimize(sf.get_problem("f1", dim=3), BOX, method, max_evals=2000, seed=0).fun < 1e-6
+
+
+def test_the_entry_points_share_their_parameters_and_defaults():
+    own, most, squares, several = (
+        dict(inspect.signature(each).parameters)
+        for each in (sf.minimize, sf.maximize, sf.least_squares, sf.pareto)
+    )
+    assert list(most.items()) == list(own.items())
+
+    def differing(others):
+        return {it for it in own if it not in others or others[it].default != own[it].default}
+
+    assert differing(squares) == {"fun", "jac", "vectorized", "noisy"}
+    assert differing(several) == {"target", "tol", "jac", "noisy"}
+
+
+def test_a_search_for_one_objective_refuses_a_front_size():
+    with pytest.raises(sf.InputError, match="only with several objectives"):
+        sf.Search(BOX, front_size=10)

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_EXACT = 5  # With more objectives, the exact hypervolume of a few hundred points takes long.
-FARTHEST = 20  # Ranges of the other points.
-LEAST_BULGE = 0.05  # In the sum of the scaled objectives, for a point to count as a knee.
+FARTHEST = 20  # A point that is this many ranges beyond the others is never chosen.
+LEAST_BULGE = 0.05  # A knee's sum of scaled objectives must be this much below that of the ends.
 
 
 def hypervolume(values: Matrix, reference: Vector) -> float:
@@ -35,7 +35,7 @@ def hypervolume(values: Matrix, reference: Vector) -> float:
 
 
 def knee(costs: Matrix) -> int:
-    """The point that lies farthest ahead of the ends; if none does, the least bad at its worst."""
+    """The row with the least sum of costs or, if there is no knee, the least maximum cost."""
     sums = costs.sum(axis=1)
     ends = np.append(costs.argmin(axis=0), costs.argmax(axis=0))
     has_knee = sums.min() < sums[ends].min() - LEAST_BULGE
@@ -43,7 +43,7 @@ def knee(costs: Matrix) -> int:
 
 
 def entropy_weights(costs: Matrix) -> Vector:
-    """An objective weighs the more, the fewer points do well at it."""
+    """Weights that favour the objectives at which few points do well."""
     shares = (1 - costs) / (1 - costs).sum(axis=0)
     entropies = -(shares * np.log(np.where(shares > 0, shares, 1.0))).sum(axis=0)
     return (np.log(len(costs)) - entropies).clip(1e-12)
@@ -64,7 +64,10 @@ RULES: dict[str, Callable[[Matrix], int]] = {
 
 
 def candidates(values: Matrix, matters: NDArray[np.bool_]) -> tuple[Indices, Matrix]:
-    """The rows to choose from, scaled from 0 to 1. A penalty must not set an objective's range."""
+    """The rows to choose from, and their values scaled from 0 to 1.
+
+    Far outliers are left out, so that a penalty value does not set an objective's range.
+    """
     # Powers of two are exact, and after this nothing overflows.
     values = np.ldexp(values, -np.frexp(abs(values).max(axis=0))[1])
     lows, factors = np.transpose([scale_of(values, k) for k in range(len(matters))])
@@ -77,7 +80,7 @@ def candidates(values: Matrix, matters: NDArray[np.bool_]) -> tuple[Indices, Mat
 
 @dataclass(frozen=True, eq=False)
 class Compromise:
-    """One point of a front, with its row there. It can itself be used as that index."""
+    """One point of a front, and its row. The object itself can be used as that index."""
 
     x: Any
     fun: Vector
@@ -89,24 +92,33 @@ class Compromise:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Front:
-    """The best trade-offs that a search found, in the order of the first objective.
+    """The result of `pareto`: the best trade-offs found, sorted by the first objective.
 
     Attributes
     ----------
     x
         The points: rows of an array, or a list of dicts if the bounds were a dict.
     fun
-        Their values, a row for each, with the objectives' own signs.
+        Their values, one row for each point, with the signs that the function gave them.
     nfev, nit
-        The evaluations made, and the iterations finished.
+        The numbers of evaluations made and of iterations finished.
     success
-        The points are feasible, and the run was not interrupted.
+        Whether the points are feasible and the run was not interrupted.
     message
         Why the run stopped, and what is wrong if `success` is false.
     violation
-        0, unless no feasible point was found. Then the front has those that came nearest.
+        0, unless no feasible point was found. The front then holds the points with the least
+        violation, and this is that violation.
     maximize
         For each objective, whether it was maximized.
+
+    Examples
+    --------
+    >>> front = sf.pareto(sf.get_problem("zdt1", dim=3), max_evals=3000, front_size=20, seed=0)
+    >>> len(front), list(front.to_frame(["cost", "risk"]))
+    (20, ['x1', 'x2', 'x3', 'cost', 'risk'])
+    >>> round(front.hypervolume([1, 1]), 1)
+    0.6
     """
 
     x: Any
@@ -132,19 +144,38 @@ class Front:
         return np.where(self.maximize, -1.0, 1.0)
 
     def hypervolume(self, reference: Any) -> float:
-        """The volume between the front and `reference`, a point that is worse in every objective.
+        """Measure the volume between the front and a reference point.
 
-        Points beyond it, and infeasible ones, add nothing. With more than five objectives, the
-        volume is an estimate.
+        Parameters
+        ----------
+        reference
+            One value for each objective, worse than those of the front. Infeasible points, and
+            points beyond the reference, add nothing.
+
+        Returns
+        -------
+        float
+            The volume. With more than five objectives it is an estimate.
         """
         corner = self._one_for_each("reference", reference)
         return 0.0 if self.violation else hypervolume(self.fun * self.signs, corner * self.signs)
 
     def choose(self, weights: Any = None) -> Compromise:
-        """The knee, where a small gain in one objective starts to cost much in the others.
+        """Choose one point of the front.
 
-        With `weights`, one for each objective or "entropy", it is the one that TOPSIS ranks first.
-        Both scale each objective to its range on the front, so units do not matter.
+        Each objective is first scaled to its range on the front, so units do not matter.
+
+        Parameters
+        ----------
+        weights
+            By default the choice is the knee, where a small gain in one objective starts to cost
+            much in the others. With one weight for each objective, it is the point that TOPSIS
+            ranks first. "entropy" works out those weights by the entropy method.
+
+        Returns
+        -------
+        Compromise
+            The point as ``x``, its values as ``fun``, and its row in the front as ``index``.
         """
         if not len(self):
             raise InputError(f"The front is empty. {self.message}")
@@ -156,7 +187,7 @@ class Front:
             if weights.min() < 0 or not weights.any():
                 raise InputError(
                     f"weights must be 0 or more, and not all 0; they are {weights.tolist()}. "
-                    "The directions are those of the search."
+                    "Weights need no sign, since the front knows which objectives were maximized."
                 )
             rule, matters = partial(topsis, weights=weights), weights > 0
         rows, costs = candidates(self.fun * self.signs, matters)
@@ -164,7 +195,18 @@ class Front:
         return Compromise(self.x[row], self.fun[row], row)
 
     def to_frame(self, names: Any = None) -> "pd.DataFrame":
-        """A row a point: its variables, then its objectives, as f1, f2, ... or under `names`."""
+        """Return the front as a table.
+
+        Parameters
+        ----------
+        names
+            A name for each objective. By default they are f1, f2 and so on.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for each point: its variables, then its objectives.
+        """
         import pandas as pd
 
         points = pd.DataFrame(self.x)

@@ -1,4 +1,4 @@
-"""The one call for several objectives."""
+"""`pareto`, the search for trade-offs between several objectives."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -18,10 +18,9 @@ from swarmfit.engine.contract import MOST_OBJECTIVES, Optimizer
 from swarmfit.engine.executors import open_workers
 from swarmfit.engine.fronts.front import Front
 from swarmfit.engine.fronts.search import FrontSearch, closed_space, first_points
-from swarmfit.engine.minimize import Watcher, conduct, guarded, make_objective, own_space
+from swarmfit.engine.minimize import NO_HOOKS, Hooks, conduct, guarded, make_objective, own_space
 from swarmfit.engine.objective import UNCOUNTED, Objective, ProblemObjective
 from swarmfit.engine.problem import BatchProblem, Problem
-from swarmfit.engine.search import Search
 from swarmfit.engine.stopping import Limits
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError
@@ -55,32 +54,81 @@ def pareto(
     progress: bool = False,
     checkpoint: str | os.PathLike[str] | None = None,
     workers: int | Executor | None = None,
-    _reraise_interrupt: bool = False,
-    _watchers: Sequence[Callable[[Search], Watcher]] = (),
-    _on_end: Callable[[Search], None] | None = None,
 ) -> Front:
-    """Search for the best trade-offs between the 2 to 15 numbers that `fun` returns.
+    """Find the Pareto front: the best trade-offs between several objectives.
 
-    >>> front = pareto(lambda x: (x[0] ** 2, (x[0] - 2) ** 2), [(-5, 5)], max_evals=5000, seed=0)
-    >>> front.fun.shape, front.choose().x.round(1)
-    ((200, 2), array([1.]))
-
-    The front comes from every point that was evaluated. The arguments that are not listed here are
-    those of `minimize`. With no limit given, the budget is 10,000 evaluations a dimension.
+    The front is chosen from every point that was evaluated. With no limit given, the budget is
+    10,000 evaluations per dimension.
 
     Parameters
     ----------
+    fun
+        A function of one point that returns 2 to 15 numbers, or a `Problem` with several
+        objectives.
+    bounds
+        As for `minimize`, but every bound must be finite.
+    method, options
+        An algorithm for several objectives, such as "nsga2", and its settings.
     maximize
-        Whether to maximize: for all the objectives, or in a list for each.
+        Whether to maximize: one value for all the objectives, or a list with one for each.
     front_size
         The most points to return, evenly spread. By default it is 200 for two objectives and 300
-        for more, or `pop_size` if that is larger.
+        for more, or ``pop_size`` if that is larger.
     objectives
-        Their number. Without it, the first point is evaluated alone to count them, while any
-        `workers` wait.
+        The number of objectives. If it is left out, the first point is evaluated alone to count
+        them, while any `workers` wait.
     stall
-        Stop after this many iterations in which no point has joined the front.
+        Stop after this many iterations in which no point has joined the front. With real variables
+        that seldom happens.
+    callback
+        As for `minimize`, but it gets the `Front` so far.
+    max_evals, max_iter, max_time, x0, seed, args, vectorized, integrality
+        As for `minimize`.
+    constraints, equality_tolerance, on_error, timeout, progress, checkpoint, workers
+        As for `minimize`.
+
+    Returns
+    -------
+    Front
+        The points of the front and their values.
+
+    Examples
+    --------
+    >>> front = sf.pareto(lambda x: (x[0] ** 2, (x[0] - 2) ** 2), [(-5, 5)], max_evals=5000, seed=0)
+    >>> front.fun.shape, front.choose().x.round(1)
+    ((200, 2), array([1.]))
     """
+    return solve_front(**locals())
+
+
+def solve_front(
+    fun: Callable[..., Any],
+    bounds: Any,
+    method: str | Optimizer,
+    options: Mapping[str, Any] | None = None,
+    *,
+    hooks: Hooks = NO_HOOKS,
+    objectives: int | None = None,
+    max_evals: int | None = None,
+    max_iter: int | None = None,
+    max_time: float | None = None,
+    stall: int | None = None,
+    x0: Any = None,
+    seed: Any = None,
+    args: Any = (),
+    vectorized: bool = False,
+    integrality: Any = None,
+    constraints: Any = None,
+    equality_tolerance: float | None = None,
+    on_error: str = "raise",
+    timeout: float | None = None,
+    callback: Callable[[Front], Any] | None = None,
+    progress: bool = False,
+    checkpoint: str | os.PathLike[str] | None = None,
+    workers: int | Executor | None = None,
+    **settings: Any,
+) -> Front:
+    """`pareto`, with `hooks`. The `settings` go to `FrontSearch`."""
     limits, optimizer = Limits(max_evals, max_iter, max_time, stall=stall), as_optimizer(method)
     optimizer.configure(options)  # Mistakes are refused before a first evaluation is paid for.
     if not optimizer.delegate and len(optimizer.objectives) == 1 == optimizer.objectives[0]:
@@ -112,8 +160,6 @@ def pareto(
             method,
             options,
             objectives=objective.objectives,
-            front_size=front_size,
-            maximize=maximize,
             max_evals=max_evals,
             max_iter=max_iter,
             max_time=max_time,
@@ -122,6 +168,7 @@ def pareto(
             seed=seed,
             constraints=objective.count_constraints(numbers[:1]) if count is None else count,
             _adds_tolerance=equality_tolerance is None,
+            **settings,
         )
         if outcomes is not None:
             hand_over(search, numbers[: len(outcomes)], outcomes)
@@ -134,11 +181,10 @@ def pareto(
             progress=progress,
             checkpoint=checkpoint,
             workers=workers,
-            reraises=_reraise_interrupt,
-            own_watchers=_watchers,
+            hooks=hooks,
         )
-    if _on_end:
-        _on_end(search)
+    if hooks.on_end:
+        hooks.on_end(search)
     return search.result()
 
 
@@ -150,7 +196,7 @@ def probe(objective: Objective, numbers: Matrix) -> tuple[Vector, Vector]:
 
 
 def first_outcome(objective: Objective, numbers: Matrix) -> tuple[Vector, Vector]:
-    """`probe`, with a lone NaN for a call that is given up."""
+    """`probe`, but a call that fails or times out gives a single NaN."""
     call = getattr(objective, "call", None)
     with suppress(*getattr(objective, "passed_over", ())):
         return call(probe, numbers[0]) if call else probe(objective, numbers)
@@ -160,7 +206,10 @@ def first_outcome(objective: Objective, numbers: Matrix) -> tuple[Vector, Vector
 def count_objectives(
     objective: Objective, numbers: Matrix, on_error: str, timeout: float | None, workers: Any
 ) -> tuple[int, Matrix]:
-    """By the first of these points that has values. Also return the outcomes up to there."""
+    """Count the objectives at the first of these points that has values.
+
+    Also return the outcomes of the points up to that one.
+    """
     guard = guarded(objective, on_error, timeout)
     # The user's own workers may be the only place where the objective can be evaluated.
     where = 1 if workers is None or isinstance(workers, int) else workers
@@ -187,13 +236,16 @@ def count_objectives(
         if guard:
             guard.raise_cause(numbers[0])
     raise InputError(
-        f"The objective had no values at the first {len(numbers)} points, so they could not be "
-        "counted. Give their number as objectives=, or a point that has values as x0=."
+        f"The objective had no values at the first {len(numbers)} points, so its objectives could "
+        "not be counted. Give their number as objectives=, or a point that has values as x0=."
     )
 
 
 def hand_over(search: FrontSearch, numbers: Matrix, outcomes: Matrix) -> None:
-    """Count the evaluations that came before the search. The first is usually its own first."""
+    """Record the evaluations that were made to count the objectives.
+
+    The first of them is usually also the first point that the search asks for.
+    """
     run = search.run
     own = int(np.allclose(search.pending()[0], numbers[0], rtol=1e-14, atol=0))
     search.take_out_of_turn(numbers[own:], outcomes[own:])
@@ -225,7 +277,9 @@ def batch_kernel(function: Any) -> Any:
             values = function(x)
             is_blank = len(values) == 1 and not np.isfinite(values[0])
             if len(values) != outcomes.shape[1] and not is_blank:
-                raise InputError("The objective must return as many values at every point.")
+                raise InputError(
+                    "The objective must return the same number of values at every point."
+                )
             for k in range(outcomes.shape[1]):
                 outcomes[i, k] = values[0 if is_blank else k]
 

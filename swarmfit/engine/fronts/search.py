@@ -26,12 +26,12 @@ from swarmfit.engine.fronts.front import Front
 from swarmfit.engine.fronts.projection import Projector, find_equalities, new_projector
 from swarmfit.engine.problem import as_constraint_rows, as_numbers
 from swarmfit.engine.record import NO_TOLERANCES
-from swarmfit.engine.search import INTERRUPTED, MESSAGES, Search, shortfall, whole_from
+from swarmfit.engine.search import INTERRUPTED, MESSAGES, Internals, Search, shortfall, whole_from
 from swarmfit.engine.space import Space
 from swarmfit.errors import InputError
 
 STALLED = "Stalled: no more points have joined the front."
-MOST_TRIES = 50  # For a point that has values to count.
+MOST_TRIES = 50  # Points to try, to find one at which the objectives can be counted.
 USUAL_SIZE, USUAL_SIZE_FOR_TWO, MOST_SIZE = 300, 200, 10**5
 
 
@@ -44,7 +44,7 @@ def directions_of(maximize: Any, objectives: int) -> Vector:
 
 
 def first_points(space: Space, x0: Any = None, count: int = MOST_TRIES) -> Matrix:
-    """The start points, then others that no seed changes. The first may count the objectives."""
+    """The start points, followed by fixed random points that do not depend on the seed."""
     rows = max(1, min(count, MODEST_COORDINATES // space.dim))
     draws = np.random.default_rng(0).random((rows, space.dim))
     return np.vstack([space.starts(x0), space.lower + draws * (space.upper - space.lower)])
@@ -74,7 +74,7 @@ class FrontSearch(Search):
     ) -> None:
         for name in "target", "tol", "noisy":
             if (given := keywords.pop(name, None)) is not None and given is not False:
-                raise InputError(f"{name} goes only with one objective.")
+                raise InputError(f"{name} can be used only with one objective.")
         space = closed_space(bounds if isinstance(bounds, Space) else space_of(bounds, x0))
         objectives = whole("objectives", objectives, 2, MOST_OBJECTIVES)
         self.signs = directions_of(maximize, objectives)
@@ -83,6 +83,8 @@ class FrontSearch(Search):
             "front_size", front_size, objectives, most
         )
         self.adds_tolerance = _adds_tolerance
+        starts = first_points(space, None, 1) if x0 is None else space.starts(x0)
+        self.internals = Internals(starts=starts, repairs=False)
         super().__init__(
             space,
             method,
@@ -90,8 +92,6 @@ class FrontSearch(Search):
             objectives=objectives,
             maximize=self.signs[0] < 0,
             noisy=False,
-            _starts=first_points(space, None, 1) if x0 is None else space.starts(x0),
-            _repairs=False,
             **keywords,
         )
 
@@ -113,7 +113,7 @@ class FrontSearch(Search):
         super().begin()
 
     def look_for_equalities(self) -> None:
-        """`sample` gathers the constraints' values until they show whether any two are one."""
+        """Start collecting constraint values in `sample`, to find pairs that form an equality."""
         count = self.task.constraints or 0
         self.sample: Matrix | None = np.zeros((0, count)) if count > 1 else None
         self.projection: Projector | None = None
@@ -136,8 +136,8 @@ class FrontSearch(Search):
             excesses = as_constraint_rows(constraints, count, "tell() was given")
         if excesses.shape[1] != self.task.constraints:
             raise InputError(
-                f"tell() was given {excesses.shape[1]} constraint values a point, but the Search "
-                f"was made with constraints={self.task.constraints}."
+                f"tell() was given {excesses.shape[1]} constraint values per point, but the "
+                f"Search was made with constraints={self.task.constraints}."
             )
         return np.hstack([rows, excesses])
 
@@ -204,7 +204,7 @@ class FrontSearch(Search):
         }
 
     def fill(self, stored: dict[str, Any], goes_on: bool) -> None:
-        """Take what `contents` gave. Unless the method `goes_on`, only the front is of use."""
+        """Restore what `contents` returned. Unless `goes_on`, restore only the front."""
         keeper, kept = self.keeper, stored["keeper"]
         dropped = np.resize(kept["dropped"], keeper.dropped.shape)  # A larger budget has more room.
         fill(keeper, kept | {"size": keeper.size, "dropped": dropped})
@@ -219,7 +219,7 @@ class FrontSearch(Search):
             fill(self.projection, stored["projection"])
 
     def thinned(self, size: int) -> tuple[Matrix, Matrix]:
-        """The numbers and the signed values of up to so many members, by the first objective."""
+        """The points and signed values of up to `size` members, sorted by the first objective."""
         return self.kind.thinned(self.keeper, size)
 
     def standing(self) -> str:

@@ -1,9 +1,9 @@
-"""A trust region on a quadratic model of the nearest points, which needs no slopes.
+"""A trust region on a quadratic model of the nearest points, which needs no gradient.
 
 As in Powell's NEWUOA (2006), each model changes the last one's curvature as little as the points
-allow, and a failed step first mends the points' spread. Here the model is a regression in which far
-points count less, so any points can be reused. Lengths are measured by the root of the curvature,
-which stretches the region along a valley.
+allow, and a failed step first improves the points' geometry. Here the model is a regression in
+which far points count less, so any points can be reused. Lengths are measured by the root of the
+curvature, which stretches the region along a valley.
 """
 
 import math
@@ -45,7 +45,7 @@ class TrustRegion(State):
     bend: float = 0.0  # The greatest curvature, over one radius.
     count: int = 0
     phase: int = PROBING
-    probes: int = 0  # That are still to come.
+    probes: int = 0  # How many of the first probes are still to come.
     flat: int = 0
     blocked: int = 0  # Steps that a constraint has turned down.
     last_gain: float = 0.0

@@ -1,7 +1,7 @@
 """A Gaussian process over the unit box (Rasmussen and Williams 2006), and the gain that it expects.
 
 It has Matérn's 5/2 covariance with a length for each variable, and any two options of a choice lie
-equally far apart. One factor serves all outputs: the value, and each constraint.
+equally far apart. One Cholesky factor serves all outputs: the value, and each constraint.
 """
 
 import math
@@ -18,11 +18,11 @@ from swarmfit.compiled.vmath import exp
 
 MOST_POINTS, MOST_OUTPUTS = 72, 18
 CHOICE_GAP = 0.3  # The squared distance between two options.
-USUAL_SQUARE = 0.15  # Of a length, for each dimension.
+USUAL_SQUARE = 0.15  # The prior for a squared length scale, per dimension.
 PRIOR_WEIGHT = 0.5
 # Logarithms of the noise's share of the variance.
 LEAST_NOISE, USUAL_NOISE, USUAL_IF_NOISY = math.log(1e-7), math.log(1e-4), math.log(0.1)
-LINEAR_SHARE = 0.6  # Of the values, the best so many are nearly left as they are.
+LINEAR_SHARE = 0.6  # This fraction of the values, the best ones, is scaled almost linearly.
 
 
 class Process(State):
@@ -34,14 +34,15 @@ class Process(State):
     whitened: Matrix  # The same, with U⁻ᵀ applied.
     limits: Vector  # What each target should be under.
     variances: Vector
-    logs: Vector  # Of each variable's inverse squared length, and then of the noise.
+    logs: Vector  # The logarithms of each inverse squared length scale, and then of the noise.
     paces: Vector  # Their last changes.
     weights: Vector  # Their exponentials.
     upper: Matrix
     near: Vector  # A point's covariances with the others.
     count: int = 0
-    outputs: int = 1  # That matter: a constraint that has always held does not.
-    is_blank: bool = False  # All outcomes are alike. Doubt alone leads only to the box's faces.
+    outputs: int = 1  # The outputs that are modelled. A constraint that has always held is not.
+    # All outcomes are equal. Variance alone would lead only to the box's faces.
+    is_blank: bool = False
     leader: int = -1  # The best feasible point.
 
 
@@ -274,7 +275,7 @@ def fit(process: Process, steps: int, is_noisy: bool) -> None:
 
 @kernel(allocates=False)
 def doubt_at(process: Process, point: Vector) -> float:
-    """The share of the variance that is left there. `near` is left whitened."""
+    """The posterior variance there, as a fraction of the prior's. `near` is left whitened."""
     near, n = process.near[: process.count], process.count
     covariances(process, point, near)
     for i in range(n):
@@ -285,7 +286,7 @@ def doubt_at(process: Process, point: Vector) -> float:
 
 @kernel(allocates=False)
 def promise(process: Process, point: Vector) -> float:
-    """The logarithm of the expected gain, times the chance that the point is feasible."""
+    """The logarithm of the expected improvement times the probability of feasibility."""
     doubt, near, total = doubt_at(process, point), process.near[: process.count], 0.0
     for output in range(process.leader < 0, process.outputs):
         spread = math.sqrt(doubt * process.variances[output])
@@ -300,7 +301,7 @@ def promise(process: Process, point: Vector) -> float:
 
 @kernel(allocates=False)
 def believe(process: Process, point: Vector) -> None:
-    """Take a point in at its predicted outcome, so that the rest of a batch goes elsewhere."""
+    """Add a point with its predicted outcome, so that the rest of a batch goes elsewhere."""
     n, doubt = process.count, doubt_at(process, point)
     process.upper[n, n] = math.sqrt(doubt + process.weights[-1])
     for i in range(n):
