@@ -37,10 +37,12 @@ def entry(module, name):
 
 
 def is_left_out(app, kind, name, member, skip, options):
-    """Members that are scikit-learn's or Python's own are described there."""
+    """Those of scikit-learn or Python, and our internal methods, which list no parameters."""
     function = getattr(member, "fget", None) or getattr(member, "func", member)
     is_ours = str(getattr(function, "__module__", "")).startswith("swarmfit")
-    return True if kind != "module" and not (is_ours and inspect.getdoc(member)) else None
+    text = inspect.getdoc(member) or ""
+    is_internal = inspect.isfunction(member) and not re.search("^(Parameters|Returns)$", text, re.M)
+    return True if kind != "module" and (is_internal or not (is_ours and text)) else None
 
 
 @cache
@@ -67,6 +69,7 @@ def pages():
         texts[title] = "".join(entry(sf, name) for name in listed)
     for name, module in MODULES.items():
         public = getattr(module, "__all__", [each for each in vars(module) if each[0] != "_"])
+        public = [each for each in public if each not in ("kernel", "load_pair", "scratch")]
         entries = "".join(entry(module, each) for each in public)
         texts[f"swarmfit.{name}"] = f".. automodule:: swarmfit.{name}\n\n{entries}"
     start = ".. currentmodule:: swarmfit\n\n"
