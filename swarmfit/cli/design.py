@@ -11,6 +11,7 @@ from swarmfit.cli import printing
 from swarmfit.cli.goals import GoalFlags, design_records, print_designs
 from swarmfit.cli.options import Force, Json, arguments_of, option, stated
 from swarmfit.files import json_text
+from swarmfit.jobs.invocation import invoked_as
 
 MOST_PRINTED = 20
 
@@ -48,13 +49,11 @@ def design(
     """Find the best inputs, or the trade-off between objectives, by fitted models."""
     given = [*map(str, fits), *arguments_of(goals, search), "--seed", str(seed)]
     command = shlex.join(["swarmfit", "design", *given])
-    with printing.status("Searching"):
+    with printing.status("Searching"), invoked_as(command):
         from swarmfit.jobs import design as job
 
         options = stated(goals, search)
-        table = job.design(
-            fits, seed=seed, out=out or True, force=force, _command=command, **options
-        )
+        table = job.design(fits, seed=seed, out=out or True, force=force, **options)
     saved = Path(table.attrs["out"])
     if as_json:
         record = {"designs": design_records(table), "level": search.level, "seed": seed}

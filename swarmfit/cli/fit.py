@@ -20,6 +20,7 @@ from swarmfit.cli.options import (
     stated,
 )
 from swarmfit.files import json_text
+from swarmfit.jobs.invocation import invoked_as
 
 if TYPE_CHECKING:
     from swarmfit.metrics import Metrics, Spread
@@ -244,11 +245,11 @@ def fit(
         printed.extend(notes)
         printing.print_notes(notes)
 
-    with printing.status("Reading the table") as progress:
+    with printing.status("Reading the table") as progress, invoked_as(command, print_early):
         from swarmfit.jobs.tables import SHAP_FILE, fit_table
 
         options |= {"seed": seed, "out": out or True, "force": force, "progress": progress}
-        done = fit_table(file, _command=command, _early_notes=print_early, **options)
+        done = fit_table(file, **options)
     if as_json:
         print(json_text(done.metrics))
     else:

@@ -20,6 +20,7 @@ from swarmfit.cli.options import (
     stated,
 )
 from swarmfit.files import json_text
+from swarmfit.jobs.invocation import invoked_as
 
 if TYPE_CHECKING:
     from swarmfit.workflow.forecast.evaluation import ForecastResult
@@ -93,12 +94,12 @@ def forecast(
     given = arguments_of(series_flags, model_flags, read_flags)
     command = shlex.join(["swarmfit", "forecast", str(file), *given, "--seed", str(seed)])
     options = stated(series_flags, model_flags, read_flags)
-    with printing.status("Reading the table") as progress:
+    with printing.status("Reading the table") as progress, invoked_as(command):
         from swarmfit.jobs.forecast import forecast_table
         from swarmfit.workflow.forecast.panel import SERIES_FILE, PanelResult
 
         options |= {"seed": seed, "out": out or True, "force": force, "progress": progress}
-        done = forecast_table(file, _command=command, **options)
+        done = forecast_table(file, **options)
     if as_json:
         print(json_text(done.metrics))
     elif isinstance(done.result, PanelResult):

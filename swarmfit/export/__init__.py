@@ -1,7 +1,4 @@
-"""`export(model, path)` writes a fitted MLP or ELM in a form that runs without swarmfit.
-
-The extension chooses the form: .py for NumPy, .m for MATLAB, .json, or .xlsx for a workbook.
-"""
+"""Exporting a fitted MLP or ELM in a form that runs without swarmfit."""
 
 import json
 import os
@@ -140,7 +137,31 @@ FORMATS: dict[str, Callable[[Description, str], bytes]] = {
 
 
 def export(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write `model` in the form that the extension of `path` names."""
+    """Write a BP network or an ELM in a form that runs without swarmfit.
+
+    The exported model takes its inputs in their original units. It keeps a classifier's threshold,
+    but gives no prediction intervals.
+
+    Parameters
+    ----------
+    model
+        A fitted `BPRegressor`, `BPClassifier`, `ELMRegressor` or `ELMClassifier`, or a `TableModel`
+        around one of them.
+    path
+        The file to write; an existing one is replaced. Its extension chooses the form: .py for
+        NumPy code, .m for a MATLAB or Octave function, .xlsx for a workbook of formulas, or .json
+        for the weights.
+
+    Examples
+    --------
+    >>> import runpy
+    >>> X = np.random.default_rng(0).uniform(1, 2, (40, 2))
+    >>> model = sf.ELMRegressor(hidden=10, random_state=0).fit(X, X[:, 0] * X[:, 1])
+    >>> sf.export(model, "area.py")
+    >>> predict = runpy.run_path("area.py")["predict"]
+    >>> np.allclose(predict(X), model.predict(X))
+    True
+    """
     path = Path(path)
     content = file_content(describe(model), path)
     path.parent.mkdir(parents=True, exist_ok=True)

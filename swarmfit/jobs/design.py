@@ -13,6 +13,7 @@ from swarmfit import files
 from swarmfit.checks import check_level, flag, weights_in, whole
 from swarmfit.errors import InputError, InputTypeError, spelled
 from swarmfit.jobs.goals import Formulas, Settings, read_goals
+from swarmfit.jobs.invocation import invocation
 from swarmfit.jobs.sources import FitSource, sources_of
 from swarmfit.tables import write_table
 from swarmfit.workflow.design.evidence import shared_columns
@@ -43,32 +44,74 @@ def design(
     seed: int = 0,
     out: str | os.PathLike[str] | Literal[True] | None = None,
     force: bool = False,
-    _command: str = "",
 ) -> pd.DataFrame:
-    """The best inputs by one fit or several, or the trade-offs between several objectives.
+    """Find the best inputs according to fitted models, as ``swarmfit design`` does.
 
-    >>> design(fit, maximize="strength", minimize="0.9*cement", fix={"age": 28})  # doctest: +SKIP
-
-    The keywords are the options of ``swarmfit design``, and also take its texts.
+    The search stays near the measured rows, and ranks designs by a cautious estimate. With several
+    objectives, the designs are trade-offs between them. Every parameter also takes the text of the
+    command's option of that name, such as ``bounds="cement=200:400"``.
 
     Parameters
     ----------
     fit
-        What `fit_table` returns, its folder or its model; or a list of those.
-    maximize, minimize, constraints
-        A formula over the inputs and the targets, or a list of them.
-    hit, fix, bounds, step
-        By name: the value to come near, to hold, a (low, high) or categories, and a step's size.
+        A `TableFit`, the folder that it was written to, or its model; or a list of those.
+    maximize, minimize
+        An objective, or a list of them. Each is a target, an input, or a formula such as
+        ``"0.9*cement + 0.05*slag"``.
+    hit
+        Objectives that are to come as near as possible to a value, such as ``{"slump": 120}``. A
+        key may be a formula.
+    constraints
+        A comparison that every design must meet, such as ``"water/cement <= 0.5"``, or a list.
+    fix
+        Inputs to hold at a value, such as ``{"age": 28}``. It may lie outside the rows' range.
+    bounds
+        For each input to restrict, a ``(low, high)`` pair in which an end may be None, or a list of
+        the allowed categories.
+    step
+        For each input that can only be set in steps, their size. Steps count from the input's
+        lower bound if one is given, and otherwise from 0.
+    fractions
+        Whether inputs that hold only whole numbers may take fractional values. Inputs that hold
+        only 0 and 1 never do.
+    extrapolate
+        Whether to also search combinations unlike any measured row, and `bounds` that lie outside
+        the rows' range.
+    n
+        The most designs to return, up to 1,000. By default 5, or 20 with several objectives.
+    weights
+        With several objectives, recommend the design that TOPSIS ranks first with these weights,
+        in the order `maximize`, `minimize`, `hit`. ``"entropy"`` derives them from the front. By
+        default the knee of the front is recommended.
+    level
+        The coverage of the prediction intervals, in percent. It does not change the designs.
+    seed
+        The random seed of the search.
     out
-        A folder for the table and a report, True for a new one, or a .csv or .xlsx file for the
-        table alone. Only with `force` is a file replaced.
+        A folder for the table and a report, True for a new folder, or a .csv or .xlsx file for the
+        table alone. By default nothing is written.
+    force
+        Whether to replace earlier results in `out`. A fit's own files are never replaced.
 
     Returns
     -------
     DataFrame
-        A row for each design, from the recommended one: the inputs, ``predicted_<target>``,
-        ``lower``, ``upper``, each objective that is a formula, ``nearest_rows`` and
-        ``outside_training_range``. ``attrs`` has the ``notes``, and ``out`` if it was written.
+        A row for each design, with the recommended one first. The columns are the inputs,
+        ``predicted_<target>``, ``lower``, ``upper``, each objective that is a formula,
+        ``nearest_rows`` and ``outside_training_range``. For a `TableFit`, the nearest rows are
+        labels of ``fit.predictions.index``. ``attrs["notes"]`` has the notes, and ``attrs["out"]``
+        the path that was written, if any.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> mixes = pd.DataFrame({"cement": rng.uniform(250, 450, 40)})
+    >>> mixes["water"] = rng.uniform(140, 200, 40)
+    >>> mixes["strength"] = 20 * mixes["cement"] / mixes["water"]
+    >>> fit = sf.fit_table(mixes, target="strength", model="elm")
+    >>> best = sf.design(fit, minimize="cement", constraints="strength >= 45", n=1)
+    >>> bool(best["predicted_strength"][0] >= 45)
+    True
     """
     level, seed = check_level(level), whole("seed", seed, 0, 2**32 - 1)
     sources = sources_of(fit)
@@ -78,7 +121,7 @@ def design(
     for source in sources:
         source.check_skill(problem.goals.names)
     weights = weights_in(weights) if isinstance(weights, str) else weights
-    with _writer(out, sources, flag("force", force), level, _command) as write:
+    with _writer(out, sources, flag("force", force), level, invocation().command) as write:
         result = find_designs(problem, n, weights, level, seed)
         # An input may have the name of a column that is added, such as lower.
         inputs = len(problem.space.variables)

@@ -19,6 +19,7 @@ from swarmfit.errors import InputError, spelled
 from swarmfit.forecast import Forecaster, PanelForecaster
 from swarmfit.forecast.base import LONGEST_HORIZON
 from swarmfit.forecast.choices import ForecasterChoice
+from swarmfit.jobs.invocation import ignore, invocation
 from swarmfit.jobs.tables import Columns, Job, Out, column_texts, name_of, paths_of, read_options
 from swarmfit.registry import registry
 from swarmfit.report.forecast import forecast_report_files, write_forecast_report
@@ -44,7 +45,34 @@ FORECAST_FILE, BACKTEST_FILE = "forecast.csv", "backtest.csv"
 
 @dataclass(eq=False)
 class TableForecast(Job):
-    """A fitted forecaster, with the tables `forecast`, `backtest` and `by_series`."""
+    """The result of `forecast_table`: a forecast, with its backtest and its fitted forecaster.
+
+    Attributes
+    ----------
+    model
+        The fitted `Forecaster`, or a `PanelForecaster` if there are many series.
+    metrics
+        The contents of metrics.json: the forecast, the backtest's scores and the notes.
+    notes
+        Warnings and remarks on the table and the results, which the command prints as notes.
+    folder
+        The folder to which the results were last written, or None.
+    sources
+        The paths of the input files. `write` never replaces them.
+    result
+        The full record of the forecast, from which the report is drawn.
+    command
+        The command line that repeats the run. It is empty after a call from Python.
+    text_columns
+        The DataFrame's columns of text. Keys from these stay text, even if they look like numbers.
+
+    Examples
+    --------
+    >>> water = pd.DataFrame({"year": range(2015, 2025), "use": 50 * 1.04 ** np.arange(10)})
+    >>> done = sf.forecast_table(water, "use", horizon=3, model="gm11")
+    >>> list(done.forecast.columns)
+    ['year', 'forecast', 'lower', 'upper']
+    """
 
     result: ForecastResult | PanelResult = field(repr=False)
     command: str = field(repr=False)
@@ -57,10 +85,12 @@ class TableForecast(Job):
 
     @cached_property
     def forecast(self) -> pd.DataFrame:
+        """A row for each future time: ``forecast``, ``lower``, ``upper`` and any drivers."""
         return self._frame(evaluation.forecast_columns, as_text=False)
 
     @cached_property
     def backtest(self) -> pd.DataFrame:
+        """A row for each backtest forecast, with the actual value and the naive forecasts."""
         return self._frame(evaluation.backtest_columns, as_text=False)
 
     @cached_property
@@ -133,21 +163,84 @@ def forecast_table(
     seed: int = 0,
     out: Out = None,
     force: bool = False,
-    progress: Callable[[str], object] = lambda stage: None,
-    _command: str = "",
+    progress: Callable[[str], object] | None = None,
     **options: Any,
 ) -> TableForecast:
-    """Forecast a series in a file or a DataFrame, or each of many, with intervals and a backtest.
+    """Forecast a series in a table, or each of many, as ``swarmfit forecast`` does.
 
-    >>> first = forecast_table("sales.csv", "sales", horizon=12, by="store")  # doctest: +SKIP
-    >>> forecast_table("january.csv", update=first).forecast  # doctest: +SKIP
+    The forecast comes with prediction intervals, and with a backtest against naive forecasts.
+    Nothing is printed, and nothing is written unless `out` is given. Columns are given as for
+    `fit_table`.
 
-    The keywords are the options of ``swarmfit forecast``; the rest is as for `fit_table`. `update`
-    is an earlier result, its folder, a forecaster or its file. That stays as it is, except that
-    ``out=True`` replaces what is on disk, as the command does.
+    Parameters
+    ----------
+    table
+        A DataFrame, a Series, or the path of any file that `read_table` reads.
+    target
+        The column to forecast. It may be left out if the table has only one series, or only one
+        that is empty in the last rows.
+    horizon
+        The number of steps to forecast. By default, the number of rows after the target's last
+        value; if there are none, one season and at least 6 steps.
+    by
+        The columns that identify each series of a long table, such as ``["store", "item"]``. Every
+        series is forecast.
+    update
+        An earlier forecast to add the table's rows to: a `TableForecast`, its folder, a fitted
+        forecaster or its file. It is left unchanged, unless it is a path and `out` is True or the
+        same folder: then its files are replaced.
+    time
+        The column or columns that give the time, or ``"none"`` to take the rows in their order. By
+        default the first column of dates, or else a column of years or a counter.
+    drivers
+        The columns that influence the series (exogenous variables), or ``"none"``. By default all
+        other columns, if the model takes drivers.
+    drop
+        Columns to leave out.
+    repeats
+        How to combine rows that have the same time but different values: ``"mean"``, ``"sum"``,
+        ``"first"`` or ``"last"``. By default they are an error.
+    season
+        The number of steps in a season, or 1 for none. By default it is inferred from the dates or
+        the values.
+    level
+        The percentage of future values that the intervals should cover; by default 80.
+    model
+        ``"auto"`` (the default), ``"lag"``, ``"naive"``, a grey model (``"gm11"``, ``"dgm"``,
+        ``"verhulst"``, ``"gm1n"``, ``"gmc"``), a grey network (``"grey-bp"``, ``"grey-residual"``,
+        ``"gnnm"``), or a plugin's forecaster.
+    seed
+        The random seed of the networks.
+    out
+        A folder for the report, the forecaster and the tables, or True for a new folder.
+    force
+        Whether to replace earlier results in `out`.
+    progress
+        A function that is called with the name of each stage as it starts.
+    **options
+        The keywords of `read_table`, and the forecaster's own parameters, such as ``window=8`` for
+        `GreyForecaster`.
+
+    Returns
+    -------
+    TableForecast
+        The forecast, its backtest and the fitted forecaster.
+
+    Examples
+    --------
+    >>> water = pd.DataFrame({"year": range(2015, 2025), "use": 50 * 1.04 ** np.arange(10)})
+    >>> first = sf.forecast_table(water, "use", horizon=3, model="gm11")
+    >>> first.forecast["forecast"].round().tolist()
+    [74.0, 77.0, 80.0]
+
+    Add a new value, and forecast on from there:
+
+    >>> later = sf.forecast_table(pd.DataFrame({"year": [2025], "use": [74.0]}), update=first)
+    >>> later.forecast["forecast"].round().tolist()
+    [77.0, 80.0, 83.0]
     """
     table = table.to_frame(table.name or "value") if isinstance(table, pd.Series) else table
-    named = column_texts(drivers)
+    named, progress = column_texts(drivers), ignore if progress is None else progress
     request = _Request(
         table,
         read_options(options),
@@ -177,7 +270,7 @@ def forecast_table(
         record["notes"] = notes = list(map(spelled, record["notes"]))
         texts = table.select_dtypes(["object", "string"]) if isinstance(table, pd.DataFrame) else ()
         job = TableForecast(
-            result.model, record, notes, sources, result, _command, [*map(str, texts)]
+            result.model, record, notes, sources, result, invocation().command, [*map(str, texts)]
         )
         progress("Writing the results")
         with files.together():

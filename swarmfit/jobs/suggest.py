@@ -50,21 +50,58 @@ def suggest(
     force: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
-    """The next `n` experiments, which best improve the objectives or, with none, the model.
+    """Choose the next experiments to run, as ``swarmfit suggest`` does.
 
-    >>> start = suggest(bounds={"heat": (300, 400), "metal": ["Pd", "Pt"]}, n=12)
-    >>> suggest("runs.xlsx", n=5, maximize="strength", out="next.xlsx")  # doctest: +SKIP
+    The experiments are those that promise to improve the objectives most. With no objective, they
+    are those that reduce the model's uncertainty most. With no data, they are spread over `bounds`.
 
-    `fit` is what `fit_table` returns, its folder, or the table itself as a file or a DataFrame.
-    For a table, `target`, `drop` and the `options` for reading are those of `fit_table`. Without
-    any, the experiments are spread over `bounds`. Goals and limits are those of `design`, but
-    bounds may reach beyond the rows. `out` gets the rows to fill in and append.
+    Parameters
+    ----------
+    fit
+        The experiments so far: a DataFrame, a table's path, a `TableFit` or its folder. None asks
+        for a first batch.
+    n
+        The number of experiments; by default 5. A first batch has by default 10, or twice the
+        number of inputs plus 2 if that is more.
+    maximize, minimize, hit, constraints, fix, step, fractions
+        The objectives and limits, as for `design`.
+    bounds
+        For each input, a ``(low, high)`` pair or a list of categories. They may reach beyond the
+        rows' range and categories, which are the default. A first batch also takes
+        ``sf.Integer(1, 8)``, and ``sf.Choice([7, 28])`` for numbers that are levels.
+    extrapolate
+        Whether inputs that are strongly correlated in the rows may vary independently.
+    target
+        The measured columns of a table, if the objectives do not make them clear. For a first
+        batch, the names of the columns to fill in.
+    drop
+        Columns of a table to leave out.
+    level
+        The coverage of the prediction intervals, in percent.
+    seed
+        The random seed of the batch.
+    out
+        A .csv, .tsv or .xlsx file for the rows, with an empty target to fill in. By default nothing
+        is written.
+    force
+        Whether to replace an earlier `out`. The table itself is never replaced.
+    **options
+        The keywords of `read_table`, if `fit` is a table.
 
     Returns
     -------
     DataFrame
-        The inputs, ``predicted_<target>``, ``lower`` and ``upper``, with the best first.
-        ``attrs["notes"]`` says what to bear in mind.
+        A row for each experiment, with the best first: the inputs and, if there is data,
+        ``predicted_<target>``, ``lower`` and ``upper``. ``attrs["notes"]`` has the notes.
+
+    Examples
+    --------
+    >>> bounds = {"heat": (300, 400), "hours": (1, 5)}
+    >>> runs = sf.suggest(bounds=bounds, n=8)
+    >>> runs["purity"] = 90 - ((runs["heat"] - 360) / 20) ** 2 + runs["hours"]
+    >>> batch = sf.suggest(runs, n=2, maximize="purity", bounds=bounds)
+    >>> list(batch.columns)
+    ['heat', 'hours', 'predicted_purity', 'lower', 'upper']
     """
     seed, level = whole("seed", seed, 0, 2**32 - 1), check_level(level)
     if unknown := [name for name in options if name not in READ_OPTIONS]:

@@ -1,4 +1,4 @@
-"""`fit_table`, which the command calls, and what it shares with the other whole jobs on a table."""
+"""`fit_table`, and what it shares with the other functions that do a whole job on a table."""
 
 import os
 import re
@@ -16,6 +16,7 @@ from swarmfit import files, workflow
 from swarmfit.archive import save
 from swarmfit.checks import flag, whole
 from swarmfit.errors import InputError, InputTypeError
+from swarmfit.jobs.invocation import ignore, invocation
 from swarmfit.report.fit import report_files, write_report
 from swarmfit.report.ownership import PAGE
 from swarmfit.tables import Reading, ReadOptions, read_file, write_table
@@ -33,7 +34,7 @@ SHAP_KEY = re.compile(r'^  "shap": ', re.MULTILINE)
 
 @dataclass(eq=False)
 class Job:
-    """`metrics` is what metrics.json holds, and `folder` is where the results were last written."""
+    """What the results of `fit_table` and `forecast_table` have in common."""
 
     model: Any
     metrics: dict[str, Any] = field(repr=False)
@@ -51,7 +52,15 @@ class Job:
         raise NotImplementedError
 
     def write(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write the files that the command writes. Only with `force` does it replace any."""
+        """Write the files that the command writes: the report, the model and the tables.
+
+        Parameters
+        ----------
+        folder
+            The folder to write to. It is created if it does not exist.
+        force
+            Whether to replace earlier results in it.
+        """
         with self.reserved(folder, "", self.sources, force) as reserved:
             self._write(reserved)
 
@@ -80,7 +89,34 @@ class Job:
 
 @dataclass(eq=False)
 class TableFit(Job):
-    """A fitted `TableModel` and its scores. `predictions` is the table, with each row's set."""
+    """The result of `fit_table`: a fitted model, with its scores and predictions.
+
+    Attributes
+    ----------
+    model
+        The fitted `TableModel`.
+    metrics
+        The contents of metrics.json. ``metrics["test"]`` has the scores on the test rows.
+    notes
+        Warnings and remarks on the table and the results, which the command prints as notes.
+    folder
+        The folder to which the results were last written, or None.
+    sources
+        The paths of the input files. `write` never replaces them.
+    result
+        The full record of the evaluation, from which the report is drawn.
+    cells
+        The function that builds `predictions` when it is first read.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"x": np.linspace(1, 2, 50)}).eval("y = x ** 2")
+    >>> fit = sf.fit_table(table, target="y", model="elm")
+    >>> list(fit.predictions.columns)
+    ['x', 'y', 'set', 'predicted_y', 'lower', 'upper']
+    >>> int((fit.predictions["set"] == "test").sum())
+    10
+    """
 
     result: workflow.FitResult = field(repr=False)
     cells: Callable[[], pd.DataFrame] = field(repr=False)
@@ -92,17 +128,18 @@ class TableFit(Job):
 
     @property
     def shap(self) -> pd.DataFrame | None:
-        """What shap.csv holds, if SHAP values were asked for."""
+        """The SHAP values, as in shap.csv. None unless `fit_table` was given ``shap=True``."""
         found = self.result.explanations.shap
         return None if found is None else found.to_frame()
 
     @property
     def methods(self) -> str:
-        """A paragraph for a paper, on what was done."""
+        """A paragraph for a paper that describes the data, the split and the model."""
         return self.result.methods
 
     @cached_property
     def predictions(self) -> pd.DataFrame:
+        """The table with each row's set (such as train or test) and its predictions added."""
         return self.cells()
 
     def _write_own(self, folder: Path) -> list[str]:
@@ -140,21 +177,98 @@ def fit_table(
     seed: int = 0,
     out: Out = None,
     force: bool = False,
-    progress: Callable[[str], object] = lambda stage: None,
-    _command: str = "",
-    _early_notes: Callable[[list[str]], object] = lambda notes: None,
+    progress: Callable[[str], object] | None = None,
     **options: Any,
 ) -> TableFit:
-    """Train a model on a file or a DataFrame, and test it beside three baselines.
+    """Train a model on a table, and test it beside three baselines, as ``swarmfit fit`` does.
 
-    >>> fit = fit_table("mixes.xlsx", target="strength", optimizer="gwo")  # doctest: +SKIP
-    >>> fit.metrics["test"]["r2"], fit.model.predict(new_rows)  # doctest: +SKIP
+    The baselines are a linear model, gradient boosting, and always predicting the mean or the most
+    common class. Nothing is printed, and nothing is written unless `out` is given.
 
-    The keywords are the options of ``swarmfit fit``, and `options` are those for reading and
-    the model's own parameters. `model` is a registered name or an estimator. Nothing is written
-    without `out`, which is a folder, or True for a new one. `progress` is told each stage.
+    A parameter that takes columns takes a name, a number counted from 1, a range such as ``"3-9"``,
+    or a list of those. Every parameter also takes the text of the command's option of that name.
+
+    Parameters
+    ----------
+    table
+        A DataFrame, or the path of any file that `read_table` reads. A DataFrame's index is used
+        as a column if it has a name or holds dates. Notes number a DataFrame's rows from 0.
+    target
+        The columns to predict. By default, the outputs that a .mat file marks, or else the last
+        column that has values.
+    task
+        ``"regression"`` or ``"classification"``. By default it is inferred from the target.
+    drop
+        Columns to leave out.
+    keep
+        Columns to use as inputs although they look like serial numbers, free text, subject
+        identifiers or a copy of the target.
+    group
+        The columns that identify a subject, such as a patient. All rows of a subject stay on one
+        side of every split. By default such a column is detected; ``"none"`` turns that off.
+    positive
+        With two classes, the one that precision, recall, F1 and `threshold` refer to. By default
+        the rarer class, or the second if both are equally common.
+    threshold
+        With two classes, predict the positive one when its probability is at least this. Or the
+        score to tune the threshold for: ``"f1"``, ``"balanced_accuracy"``, ``"mcc"`` or
+        ``"accuracy"``. By default the most probable class is predicted.
+    level
+        The percentage of new rows that a regression's prediction intervals should cover; by
+        default 90.
+    split_column
+        A column that marks each row as a training or a test row. With ``"fold=3"``, the test rows
+        are those that have 3 in the column ``fold``.
+    test_size
+        The rows to hold out for testing, as a count or a fraction below 1; by default 0.2.
+    test_file, test_sheet
+        Test on another table, or on another sheet, and train on all of `table`. Columns are
+        matched by name.
+    folds
+        Score by cross-validation with this many folds, then train the final model on every row.
+    shuffle
+        Whether the test rows are drawn at random, or are the last rows. By default they are drawn
+        at random unless the table is a time series.
+    compare
+        Optimizers and models to compare with this one, such as ``["gwo", "pso", "kelm", "gbm"]``.
+    runs
+        The number of seeds with which each model in `compare` is trained; by default 5.
+    shap
+        Whether to compute SHAP values, which needs the ``swarmfit[shap]`` extra.
+    model
+        ``"bp"``, ``"elm"``, ``"kelm"``, a plugin's model, or any scikit-learn estimator.
+    seed
+        The random seed of the split and of a model that is given by name.
+    out
+        A folder for the report, the model and the predictions, or True for a new folder. It is
+        checked before training.
+    force
+        Whether to replace earlier results in `out`.
+    progress
+        A function that is called with the name of each stage as it starts.
+    **options
+        The keywords of `read_table`, and the model's own parameters, such as ``optimizer="gwo"``
+        for `BPRegressor`.
+
+    Returns
+    -------
+    TableFit
+        The fitted model, with its scores, predictions and notes.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> mixes = pd.DataFrame(rng.uniform(1, 2, (80, 2)), columns=["cement", "water"])
+    >>> mixes["strength"] = 30 * mixes["cement"] / mixes["water"]
+    >>> fit = sf.fit_table(mixes, target="strength", optimizer="gwo", hidden=5)
+    >>> fit.metrics["test"]["r2"] > 0.99
+    True
+    >>> fit.model.predict(pd.DataFrame({"cement": [1.5], "water": [1.5]})).round()
+    array([30.])
     """
     seed, reader = whole("seed", seed, 0, 2**32 - 1), read_options(options)
+    progress = ignore if progress is None else progress
+    command, show_notes = invocation()
     if runs is not None and compare is None:
         raise InputError("--runs repeats a comparison. Add --compare, such as --compare hho,gwo.")
     settings: dict[str, Any] = {} if runs is None else {"runs": whole("runs", runs, least=2)}
@@ -192,9 +306,9 @@ def fit_table(
     parts = Path(data.file).stem, optimizer, None if optimizer and family == "bp" else family
     name, sources = "-".join(map(str, filter(None, parts))), paths_of(table, test_file)
     with TableFit.reserved(out, name, sources, force, reading.table.size) as folder:
-        _early_notes(data.notes)
+        show_notes(data.notes)
         progress("Training")
-        settings |= {"family": family, "seed": seed, "command": _command, "progress": progress}
+        settings |= {"family": family, "seed": seed, "command": command, "progress": progress}
         settings |= {"threshold": threshold, "level": level, "shap": flag("shap", shap)}
         result = workflow.evaluate(estimator, splitting, data, **settings)
 
@@ -221,7 +335,7 @@ def fit_table(
 
 
 def read_options(options: dict[str, Any]) -> ReadOptions:
-    """They are taken out of `options`."""
+    """Remove the options for reading a table from `options`, and return them."""
     return ReadOptions(**{name: options.pop(name) for name in READ_OPTIONS if name in options})
 
 

@@ -139,18 +139,35 @@ def plot_front(
     weights: Any = None,
     reference: ArrayLike | None = None,
 ) -> Figure:
-    """Draw a front, and mark the point that ``front.choose(weights)`` gives.
+    """Draw a Pareto front, and mark the point that ``front.choose(weights)`` returns.
 
-    Two or three objectives make a scatter. More make parallel axes, with a line for each point.
+    Two or three objectives are drawn as a scatter plot. More are drawn in parallel coordinates,
+    with a line for each point.
 
     Parameters
     ----------
+    front
+        The `Front` that `pareto` returned.
     path
-        A .png, .svg or .pdf file to save it in.
+        A .png, .svg or .pdf file to save the figure in. By default it is not saved.
     names
-        Of the objectives; by default f1, f2, ...
+        A name for each objective; by default f1, f2 and so on.
+    weights
+        The objectives' weights, as for `Front.choose`. By default the knee is marked.
     reference
-        Rows of values to draw behind in grey, such as ``problem.reference_front()``.
+        Rows of objective values to draw behind in grey, such as ``problem.reference_front()``.
+
+    Returns
+    -------
+    Figure
+        A Matplotlib figure, which a notebook displays. It is not registered with pyplot.
+
+    Examples
+    --------
+    >>> front = sf.pareto(lambda x: (x[0] ** 2, (x[0] - 2) ** 2), [(0, 2)], max_evals=500, seed=0)
+    >>> figure = sf.plot_front(front, "front.svg", names=["cost", "weight"])
+    >>> figure.axes[0].get_xlabel()
+    'cost (minimized)'
     """
     if not isinstance(front, Front):
         raise InputTypeError(f"front must be what pareto returns, not a {type(front).__name__}.")

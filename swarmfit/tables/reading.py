@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -105,14 +105,93 @@ class Reading:
         return self.load_cells() if self.load_cells else self.table
 
 
-def read_table(path: str | PathLike[str], **options: Any) -> pd.DataFrame:
-    """Read text, a workbook, a MATLAB, ARFF or Parquet file into a DataFrame, one sample a row.
+def read_table(
+    path: str | PathLike[str],
+    *,
+    sheet: str | int | None = None,
+    header: str | int | None = None,
+    rows: str | None = None,
+    transpose: bool | None = None,
+    stack: bool | None = None,
+    missing: str | float | None = None,
+    text: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+) -> pd.DataFrame:
+    r"""Read a table from a file, working out its layout, encoding and number format.
 
-    The layout is worked out from the file, and the fields of `ReadOptions` override each guess.
-    Columns without a name are called ``column_1``, ``column_2`` and so on. An ambiguous file or a
-    stray word raises a ValueError that says why. ``attrs`` has the summary and the notes.
+    Each keyword overrides one thing that the reader would otherwise work out, and is ignored for a
+    format that it does not apply to. Row numbers count from 1, as in a spreadsheet.
+
+    Parameters
+    ----------
+    path
+        A CSV or other text file, a workbook (xlsx, xls, ods), or a .mat, ARFF or Parquet file.
+    sheet
+        The sheet's name, or its number from 1; by default the first visible sheet that holds a
+        table. For a .mat file, the variables to read, such as ``"X,y"``.
+    header
+        The number of the row that holds the column names, or ``"none"``.
+    rows
+        The rows that hold the data, such as ``"12-70"``, or ``"12-"`` to read to the end. None of
+        these rows is skipped as a note or a total.
+    transpose
+        Whether each column of the file, rather than each row, is a sample.
+    stack
+        Whether to read the rows one after another as a single series, as in a table of years by
+        months. The result has the rows' labels, ``step`` and ``value``.
+    missing
+        The numbers or words that stand for a missing value, joined by commas. ``"none"`` keeps
+        every number, and every word in a column of text.
+    text
+        The columns to keep as text, joined by commas.
+    encoding
+        The encoding of a text file, by any name that Python knows.
+    separator
+        What separates the columns of a text file: one character, ``"tab"`` or ``"space"``.
+    decimal
+        The decimal mark, ``"."`` or ``","``.
+    dayfirst
+        Whether 01/02/2024 is 1 February rather than 2 January.
+
+    Returns
+    -------
+    DataFrame
+        One sample in each row, in columns of floats, datetimes or text. Columns without a name are
+        called ``column_1``, ``column_2`` and so on. ``attrs["summary"]`` says how the file was
+        read, and ``attrs["notes"]`` what was skipped or converted.
+
+    Raises
+    ------
+    InputError
+        If the file could be read in two ways, or has a word in a column of numbers. The message
+        names the keyword that settles it.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("mixes.csv").write_text("cement;strength\n1.040;41,5\n980;38,2\n")
+    >>> sf.read_table("mixes.csv")
+       cement  strength
+    0  1040.0      41.5
+    1   980.0      38.2
     """
-    reading = read_file(path, ReadOptions(**options))
+    options = ReadOptions(
+        sheet=sheet,
+        header=header,
+        rows=rows,
+        transpose=transpose,
+        stack=stack,
+        missing=missing,
+        text=text,
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        dayfirst=dayfirst,
+    )
+    reading = read_file(path, options)
     for message in reading.strays.values():
         raise InputError(f"Cannot read {path}: {message}")
     table = reading.table.reset_index(drop=True)

@@ -37,42 +37,54 @@ TAKES_UNKNOWN = {"error": False, "average": True}
 
 
 class TableModel(BaseEstimator):  # type: ignore[misc]
-    """An estimator that takes a table as it is, with text categories and empty cells.
+    """A scikit-learn estimator that takes a table as it is, with text categories and empty cells.
 
-    `predict` takes a DataFrame, whose columns are matched by name in any order, case or spacing,
-    or an array of the input columns in order.
+    It one-hot encodes the categories, fills in empty cells and passes the result to `estimator`.
+    This is the model that `fit_table` returns and ``swarmfit fit`` saves.
 
     Parameters
     ----------
     estimator
-        A regressor or a classifier. To be saved, it must be a registered model.
+        Any regressor or classifier. Only a registered model can be saved with `save`.
     categories
-        Columns that are categories although they hold numbers.
+        The names of columns to treat as categories although they hold numbers.
     handle_unknown
-        A category that the model has never met is an ``"error"``, or is predicted as the
-        ``"average"`` category, which suits cross-validation on a table with rare ones.
-    threshold, positive
-        Of two classes, `positive` is predicted where its probability is at least `threshold`; by
-        default it is the rarer. ``"f1"``, ``"balanced_accuracy"``, ``"mcc"`` or ``"accuracy"``
-        tunes the threshold for that score, by cross-validation within the training rows.
+        What to do with a category that no training row had. ``"error"`` refuses it. ``"average"``
+        encodes it as the mean of the training rows' categories, which suits cross-validation on a
+        table with rare ones.
+    threshold
+        With two classes, predict the positive one when its probability is at least this.
+        ``"f1"``, ``"balanced_accuracy"``, ``"mcc"`` or ``"accuracy"`` tunes the threshold for that
+        score, by cross-validation within the training rows.
+    positive
+        The class that `threshold` refers to; by default the rarer one.
     balanced
-        Without a threshold, whether to predict the class whose probability is greatest beside its
-        share of the rows. It is for a classifier that has no class weights of its own.
+        Without a threshold, whether to divide each class's probability by its share of the training
+        rows before choosing a class. It is for a classifier that has no class weights of its own.
 
     Attributes
     ----------
     encoding_
-        The `Encoding` learned from the training rows.
-    region_
-        Where the training rows are, or None for a model that release 0.1.0 stored.
+        How the columns are encoded. ``encoding_.columns`` has each input's kind, fill value,
+        categories and range.
     estimator_
         The fitted estimator, whose inputs are ``encoding_.feature_names``. Its learned attributes,
-        such as `classes_`, `coefs_`, `search_` and `loss_curve_`, can be read from this model.
+        such as ``classes_``, ``coefs_``, ``search_`` and ``loss_curve_``, can also be read from
+        this model. Used alone, it does not apply the threshold.
     decision_
-        The `Decision` with the threshold, and with what undoes the shift that class weights give
-        the probabilities; None if the estimator's own answers stand.
+        The threshold, as ``decision_.threshold``, and the correction of the probabilities for class
+        weights. None if the estimator's own predictions are used unchanged.
     target_names_
         A name for each target.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"Fly Ash": [0, 20, None, 60], "sand": ["fine", "coarse"] * 2})
+    >>> model = sf.TableModel(sf.ELMRegressor(random_state=0)).fit(table, [31, 35.5, 33.2, 40.1])
+    >>> model.encoding_.feature_names
+    ['Fly Ash', 'sand=coarse', 'sand=fine']
+    >>> model.predict(pd.DataFrame({"sand": ["fine"], "fly_ash": [30]})).shape
+    (1,)
     """
 
     def __init__(
@@ -93,7 +105,23 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
         self.balanced = balanced
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` goes to an estimator that takes it, to keep each group whole in its splits."""
+        """Learn the encoding of the columns, and fit a clone of the estimator.
+
+        Parameters
+        ----------
+        X
+            The inputs, as a DataFrame or an array with a row for each sample.
+        y
+            The target, or a column for each of several targets.
+        groups
+            A label for each row, such as its subject. Rows with the same label stay together in the
+            splits that the estimator makes, if its ``fit`` takes ``groups``.
+
+        Returns
+        -------
+        TableModel
+            This model, fitted.
+        """
         inputs, has_classes = _named(X, positional_name), is_classifier(self)
         if has_classes and _is_text(y) and cells.slips(cells.as_labels(pd.Series(y))):
             y = cells.as_categories(pd.Series(y))
@@ -127,7 +155,12 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
 
     @cached_property
     def region_(self) -> Region | None:
-        """Learned on first use, as baselines and the models of folds never need it."""
+        """A summary of where the training rows lie; None for a model that release 0.1.0 saved.
+
+        It holds no rows, only the means, covariances and target ranges of up to 64 clusters. Each
+        cluster has at least 6 rows, or all the rows of a smaller table.
+        """
+        # Computed on first use, as baselines and the models of folds never need it.
         check_is_fitted(self)
         codes, amounts, groups = self.__dict__.pop("_sample")
         region = Region.learn(self.encoding_.expand(codes), amounts, groups)
@@ -139,9 +172,19 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
         return super().__getstate__()
 
     def expect(self, X: Any) -> Self:
-        """Accept the categories of these rows too, such as a rare one that only test rows have.
+        """Also accept the categories of these rows, such as a rare one that only test rows have.
 
-        Nothing is learned from the rows: each such category is predicted as the average one.
+        Nothing is learned from the rows: each new category is encoded as the average one.
+
+        Parameters
+        ----------
+        X
+            Rows of inputs, as for `predict`.
+
+        Returns
+        -------
+        TableModel
+            This model.
         """
         check_is_fitted(self)
         self.encoding_ = self.encoding_.expecting(X)
@@ -149,38 +192,84 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
 
     @property
     def takes_unknown(self) -> bool:
+        """Whether a category that no training row had is accepted."""
         return choose("handle_unknown", self.handle_unknown, TAKES_UNKNOWN)
 
     @property
     def predictor(self) -> Any:
-        """What predicts from the encoded features: `estimator_`, behind any `decision_`."""
+        """The estimator that predicts from encoded features, with any threshold applied."""
         return Decided(self.estimator_, self.decision_) if self.decision_ else self.estimator_
 
     def predict(self, X: Any) -> Any:
+        """Predict the target, or the class, of each row.
+
+        Parameters
+        ----------
+        X
+            A DataFrame, whose columns are matched by name in any order, case or spacing; or an
+            array that has the input columns in order.
+
+        Returns
+        -------
+        ndarray
+            A prediction for each row, with a column for each target if there are several.
+        """
         features = self._features(X)
         return self.predictor.predict(features)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Matrix:
+        """Predict the probability of each class, if the estimator gives probabilities.
+
+        Parameters
+        ----------
+        X
+            Rows of inputs, as for `predict`.
+
+        Returns
+        -------
+        ndarray
+            A row for each sample, and a column for each class in the order of ``classes_``.
+        """
         features = self._features(X)
         return self.predictor.predict_proba(features)
 
     @available_if(lambda self: hasattr(self.estimator, "predict_interval"))  # type: ignore[untyped-decorator]
     def predict_interval(self, X: Any, level: float = 90) -> pd.DataFrame:
-        """Predictions, each with a range that should hold `level` percent of new rows' targets.
+        """Predict each row with a prediction interval, if the estimator gives intervals.
+
+        Parameters
+        ----------
+        X
+            Rows of inputs, as for `predict`.
+        level
+            The percentage of new rows whose target should lie within its interval.
 
         Returns
         -------
         DataFrame
-            ``prediction``, ``lower`` and ``upper``, with the index of a DataFrame `X`. Several
-            targets each have the three, as in ``lower_strength``.
+            ``prediction``, ``lower`` and ``upper``, with the index of `X` if that is a DataFrame.
+            With several targets each has these three columns, named as in ``lower_strength``.
         """
         features = self._features(X)
         found = self.estimator_.predict_interval(features, level=level).to_numpy()
         return interval_table(X, found[:, ::3], found[:, 1::3], found[:, 2::3], self.target_names_)
 
     def score(self, X: Any, y: Any) -> float:
-        """Accuracy for classes, and R² for numbers."""
+        """Score the predictions for these rows.
+
+        Parameters
+        ----------
+        X
+            Rows of inputs, as for `predict`.
+        y
+            The true targets.
+
+        Returns
+        -------
+        float
+            The accuracy of a classifier, or the R² of a regressor.
+        """
         from sklearn.metrics import accuracy_score, r2_score  # Predicting need not wait for these.
 
         predicted = self.predict(X)
@@ -197,10 +286,12 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_names_in_(self) -> Any:
+        """The names of the input columns."""
         return np.array(self.encoding_.names, dtype=object)
 
     @property
     def n_features_in_(self) -> int:
+        """The number of input columns, before encoding."""
         return len(self.encoding_.columns)
 
     def __getattr__(self, name: str) -> Any:
@@ -214,6 +305,7 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def get_state(self) -> dict[str, Any]:
+        """Return the fitted model as plain values and arrays, for `save`."""
         check_is_fitted(self)
         return {
             "columns": [asdict(column) for column in self.encoding_.columns],
@@ -227,6 +319,7 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
+        """Return the model that `get_state` described in `state`, for `load`."""
         estimator = from_record(state)
         model = cls(
             clone(estimator), tuple(state["categories"]), state.get("handle_unknown", "error")

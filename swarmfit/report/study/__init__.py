@@ -35,10 +35,36 @@ def write_study_report(
     control: str | None = None,
     dynamics: bool = False,
 ) -> list[str]:
-    """Write report.html, figures/ and the tables, over earlier ones. Return notes for the user.
+    """Write a study's report, with its figures and tables, as ``swarmfit bench`` does.
 
-    `control` adds the table of errors in which that optimizer is tested against each other one.
-    `dynamics` adds each problem's figures of the populations, if it has one objective.
+    It writes report.html, runs.csv, the folder figures/, and the folder tables/ with each table as
+    CSV, Markdown and LaTeX. An earlier report in the folder is replaced.
+
+    Parameters
+    ----------
+    study
+        The `Study` or `FrontStudy` that `run_study` or `load_study` returned.
+    folder
+        The folder to write to. It is created if it does not exist.
+    control
+        The name of one of the study's optimizers. It adds a table of results in which that
+        optimizer is tested against each of the others.
+    dynamics
+        Whether to add figures of diversity, exploration and the search's trajectory for each
+        problem that has one objective.
+
+    Returns
+    -------
+    list of str
+        Notes on the figures, such as that no installed font can draw a name.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> study = sf.run_study(["gwo", "pso"], ["f1"], runs=3, max_evals=300, bias=False, workers=1)
+    >>> notes = sf.write_study_report(study, "study", control="gwo")
+    >>> Path("study/report.html").exists(), Path("study/tables/control.tex").exists()
+    (True, True)
     """
     from swarmfit.report.page import write_page
     from swarmfit.report.study.page import page_of
