@@ -65,7 +65,7 @@ def _options(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Minimize functions with swarms, and fit BP networks to tables with their help."""
+    """Optimize with swarms, fit networks to tables, and forecast series."""
     if context.invoked_subcommand not in RUN_USERS_CODE:
         # Else Python ends by searching all the libraries' objects for cycles.
         atexit.register(gc.freeze)

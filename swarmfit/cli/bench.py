@@ -88,18 +88,51 @@ def parse_ablation(text: str) -> dict[str, Entrant]:
 @dataclass(frozen=True)
 class ProblemFlags:
     suite: str | None = option(
-        "shifted (the default), classic, engineering, cec2017, zdt, dtlz, ...", "NAME"
+        "The suite of problems, such as shifted, classic, engineering, networks, zdt or dtlz (see "
+        "swarmfit list). By default shifted; for multi-objective optimizers zdt, or dtlz with "
+        "more than two objectives.",
+        "NAME",
     )
     problems: str | None = option(
-        "Instead of a suite: registered names, or file.py:function.", "NAMES"
+        "Problems to use in place of a suite, joined by commas: registered names, or "
+        "file.py:function.",
+        "NAMES",
     )
-    dim: str | None = option("The variables of problems that scale: 30, or such as 10,30,50.", "N")
-    shift: int | None = option("A seed that moves the optima of named problems.", min=0)
-    objectives: int | None = option("Their number, for problems such as dtlz.", min=1)
-    bounds: str | None = option("For functions in files; by default the file's.", "LOW:HIGH,...")
-    directions: str | None = option("For each of a function's objectives.", "min,max,...")
-    data: Path | None = option("Train a network on your table, read as by swarmfit fit.", "FILE")
-    hidden: int | None = option("The hidden units of the networks; by default 8.", min=1)
+    dim: str | None = option(
+        "The number of variables of the problems that scale, or several numbers such as 10,30,50. "
+        "By default 30; a multi-objective problem has its published size.",
+        "N",
+    )
+    shift: int | None = option(
+        "Move the optima of the named problems away from the centre, with this seed. By default "
+        "they are not moved.",
+        "SEED",
+        min=0,
+    )
+    objectives: int | None = option(
+        "The number of objectives, for problems that take any number, such as dtlz. By default "
+        "each problem's own.",
+        "N",
+        min=1,
+    )
+    bounds: str | None = option(
+        "The range of each variable of a file.py:function. By default the bounds that the file "
+        "defines.",
+        "LOW:HIGH,...",
+    )
+    directions: str | None = option(
+        "Whether to minimize or maximize each objective of a file.py:function. By default all are "
+        "minimized.",
+        "min,max,...",
+    )
+    data: Path | None = option(
+        "Use as the problem the training of a network on this table. The options from --target on "
+        "say how to read it, as in swarmfit fit.",
+        "FILE",
+    )
+    hidden: int | None = option(
+        "The number of hidden units, with --data or --suite networks. By default 8.", "N", min=1
+    )
 
     @property
     def dims(self) -> list[int]:
@@ -173,13 +206,23 @@ class ProblemFlags:
 @dataclass(frozen=True)
 class OptimizerFlags:
     optimizers: str | None = option(
-        f"To compare, as in Mine=gwo+levy,pso:topology=ring; or all. By default {USUAL}, "
-        f"and with several objectives {USUAL_FOR_SEVERAL}.",
+        "The optimizers to compare, joined by commas, or all. Each may have a label, variant "
+        f"parts and settings, as in Mine=gwo+levy,pso:topology=ring. By default {USUAL}, or with "
+        f"several objectives {USUAL_FOR_SEVERAL}.",
         "NAMES",
     )
-    control: str | None = option("Tabulate results, and test this one against each other.", "NAME")
-    ablate: str | None = option("Compare a variant with itself less each of its parts.", "NAME")
-    pop_size: int | None = option("One population size for all.")
+    control: str | None = option(
+        "Add a table of results in which this optimizer is tested against each of the others.",
+        "NAME",
+    )
+    ablate: str | None = option(
+        "Run an ablation of a variant such as gwo+tent+levy: compare it with itself without each "
+        "part, and with its base.",
+        "NAME",
+    )
+    pop_size: int | None = option(
+        "The population size of every optimizer. By default each has its own.", "N"
+    )
 
     @property
     def is_all(self) -> bool:
@@ -222,23 +265,61 @@ class OptimizerFlags:
 
 @dataclass(frozen=True)
 class StudyFlags:
-    runs: int | None = option("Of each optimizer on each problem: the suite's, or 30.", min=1)
-    max_evals: int | None = option(
-        "Of each run: the suite's, or 15,000; with several objectives, 25,000.", min=1
+    runs: int | None = option(
+        "The number of runs of each optimizer on each problem. By default the suite's own, or "
+        "else 30.",
+        "N",
+        min=1,
     )
-    max_iter: int | None = option("A budget in iterations, in place of evaluations.", min=1)
-    seed: int = option("One seed gives one study.", min=0, default=0)
-    tolerance: float = option("Errors up to this are tied.", min=0, default=1e-8)
-    indicator: str | None = option("Rank fronts by hypervolume (the default) or igd_plus.", "NAME")
-    front_size: int | None = option("The points of each run's front; by default 100.", min=2)
-    bias: bool = option("Whether to measure each optimizer's centre bias.", default=True)
+    max_evals: int | None = option(
+        "The number of evaluations in each run. By default the suite's own, or else 15,000, and "
+        "25,000 with several objectives.",
+        "N",
+        min=1,
+    )
+    max_iter: int | None = option(
+        "Give each run this many iterations, in place of --max-evals. This favours an optimizer "
+        "that makes more evaluations in an iteration.",
+        "N",
+        min=1,
+    )
+    seed: int = option(
+        "The random seed of the study, from which each run's seed is derived.",
+        "N",
+        min=0,
+        default=0,
+    )
+    tolerance: float = option(
+        "In the statistics, runs that end this close to the optimum are tied.",
+        "ERROR",
+        min=0,
+        default=1e-8,
+    )
+    indicator: str | None = option(
+        "With several objectives, what to rank the fronts by: hypervolume or igd_plus. By default "
+        "hypervolume.",
+        "NAME",
+    )
+    front_size: int | None = option(
+        "With several objectives, the maximum number of points in each run's front. By default "
+        "100.",
+        "N",
+        min=2,
+    )
+    bias: bool = option(
+        "Whether to make the extra runs that measure each optimizer's bias towards the centre of "
+        "the bounds.",
+        default=True,
+    )
 
 
 @dataclass(frozen=True)
 class WorkerFlags:
-    workers: int | None = option("The cores of this machine to use; by default all.")
+    workers: int | None = option("The number of this machine's cores to use. By default all.", "N")
     scheduler: str | None = option(
-        "Run on this Dask scheduler, such as tcp://HOST:8786.", "ADDRESS"
+        "Run on the Dask cluster that has this scheduler, such as tcp://HOST:8786. This needs "
+        "swarmfit[dask].",
+        "ADDRESS",
     )
 
     @contextmanager
@@ -278,21 +359,36 @@ def bench(
     optimizer_flags: OptimizerFlags,
     problem_flags: ProblemFlags,
     study_flags: StudyFlags,
-    report: Annotated[bool, Option(help="Whether to draw the page and its figures.")] = True,
+    report: Annotated[
+        bool,
+        Option(help="Whether to write report.html and its figures. The tables are always written."),
+    ] = True,
     dynamics: Annotated[
-        bool, Option("--dynamics", help="Also draw diversity, exploration and trajectories.")
+        bool,
+        Option(
+            "--dynamics",
+            help="Add figures of each problem's first run: diversity, exploration against "
+            "exploitation, and the trajectory.",
+        ),
     ] = False,
     worker_flags: WorkerFlags,
     out: Annotated[
         Path | None,
-        Option(metavar="DIR", help="Folder for the study, or to resume; by default study-SUITE."),
+        Option(
+            metavar="DIR",
+            help="The folder for the study. If it holds an earlier study, that one is resumed. By "
+            "default study-SUITE.",
+        ),
     ] = None,
     force: Force = False,
     as_json: Json = False,
     column_flags: ColumnFlags,
     read_flags: ReadFlags,
 ) -> None:
-    """Compare optimizers at equal evaluations, with statistics and a report."""
+    """Compare optimizers on benchmark problems.
+
+    Every optimizer gets the same budget. The results include statistical tests and a report.
+    """
     diverted = printing.output_diverted if as_json else nullcontext
     with diverted(), printing.status("Preparing"):
         from swarmfit.report.study import PAGE, RUNS_FILE, own_files, result_files

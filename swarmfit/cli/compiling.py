@@ -15,13 +15,13 @@ def fill_cache(
         list[str] | None,
         Argument(
             metavar="[NAME]...",
-            help="Optimizers, or models, designs, forecasts, fitness, problems and studies; "
-            "by default all of them.",
+            help="What to compile: the names of optimizers, or any of models, designs, forecasts, "
+            "fitness, problems and studies. By default everything.",
         ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Compile now, so that no first run waits: for an image or a cluster."""
+    """Compile ahead of time, so that no first run has to wait."""
     from swarmfit.compiled.cache import cache_root, can_keep, entries
     from swarmfit.jobs.rehearsal import checked_names, rehearse_all
 

@@ -19,7 +19,8 @@ def demo(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="Folder for the table and results; by default swarmfit-demo."
+            metavar="DIR",
+            help="The folder for the table and the results. By default swarmfit-demo.",
         ),
     ] = None,
     force: Force = False,

@@ -19,34 +19,58 @@ MOST_PRINTED = 20
 @dataclass(frozen=True)
 class SearchFlags:
     extrapolate: bool = option(
-        "Search also beyond the rows, and mark such designs.", name="--extrapolate", default=False
+        "Also search combinations unlike any measured row, and --bounds outside the rows' range. "
+        "Such designs are marked.",
+        name="--extrapolate",
+        default=False,
     )
-    n: int | None = option("The most designs; by default 5, or 20 trade-offs.", name="-n", min=1)
+    n: int | None = option(
+        "The maximum number of designs, up to 1,000. By default 5, or 20 with several objectives.",
+        "COUNT",
+        name="-n",
+        min=1,
+    )
     weights: str | None = option(
-        "Recommend by TOPSIS with these, or entropy; by default the front's knee.", "2,1,..."
+        "With several objectives, recommend the design that TOPSIS ranks first with these "
+        "weights, in the order maximized, minimized, hit. With entropy, the weights are derived "
+        "from the front. By default the knee of the front is recommended.",
+        "2,1,...",
     )
-    level: float = option("Of the intervals.", "PERCENT", default=90)
+    level: float = option(
+        "The coverage of the prediction intervals. It does not change the designs.",
+        "PERCENT",
+        default=90,
+    )
 
 
 @printing.announcing_compilation()
 def design(
     fits: Annotated[
-        list[Path], Argument(metavar="FIT", help="A folder that fit wrote, or a saved model.")
+        list[Path],
+        Argument(
+            metavar="FIT", help="One or more folders that swarmfit fit wrote, or saved models."
+        ),
     ],
     goals: GoalFlags,
     search: SearchFlags,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="One seed gives one result.")] = 0,
+    seed: Annotated[
+        int, Option(min=0, max=2**32 - 1, metavar="N", help="The random seed of the search.")
+    ] = 0,
     out: Annotated[
         Path | None,
         Option(
             metavar="PATH",
-            help="A folder, by default a new one; or a .csv or .xlsx file for the table alone.",
+            help="A folder for the table and a report, or a .csv or .xlsx file for the table "
+            "alone. By default a new folder. A fit's own files are never replaced.",
         ),
     ] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Find the best inputs, or the trade-off between objectives, by fitted models."""
+    """Find the best inputs according to fitted models.
+
+    With several objectives, find the trade-offs between them.
+    """
     given = [*map(str, fits), *arguments_of(goals, search), "--seed", str(seed)]
     command = shlex.join(["swarmfit", "design", *given])
     with printing.status("Searching"), invoked_as(command):

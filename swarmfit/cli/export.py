@@ -12,15 +12,24 @@ from swarmfit.files import check_destinations, json_text, model_file, result_fil
 
 def export(
     model: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="A saved MLP or ELM, or the folder that has it.")
+        Path,
+        typer.Argument(
+            metavar="MODEL",
+            help="A saved BP network or ELM, or the folder that swarmfit fit wrote.",
+        ),
     ],
     out: Annotated[
-        Path, typer.Option(metavar="FILE", help="Ends in .py (NumPy), .m (MATLAB), .xlsx or .json.")
+        Path,
+        typer.Option(
+            metavar="FILE",
+            help="The file to write. Its extension chooses the form: .py for NumPy, .m for MATLAB "
+            "or Octave, .xlsx for a workbook of formulas, or .json for the weights.",
+        ),
     ],
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write a model as code, or as a workbook that computes it."""
+    """Export a model as code, a workbook or JSON."""
     source = model_file(model)
     check_destinations([out], [source], force=force)
     with status("Exporting"):

@@ -34,69 +34,167 @@ COMPARED_METRICS = "rmse", "mae", "r2", "accuracy", "balanced_accuracy", "auc"
 class ModelFlags:
     """Beside `model`, each is the estimator's parameter of the same name."""
 
-    model: str = option("bp, elm, kelm or a plugin's.", "NAME", default="bp")
-    optimizer: str | None = option("hho, gwo, pso, ga or a plugin's; none uses no swarm.", "NAME")
-    hidden: str | None = option("Hidden units: auto, 5, or 8,4 for two layers.", "UNITS")
-    activation: str | None = option("Hidden units' function: tanh, logistic, relu...", "NAME")
-    output_activation: str | None = option("The output unit's function (bp).", "NAME")
-    network: str | None = option("The network's type: mlp or a plugin's (bp).", "NAME")
-    backend: str | None = option("The swarm's kernel: cpu or a plugin's (bp).", "NAME")
-    class_weight: str | None = option("balanced gives each class equal weight (bp).", "NAME")
-    trainer: str | None = option("auto, lm, br, lbfgs, gd, gdm, gdx, rprop or none (bp).", "NAME")
-    learning_rate: float | None = option("Gradient descent's step (bp).")
-    loss: str | None = option("mse, mae or huber (bp).", "NAME")
-    penalty: str | None = option("Penalty on the weights' size, or auto (bp).", "NUMBER")
-    hybrid: str | None = option("initial_weights or hidden_layer (bp).", "NAME")
-    epochs: int | None = option("Most epochs of training (bp).")
-    goal: float | None = option("Stop training at this MSE of the scaled target (bp).")
+    model: str = option(
+        "The kind of model: bp (a back-propagation network), elm (an extreme learning machine), "
+        "kelm (a kernel ELM) or a plugin's. The options that follow name the models that they "
+        "apply to, unless they apply to all.",
+        "NAME",
+        default="bp",
+    )
+    optimizer: str | None = option(
+        "The swarm that searches the model's weights or settings, such as hho, gwo, pso or ga "
+        "(see swarmfit list), or none. By default hho for bp, and none for elm and kelm.",
+        "NAME",
+    )
+    hidden: str | None = option(
+        "The number of hidden units (bp, elm), such as 5; for bp also one number for each layer, "
+        "such as 8,4. By default auto, which chooses from the training rows.",
+        "UNITS",
+    )
+    activation: str | None = option(
+        "The activation of the hidden units (bp, elm): tanh, logistic, relu or linear. By default "
+        "tanh for bp regression, relu for bp classification and logistic for elm.",
+        "NAME",
+    )
+    output_activation: str | None = option(
+        "The activation of the output units (bp regression). By default linear.", "NAME"
+    )
+    network: str | None = option(
+        "The type of network (bp): mlp or a plugin's. By default mlp.", "NAME"
+    )
+    backend: str | None = option(
+        "The compute kernel that evaluates the swarm's networks (bp): cpu or a plugin's. By "
+        "default cpu.",
+        "NAME",
+    )
+    class_weight: str | None = option(
+        "With balanced, every class has the same total weight in training, in the baselines and "
+        "compared models too (bp classification). By default none.",
+        "NAME",
+    )
+    trainer: str | None = option(
+        "The training method that follows the swarm (bp): lm, br, lbfgs, gd, gdm, gdx or rprop; "
+        "or none, to use the swarm alone. By default auto.",
+        "NAME",
+    )
+    learning_rate: float | None = option(
+        "The learning rate of the trainers gd, gdm and gdx (bp). By default 0.01, or less if that "
+        "diverges.",
+        "RATE",
+    )
+    loss: str | None = option(
+        "The loss to minimize (bp regression): mse, mae or huber. By default mse.", "NAME"
+    )
+    penalty: str | None = option(
+        "The L2 penalty on the weights (bp). By default auto: the trainers br and lbfgs choose "
+        "it, and the others use none.",
+        "NUMBER",
+    )
+    hybrid: str | None = option(
+        "What the swarm searches (bp): initial_weights for all the weights, or hidden_layer for "
+        "that layer alone, with the output layer from least squares. By default initial_weights.",
+        "NAME",
+    )
+    epochs: int | None = option(
+        "The maximum number of training epochs (bp). By default 1,000, or fewer with --hidden "
+        "auto.",
+        "N",
+    )
+    goal: float | None = option(
+        "Stop training when the mean loss falls to this (bp). In regression it is the loss on the "
+        "standardized target. By default 0.",
+        "LOSS",
+    )
     validation_fraction: float | None = option(
-        "Share of the training rows that stops training early (bp)."
+        "The share of the training rows held out for early stopping, when training has no penalty "
+        "(bp). By default 0.15.",
+        "SHARE",
     )
     C: str | None = option(
-        "Inverse of the ridge penalty, or auto (elm, kelm).", "NUMBER", name="--C"
+        "The inverse of the ridge penalty (elm, kelm). By default auto, which chooses by the "
+        "leave-one-out error.",
+        "NUMBER",
+        name="--C",
     )
-    kernel: str | None = option("rbf, linear, poly or wavelet (kelm).", "NAME")
+    kernel: str | None = option(
+        "The kernel function (kelm): rbf, linear, poly or wavelet. By default rbf.", "NAME"
+    )
     kernel_params: str | None = option(
-        "The kernel's parameters, each a number or auto (kelm).", "P1,..."
+        "The kernel's parameters (kelm), each a number or auto, as in auto,3. By default auto.",
+        "P1,...",
     )
-    landmarks: str | None = option("Rows to centre the kernel on, or auto (kelm).", "COUNT")
+    landmarks: str | None = option(
+        "The number of training rows to centre the kernel on (kelm). By default auto.", "COUNT"
+    )
     drop_outliers: bool | None = option(
-        "Whether a row with a wild cell is set aside, as it is by default.",
+        "Whether to leave out of training and scoring any row with a wild cell, such as 1e6 among "
+        "values near 1. On by default.",
         name="--drop-outliers/--no-drop-outliers",
     )
     target_transform: str | None = option(
-        "The scale to fit a target on: auto, log or none.", "NAME"
+        "The scale to fit a regression's target on: log, none or auto. By default auto.", "NAME"
     )
-    pop_size: int | None = option("Agents in the swarm.")
-    search_iter: int | None = option("Iterations of the swarm.")
+    pop_size: int | None = option(
+        "The number of agents in the swarm. By default 30 for bp, and 10 for elm and kelm.", "N"
+    )
+    search_iter: int | None = option(
+        "The length of the swarm's search, in evaluations for each agent. By default 50 for bp, "
+        "and 10 for elm and kelm.",
+        "N",
+    )
     weight_bound: float | None = option(
-        "The swarm searches weights within plus or minus this (bp)."
+        "The swarm searches weights from -B to B (bp). By default 1.", "B"
     )
 
 
 @dataclass(frozen=True)
 class EvaluationFlags:
     test_size: float | None = option(
-        "Rows to hold out, as a count or a fraction; by default 0.2.", "SIZE"
+        "The rows to hold out for testing, as a count or a fraction below 1. By default 0.2, "
+        "unless a .mat file has its own test rows.",
+        "SIZE",
     )
-    test_file: Path | None = option("Test on this table, and train on all of FILE.", "FILE")
-    test_sheet: str | None = option("Test on this sheet, of --test-file or of FILE.", "NAME")
-    folds: int | None = option("Cross-validate, then train on every row.", "K", min=2)
+    test_file: Path | None = option(
+        "Test on this table, and train on all of the first. Columns are matched by name.", "FILE"
+    )
+    test_sheet: str | None = option(
+        "Test on this sheet of --test-file, or without that option, of the first file.", "NAME"
+    )
+    folds: int | None = option(
+        "Score by K-fold cross-validation in place of one split, then train the saved model on "
+        "every row.",
+        "K",
+        min=2,
+    )
     shuffle: bool | None = option(
-        "Hold out random rows, or the last ones; by default the last of a time record.",
+        "Whether the test rows are drawn at random, or are the last rows. By default they are "
+        "drawn at random unless the table is a time series.",
         name="--shuffle/--no-shuffle",
     )
     compare: str | None = option(
-        "Swarms and other models to set against this one, such as gwo,pso,kelm,svr,rf,gbm.", "NAMES"
+        "Optimizers and models to compare with this one over several seeds, such as "
+        "gwo,pso,kelm,svr,rf,gbm.",
+        "NAMES",
     )
-    runs: int | None = option("Seeds for each contender of --compare; by default 5.", min=2)
+    runs: int | None = option(
+        "The number of seeds with which each model in --compare is trained. By default 5.",
+        "N",
+        min=2,
+    )
     threshold: str | None = option(
-        "The probability from which the positive class is predicted; or f1, balanced_accuracy, "
-        "mcc or accuracy, to tune it on the training rows.",
+        "With two classes, predict the positive one when its probability is at least P. Or the "
+        "score to tune P for on the training rows: f1, balanced_accuracy, mcc or accuracy. By "
+        "default the most probable class is predicted.",
         "P|SCORE",
     )
-    level: float | None = option("What the intervals should hold; by default 90.", "PERCENT")
-    shap: bool | None = option("Add SHAP values and their plots.", name="--shap")
+    level: float | None = option(
+        "The percentage of new rows that a regression's prediction intervals should cover. By "
+        "default 90.",
+        "PERCENT",
+    )
+    shap: bool | None = option(
+        "Add SHAP values and their plots. This needs swarmfit[shap].", name="--shap"
+    )
 
 
 def data_lines(data: "DataAccount", task: str, targets: list[str]) -> dict[str, str]:
@@ -230,7 +328,12 @@ def fit(
     evaluation: EvaluationFlags,
     model_flags: ModelFlags,
     read_flags: ReadFlags,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="For the split and the model.")] = 0,
+    seed: Annotated[
+        int,
+        Option(
+            min=0, max=2**32 - 1, metavar="N", help="The random seed of the split and the model."
+        ),
+    ] = 0,
     out: ResultFolder = None,
     force: Force = False,
     as_json: Json = False,

@@ -32,49 +32,90 @@ MOST_PRINTED, MOST_SERIES_PRINTED = 24, 10
 @dataclass(frozen=True)
 class SeriesFlags:
     horizon: int | None = option(
-        "Steps to forecast; by default the rows without a target, or a season, or 6.",
+        "The number of steps to forecast. By default the number of rows after the target's last "
+        "value; if there are none, one season and at least 6 steps.",
         "N",
         min=1,
         max=100_000,
     )
-    target: str | None = option("The series to forecast, by name or number.", "COLUMN")
+    target: str | None = option(
+        "The column to forecast, by name or by number from 1. It may be left out if the table has "
+        "only one series, or only one that is empty in the last rows.",
+        "COLUMN",
+    )
     by: list[str] | None = option(
-        "What tells the series of a long table apart; each is forecast.", "COLUMNS"
+        "The columns that identify each series of a long table, such as store,item. Every series "
+        "is forecast.",
+        "COLUMNS",
     )
     update: Path | None = option(
-        "An earlier forecast's folder. The table's rows are added to it, and it is replaced.", "DIR"
+        "The folder of an earlier forecast, or a forecaster's file. The rows of FILE are added to "
+        "it, and it is replaced unless --out names another folder.",
+        "DIR",
     )
     time: str | None = option(
-        "Such as date or year,month; none goes by the rows' order.", "COLUMNS"
+        "The columns that give the time, such as date or year,month; or none, to take the rows in "
+        "their order. Detected by default.",
+        "COLUMNS",
     )
     drivers: list[str] | None = option(
-        "What influences the series, or none; by default the rest.", "COLUMNS"
+        "The columns that influence the series (exogenous variables), or none. By default all "
+        "other columns, if the model takes drivers.",
+        "COLUMNS",
     )
     drop: list[str] | None = option("Columns to leave out.", "COLUMNS")
-    repeats: str | None = option("Join rows of one time: mean, sum, first or last.", "HOW")
-    season: int | None = option("The steps of a season; 1 for no season.", "N", min=1)
+    repeats: str | None = option(
+        "How to combine rows that have the same time but different values: mean, sum, first or "
+        "last. By default they are an error.",
+        "HOW",
+    )
+    season: int | None = option(
+        "The number of steps in a season, or 1 for none. By default it is inferred from the dates "
+        "or the values.",
+        "N",
+        min=1,
+    )
     level: float | None = option(
-        "The share of values that intervals should hold; by default 80.", "PERCENT"
+        "The percentage of future values that the intervals should cover. By default 80.", "PERCENT"
     )
 
 
 @dataclass(frozen=True)
 class ForecasterFlags:
     model: str | None = option(
-        "auto (the default), lag, gm11, dgm, verhulst, gm1n, gmc, grey-bp, grey-residual, gnnm, "
-        "naive.",
+        "The forecaster: lag (a network on earlier values), naive, a grey model (gm11, dgm, "
+        "verhulst, gm1n, gmc), a grey network (grey-bp, grey-residual, gnnm) or a plugin's. By "
+        "default auto, which combines several by their backtests.",
         "NAME",
     )
-    optimizer: str | None = option("The networks' swarm, or none; by default hho.", "NAME")
-    lags: str | None = option("A count of earlier values, or a list such as 1,2,12.", "N")
-    variant: str | None = option(
-        "accumulated (verhulst), response (gm1n) or midpoint (gmc).", "NAME"
+    optimizer: str | None = option(
+        "The swarm that finds the starting weights of a model's networks, or none. By default hho.",
+        "NAME",
     )
-    window: int | None = option("Fit a grey model to the last N values only.", "N")
-    rolling: bool | None = option("Fit a grey model again after each step.", name="--rolling")
-    shift: float | None = option("Added to the series while a grey model fits it.", "C")
+    lags: str | None = option(
+        "The earlier values that the network reads: a count, a list such as 1,2,12, or auto. By "
+        "default auto for the model lag, and 3 for grey-residual.",
+        "N",
+    )
+    variant: str | None = option(
+        "A grey model's other form: accumulated for verhulst, response for gm1n, or midpoint for "
+        "gmc. By default levels, recursion and trapezoid.",
+        "NAME",
+    )
+    window: int | None = option(
+        "Fit a grey model to the last N values only. By default it uses all of them.", "N"
+    )
+    rolling: bool | None = option(
+        "Fit a grey model again after each step, with its forecast in place of the oldest value.",
+        name="--rolling",
+    )
+    shift: float | None = option(
+        "A constant that is added to the series before a grey model is fitted, and taken off "
+        "afterwards, to pass the level-ratio test. By default 0.",
+        "C",
+    )
     drop_outliers: bool | None = option(
-        "Pass over values far out of line; on by default.",
+        "Whether to ignore values that are far from their neighbours. On by default.",
         name="--drop-outliers/--no-drop-outliers",
     )
 
@@ -85,12 +126,17 @@ def forecast(
     series_flags: SeriesFlags,
     model_flags: ForecasterFlags,
     read_flags: ReadFlags,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, help="For the networks.")] = 0,
+    seed: Annotated[
+        int, Option(min=0, max=2**32 - 1, metavar="N", help="The random seed of the networks.")
+    ] = 0,
     out: ResultFolder = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Forecast a series in a table, or each of many, with intervals, a backtest and a report."""
+    """Forecast a series in a table, or each of many.
+
+    The results include prediction intervals, a backtest and a report.
+    """
     given = arguments_of(series_flags, model_flags, read_flags)
     command = shlex.join(["swarmfit", "forecast", str(file), *given, "--seed", str(seed)])
     options = stated(series_flags, model_flags, read_flags)

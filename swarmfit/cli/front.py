@@ -20,15 +20,27 @@ SHOWN_ROWS, COLUMN = 7, 12
 
 @dataclass(frozen=True)
 class FrontFlags:
-    front_size: int | None = option("With several objectives, the most points to return.", min=2)
-    directions: str | None = option("For each of several objectives, min or max.", "min,max,...")
+    front_size: int | None = option(
+        "With several objectives, the maximum number of points to return. By default 200 for two "
+        "objectives, and 300 for more.",
+        "N",
+        min=2,
+    )
+    directions: str | None = option(
+        "With several objectives, min or max for each. By default all are minimized.", "min,max,..."
+    )
     weights: str | None = option(
-        "Choose from the front by TOPSIS with these, or entropy; by default its knee.", "2,1,..."
+        "With several objectives, choose the point that TOPSIS ranks first with these weights. "
+        "With entropy, the weights are derived from the front. By default the knee of the front "
+        "is chosen.",
+        "2,1,...",
     )
     out: list[Path] | None = option(
-        "Write the front as .csv or .xlsx, or draw it as .png, .svg or .pdf; repeatable.", "FILE"
+        "With several objectives, write the front as .csv, .tsv or .xlsx, or draw it as .png, "
+        ".svg or .pdf. Repeatable.",
+        "FILE",
     )
-    force: bool = option("Replace an earlier --out.", name="--force", default=False)
+    force: bool = option("Replace an earlier file at --out.", name="--force", default=False)
 
     def check(self, maximize: bool, inputs: list[Path]) -> None:
         """All that can be refused before the objectives are counted."""

@@ -17,19 +17,41 @@ GAP = 2  # Between a table's columns.
 class GoalFlags:
     """``stated(flags)`` are keywords of `design` too, as texts that it reads by the fit's names."""
 
-    maximize: list[str] | None = option("A target or a formula; repeatable.", "FORMULA")
-    minimize: list[str] | None = option("Such as '0.9*cement + slag'; repeatable.", "FORMULA")
-    hit: list[str] | None = option("Come as near as may be to a value; repeatable.", "NAME=VALUE")
+    maximize: list[str] | None = option(
+        "An objective to maximize: a target, an input or a formula of them. Repeatable.", "FORMULA"
+    )
+    minimize: list[str] | None = option(
+        "An objective to minimize, such as '0.9*cement + slag'. Repeatable.", "FORMULA"
+    )
+    hit: list[str] | None = option(
+        "An objective to bring as near as possible to a value, such as slump=120. NAME may be a "
+        "formula. Repeatable.",
+        "NAME=VALUE",
+    )
     constraints: list[str] | None = option(
-        "Such as 'water/cement <= 0.5'; repeatable.", "FORMULA", name="--constraint"
+        "A comparison that every result must meet, such as 'water/cement <= 0.5'. Repeatable.",
+        "FORMULA",
+        name="--constraint",
     )
-    fix: list[str] | None = option("Hold an input; repeatable.", "NAME=VALUE")
+    fix: list[str] | None = option(
+        "Hold an input at this value, which may lie outside the rows' range. Repeatable.",
+        "NAME=VALUE",
+    )
     bounds: list[str] | None = option(
-        "An input's range, or its categories as NAME=A,B; repeatable.", "NAME=LOW:HIGH"
+        "An input's range, in which an end may be left out; or its allowed categories, as "
+        "NAME=A,B. By default those of the measured rows. Repeatable.",
+        "NAME=LOW:HIGH",
     )
-    step: list[str] | None = option("Set an input in steps of this size; repeatable.", "NAME=SIZE")
+    step: list[str] | None = option(
+        "Set an input only in steps of this size, counted from its lower bound if one is given, "
+        "and otherwise from 0. Repeatable.",
+        "NAME=SIZE",
+    )
     fractions: bool = option(
-        "Let inputs of whole numbers take values between.", name="--fractions", default=False
+        "Let inputs that hold only whole numbers take fractional values, unless they hold only 0 "
+        "and 1.",
+        name="--fractions",
+        default=False,
     )
 
     def keywords(self) -> dict[str, Any]:

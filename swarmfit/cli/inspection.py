@@ -12,7 +12,7 @@ from swarmfit.files import json_text
 def inspect(
     file: TableFile, column_flags: ColumnFlags, read_flags: ReadFlags, as_json: Json = False
 ) -> None:
-    """Show how a table is read, and what fit would make of its columns."""
+    """Show how a table is read, and how fit would use each column."""
     with status("Reading the table"):
         from swarmfit import workflow
 

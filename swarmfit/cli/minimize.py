@@ -123,42 +123,95 @@ def minimize(
     *,
     problem: Annotated[
         str | None,
-        typer.Argument(metavar="[PROBLEM]", help="A registered name, or file.py:function."),
+        typer.Argument(
+            metavar="[PROBLEM]",
+            help="A registered problem such as rastrigin (see swarmfit list), or your own as "
+            "file.py:function.",
+        ),
     ] = None,
     bounds: Annotated[
         str | None,
         Option(
             metavar="LOW:HIGH,...",
-            help="A range for each variable, or one for all with --dim; by default the file's.",
+            help="A range for each variable, or one range for all with --dim. By default those "
+            "that the problem or the file defines.",
         ),
     ] = None,
-    dim: Annotated[int | None, Option(min=1, help="The number of variables.")] = None,
-    shift: Annotated[int | None, Option(help="A seed that moves a benchmark's optimum.")] = None,
+    dim: Annotated[
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help="The number of variables. By default the number of ranges in --bounds, or the "
+            "problem's own, which is 30 for most that scale.",
+        ),
+    ] = None,
+    shift: Annotated[
+        int | None,
+        Option(
+            metavar="SEED",
+            help="Move a registered problem's optimum away from the centre, with this seed. By "
+            "default it is not moved.",
+        ),
+    ] = None,
     objectives: Annotated[
         int | None,
-        Option(min=1, help="Their number; by default the problem's, or as many as are returned."),
+        Option(
+            min=1,
+            metavar="N",
+            help="The number of objectives. By default the problem's own. A function or a program "
+            "is called once more to count them, or once by each worker.",
+        ),
     ] = None,
     method: Annotated[
-        str, Option("--method", "--optimizer", metavar="NAME", help="See swarmfit list.")
+        str,
+        Option(
+            "--method",
+            "--optimizer",
+            metavar="NAME",
+            help="The optimizer (see swarmfit list). With auto, one is chosen to suit the problem.",
+        ),
     ] = "auto",
     settings: Annotated[
         list[str] | None,
-        Option("--option", metavar="NAME=VALUE", help="A setting of the method; repeatable."),
+        Option(
+            "--option",
+            metavar="NAME=VALUE",
+            help="A setting of the optimizer, such as topology=ring. Repeatable.",
+        ),
     ] = None,
-    pop_size: Annotated[int | None, Option(help="The size of the population.")] = None,
+    pop_size: Annotated[
+        int | None, Option(metavar="N", help="The population size. By default the optimizer's own.")
+    ] = None,
     limits: LimitFlags,
-    maximize: Annotated[bool, Option("--maximize", help="Seek the greatest value.")] = False,
-    seed: Annotated[int, Option(min=0, help="One seed gives one result.")] = 0,
-    workers: Annotated[int | None, Option(help="Evaluate in parallel; -1 is all cores.")] = None,
+    maximize: Annotated[
+        bool, Option("--maximize", help="Maximize the objective, or all the objectives.")
+    ] = False,
+    seed: Annotated[int, Option(min=0, metavar="N", help="The random seed of the search.")] = 0,
+    workers: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="The number of parallel workers that evaluate points, or -1 for one on each "
+            "core. By default points are evaluated one after another.",
+        ),
+    ] = None,
     checkpoint: Annotated[
-        Path | None, Option(metavar="FILE", help="Keep the run here, and resume from it.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="Save the run's progress in this file. The same command then resumes from it.",
+        ),
     ] = None,
     front_flags: FrontFlags,
     simulator: SimulatorFlags,
     model_flags: ModelSearchFlags,
     as_json: Json = False,
 ) -> None:
-    """Find the best point or the Pareto front of a problem, a function, a program or a model."""
+    """Minimize a problem, a function, a program or a fitted model.
+
+    With one objective it finds the best point, and with several their Pareto front.
+    """
     from swarmfit.engine.fronts.front import Front
     from swarmfit.engine.search import INTERRUPTED
 

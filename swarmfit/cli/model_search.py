@@ -24,15 +24,29 @@ MODEL_EVALS = 20_000  # The usual 10,000 an input would be minutes for a wide ta
 @dataclass(frozen=True)
 class ModelSearchFlags:
     model: Path | None = option(
-        "Search a fitted model's inputs, where its training rows are.", "PATH"
+        "In place of PROBLEM, search the inputs of a saved model or a folder that swarmfit fit "
+        "wrote. The search stays near the training rows.",
+        "PATH",
     )
-    output: str | None = option("Which of the model's targets or classes.", "NAME")
-    fix: list[str] | None = option("Hold one of its inputs; repeatable.", "NAME=VALUE")
+    output: str | None = option(
+        "With --model, the target to optimize, or the class whose probability to optimize. By "
+        "default the only target, or the second of two classes.",
+        "NAME",
+    )
+    fix: list[str] | None = option(
+        "With --model, hold an input at this value. Repeatable.", "NAME=VALUE"
+    )
     fractions: bool = option(
-        "Let its inputs of whole numbers take values between.", name="--fractions", default=False
+        "With --model, let inputs that hold only whole numbers take fractional values, unless "
+        "they hold only 0 and 1.",
+        name="--fractions",
+        default=False,
     )
     extrapolate: bool = option(
-        "Search also combinations unlike any training row.", name="--extrapolate", default=False
+        "With --model, also search combinations unlike any training row, where predictions can be "
+        "far from the truth.",
+        name="--extrapolate",
+        default=False,
     )
 
     def check(self, rivals: dict[str, Any]) -> None:

@@ -17,16 +17,22 @@ if TYPE_CHECKING:
     from swarmfit.tables import Reading
     from swarmfit.workflow import Samples
 
-Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace earlier results at --out.")]
+Json = Annotated[
+    bool,
+    typer.Option("--json", help="Print one JSON object, and nothing else, on standard output."),
+]
 ResultFolder = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Folder for the results; by default a new one.")
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="The folder for the results. By default a new one, named after FILE."
+    ),
 ]
 
 TableFile = Annotated[
     Path,
     Argument(
-        metavar="FILE", help="A table: CSV or other text, xlsx, xls, ods, mat, arff, parquet."
+        metavar="FILE", help="A table: CSV or other text, xlsx, xls, ods, mat, ARFF or Parquet."
     ),
 ]
 
@@ -111,22 +117,50 @@ def arguments_of(*groups: Any) -> list[str]:
 class ReadFlags:
     """The fields of `ReadOptions`, which cannot be imported without pandas."""
 
-    sheet: str | None = option("A sheet's name or number; for .mat, the variables' names.", "NAME")
-    header: str | None = option("The row that holds the names, or none.", "ROW")
-    rows: str | None = option("The rows that hold the data, such as 12-70.", "FIRST-LAST")
+    sheet: str | None = option(
+        "The sheet to read, by name or by number from 1. By default the first visible sheet that "
+        "holds a table. For a .mat file, the variables to read, such as X,y.",
+        "NAME",
+    )
+    header: str | None = option(
+        "The number of the row that holds the column names, or none. Detected by default.", "ROW"
+    )
+    rows: str | None = option(
+        "The rows that hold the data, such as 12-70, or 12- to read to the end. None of them is "
+        "skipped as a note or a total. Detected by default.",
+        "FIRST-LAST",
+    )
     transpose: bool | None = option(
-        "Whether samples lie in columns.", name="--transpose/--no-transpose"
+        "Whether each column of the file, rather than each row, is a sample. Detected by default.",
+        name="--transpose/--no-transpose",
     )
     stack: bool | None = option(
-        "Whether the rows, end to end, are one series.", name="--stack/--no-stack"
+        "Read the rows one after another as a single series, as in a table of years by months. "
+        "Off by default.",
+        name="--stack/--no-stack",
     )
-    missing: str | None = option("What stands for a missing value, or none.", "CODES")
-    text: str | None = option("Columns to keep as text, which makes them categories.", "COLUMNS")
-    encoding: str | None = option("A text file's encoding, such as gbk.", "NAME")
-    separator: str | None = option("Between columns: a character, tab or space.", "MARK")
-    decimal: str | None = option("The decimal mark: . or ,", "MARK")
+    missing: str | None = option(
+        "Numbers or words that stand for a missing value, joined by commas, such as -200. With "
+        "none, every number is kept, and every word in a column of text.",
+        "CODES",
+    )
+    text: str | None = option(
+        "Columns to keep as text, and so as categories: their names, joined by commas.", "COLUMNS"
+    )
+    encoding: str | None = option(
+        "The encoding of a text file, such as gbk or cp1251. Detected by default.", "NAME"
+    )
+    separator: str | None = option(
+        "What separates the columns of a text file: one character, tab or space. Detected by "
+        "default.",
+        "MARK",
+    )
+    decimal: str | None = option(
+        "The decimal mark, a point (.) or a comma (,). Detected by default.", "MARK"
+    )
     dayfirst: bool | None = option(
-        "Whether 01/02/2024 is 1 February.", name="--dayfirst/--no-dayfirst"
+        "Whether 01/02/2024 is 1 February rather than 2 January. Detected by default.",
+        name="--dayfirst/--no-dayfirst",
     )
 
     def read(self, file: Path) -> "Reading":
@@ -138,21 +172,33 @@ class ReadFlags:
 @dataclass(frozen=True)
 class ColumnFlags:
     target: list[str] | None = option(
-        "To predict: names, numbers or a range such as 3-9; by default the last column.", "COLUMNS"
+        "The columns to predict: names, numbers from 1 or a range such as 3-9, joined by commas. "
+        "By default the outputs that a .mat file marks, or else the last column with values.",
+        "COLUMNS",
     )
-    task: str | None = option("regression or classification; by default the target tells.", "NAME")
-    drop: list[str] | None = option("Columns to leave out.", "COLUMNS")
+    task: str | None = option(
+        "regression or classification. By default it is inferred from the target.", "NAME"
+    )
+    drop: list[str] | None = option("Columns to leave out, given as for --target.", "COLUMNS")
     keep: list[str] | None = option(
-        "Inputs to use although they look like serial numbers.", "COLUMNS"
+        "Columns to use as inputs although they look like serial numbers, free text, subject "
+        "identifiers or a copy of the target.",
+        "COLUMNS",
     )
     group: list[str] | None = option(
-        "Names the subject, whose rows all train or all test, or none; by default found.", "COLUMNS"
+        "The columns that identify a subject, such as a patient, or none. All rows of a subject "
+        "stay on one side of every split. Detected by default.",
+        "COLUMNS",
     )
     positive: str | None = option(
-        "Of two classes, the one to detect; by default the rarer.", "CLASS"
+        "With two classes, the one that precision, recall, F1 and a threshold refer to. By "
+        "default the rarer, or the second if both are equally common.",
+        "CLASS",
     )
     split_column: str | None = option(
-        "Marks each row train or test; NAME=MARK tests on the rows with that mark.", "COLUMN"
+        "A column that marks each row as a training or a test row. With COLUMN=MARK, the test "
+        "rows are those that have this mark.",
+        "COLUMN",
     )
 
     def choose(self, reading: "Reading") -> "Samples":

@@ -25,7 +25,10 @@ def swarmfit_models():
 
 
 def list_registered(as_json: Json = False) -> None:
-    """Show what is registered, by which package, and which plugins are at fault."""
+    """List the optimizers, problems, models and other components.
+
+    It also shows which package provides each, and which plugins are broken.
+    """
     from swarmfit.registry import plural, registry
 
     providers = {
@@ -46,21 +49,27 @@ def list_registered(as_json: Json = False) -> None:
 
 
 def new_plugin(
-    name: Annotated[str, Argument(metavar="NAME", help="What users will call it, such as my_gwo.")],
+    name: Annotated[
+        str,
+        Argument(
+            metavar="NAME", help="The name that users will give to select it, such as my_gwo."
+        ),
+    ],
     kind: Annotated[
         str,
         Option(
             "--kind",
             metavar="KIND",
-            help="optimizer, pareto (one for several objectives), variant, problem, suite, "
-            "network, model, kernel, trainer, activation, loss, forecaster or gram-function.",
+            help="What the plugin adds: optimizer, pareto (a multi-objective optimizer), variant, "
+            "problem, suite, network, model, kernel, trainer, activation, loss, forecaster "
+            "or gram-function.",
         ),
     ] = "optimizer",
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Folder for the package; by default NAME.")
+        Path | None, Option(metavar="DIR", help="The folder for the package. By default NAME.")
     ] = None,
 ) -> None:
-    """Write a plugin package that installs and passes its tests, for you to change."""
+    """Write a working plugin package to start from."""
     from swarmfit.checks import choose
     from swarmfit.registry import KINDS, Kind, plural, registry
 

@@ -17,21 +17,36 @@ EXTENSIONS = ("", ".csv", ".txt", ".xlsx")
 @announcing_compilation()
 def predict(
     model: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="A saved model, or the folder that fit wrote.")
+        Path,
+        typer.Argument(
+            metavar="MODEL", help="A saved model, or the folder that swarmfit fit wrote."
+        ),
     ],
     file: TableFile,
     read_flags: ReadFlags,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A .csv or .xlsx file; by default standard output."),
+        typer.Option(
+            metavar="FILE",
+            help="A .csv or .xlsx file to write. By default the rows are printed as CSV.",
+        ),
     ] = None,
     handle_unknown: Annotated[
         str | None,
-        typer.Option(metavar="HOW", help="average: predict for an unknown category too."),
+        typer.Option(
+            metavar="HOW",
+            help="What to do with a row whose category no training row had: error leaves it "
+            "without a prediction, and average predicts it for the average category. By "
+            "default the model's own setting, which swarmfit fit leaves at error.",
+        ),
     ] = None,
     level: Annotated[
         float | None,
-        typer.Option(metavar="PERCENT", help="Add an interval, lower and upper, such as 90."),
+        typer.Option(
+            metavar="PERCENT",
+            help="Add the columns lower and upper: a prediction interval that should cover this "
+            "percentage of rows, such as 90.",
+        ),
     ] = None,
     force: Force = False,
     as_json: Json = False,

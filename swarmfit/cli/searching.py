@@ -16,26 +16,47 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class LimitFlags:
-    max_evals: int | None = option("Most evaluations.")
-    max_iter: int | None = option("Most iterations.")
-    max_time: float | None = option("Most seconds.")
-    target: float | None = option("Stop at this value.")
-    stall: int | None = option("Stop after so many iterations without gain.")
-    tol: float | None = option("Stop once the later half of the run has gained less than this.")
+    max_evals: int | None = option(
+        "Stop after this many evaluations. If no limit is given, the budget is 10,000 for each "
+        "variable.",
+        "N",
+    )
+    max_iter: int | None = option("Stop after this many iterations.", "N")
+    max_time: float | None = option("Stop after this many seconds.", "SECONDS")
+    target: float | None = option(
+        "Stop when a feasible point reaches this value. For one objective only.", "VALUE"
+    )
+    stall: int | None = option("Stop after this many iterations without improvement.", "N")
+    tol: float | None = option(
+        "Stop when the later half of the run has improved the value by less than this; the gain "
+        "is relative if the value is above 1. For one objective only.",
+        "GAIN",
+    )
 
 
 @dataclass(frozen=True)
 class SimulatorFlags:
     command: str | None = option(
-        "A program that takes the values as arguments, or at {x1}, {x2}, ... and prints its costs.",
+        "In place of PROBLEM, run this program for each point. It gets the values at {x1}, {x2} "
+        "and so on, or else as its last arguments, and prints the objectives on its last line. It "
+        "needs --bounds.",
         "LINE",
     )
     on_error: str = option(
-        "With skip, a failed point counts as the worst.", "raise|skip", default="raise"
+        "What to do when an evaluation fails: raise stops the run, and skip counts the point as "
+        "the worst.",
+        "raise|skip",
+        default="raise",
     )
-    timeout: float | None = option("End a call after so many seconds, and go on.")
+    timeout: float | None = option(
+        "End an evaluation after this many seconds, and count its point as the worst. By default "
+        "there is no limit.",
+        "SECONDS",
+    )
     noisy: bool = option(
-        "Values differ from call to call; auto also finds that out.", default=False
+        "Declare that the objective gives different values for the same point. Without it, "
+        "--method auto tests for noise. For one objective only.",
+        default=False,
     )
 
 

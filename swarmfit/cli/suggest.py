@@ -19,33 +19,53 @@ def suggest(
         Path | None,
         typer.Argument(
             metavar="[FIT]",
-            help="A table, or the folder that fit wrote; with neither, a start within --bounds.",
+            help="The experiments so far: a table, or the folder that swarmfit fit wrote. Leave "
+            "it out for a first batch that is spread over --bounds.",
         ),
     ] = None,
     n: Annotated[
         int | None,
-        typer.Option("-n", metavar="COUNT", help="Experiments; by default 5, or more for a start."),
+        typer.Option(
+            "-n",
+            metavar="COUNT",
+            help="The number of experiments. By default 5; for a first batch 10, or twice the "
+            "number of inputs plus 2 if that is more.",
+        ),
     ] = None,
     target: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLUMNS", help="A table's measured columns, if goals do not tell."),
+        typer.Option(
+            metavar="COLUMNS",
+            help="The table's measured columns, if the objectives do not make them clear. For a "
+            "first batch, the columns to fill in.",
+        ),
     ] = None,
     drop: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMNS", help="A table's columns to leave out.")
+        list[str] | None, typer.Option(metavar="COLUMNS", help="Columns of the table to leave out.")
     ] = None,
     extrapolate: Annotated[
-        bool, typer.Option("--extrapolate", help="Part inputs that move together in the rows.")
+        bool,
+        typer.Option(
+            "--extrapolate",
+            help="Let inputs that are strongly correlated in the rows vary independently.",
+        ),
     ] = False,
-    level: Annotated[float, typer.Option(metavar="PERCENT", help="Of the intervals.")] = 90,
-    seed: Annotated[int, typer.Option(metavar="N", help="Repeats a batch exactly.")] = 0,
+    level: Annotated[
+        float, typer.Option(metavar="PERCENT", help="The coverage of the prediction intervals.")
+    ] = 90,
+    seed: Annotated[int, typer.Option(metavar="N", help="The random seed of the batch.")] = 0,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A .csv or .xlsx file of rows to fill in and append."),
+        typer.Option(
+            metavar="FILE",
+            help="A .csv, .tsv or .xlsx file for the rows, with an empty target to fill in. By "
+            "default they are only printed.",
+        ),
     ] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Suggest the next experiments, or a start within ranges."""
+    """Suggest the next experiments to run, or a first batch."""
     with status("Choosing experiments"):
         from swarmfit.jobs.suggest import suggest as find
         from swarmfit.tables import counted
