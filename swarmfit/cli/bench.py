@@ -329,7 +329,9 @@ class WorkerFlags:
             yield self.workers
             return
         if self.workers is not None:
-            raise InputError("With --scheduler the cluster has the workers. Leave out --workers.")
+            raise InputError(
+                "With --scheduler, the cluster provides the workers. Leave out --workers."
+            )
         if not re.search(r":\d+$", self.scheduler):
             raise InputError(f"--scheduler takes tcp://HOST:PORT, not {self.scheduler!r}.")
         try:

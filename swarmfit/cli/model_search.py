@@ -55,7 +55,7 @@ class ModelSearchFlags:
             if given := arguments_of(self):
                 raise InputError(f"{given[0]} needs --model.")
         elif given := [name for name, value in rivals.items() if value is not None]:
-            raise InputError(f"--model is the problem and brings its ranges. Leave out {given[0]}.")
+            raise InputError(f"--model defines the problem and its ranges. Leave out {given[0]}.")
 
     def search(self, request: SearchRequest, front_flags: FrontFlags) -> dict[str, Any]:
         """What --json prints of the result."""
@@ -78,9 +78,9 @@ class ModelSearchFlags:
         [mark] = design_table(problem, best.designs, 90)[0][OUTSIDE]
         notes = remarks(problem, best)
         if mark == COMBINATION:
-            notes.append("No training row combines such inputs, so the prediction may be far out.")
+            notes.append("No training row combines such inputs, so the prediction may be far off.")
         elif mark:
-            notes.append(f"Beyond the data's range, so the prediction may be far out: {mark}.")
+            notes.append(f"Beyond the data's range, so the prediction may be far off: {mark}.")
         return {
             "x": design_records(problem.space.frame(best.designs))[0],
             "fun": float(best.plain_costs[0, 0]) * (-1 if request.maximize else 1),

@@ -55,7 +55,7 @@ STYLES = {
     "outside": {"font_color": "#B3261E", "bold": True},
 }
 INSTRUCTIONS = (
-    "On the sheet Predict, type or paste a sample a row into the yellow cells.",
+    "On the sheet Predict, type or paste one sample in each row of the yellow cells.",
     "The blue cells give the prediction, and the grey ones to their right show the working.",
     "The first row is an example. For more rows, copy a whole row downwards.",
     "The sheet Inputs says what stands in for an empty cell, and lists the categories.",

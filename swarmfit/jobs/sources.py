@@ -53,9 +53,9 @@ class FitSource(Source):
             own = self.outputs if self.has_classes else [target]
             if score.skill <= NO_SKILL and score.rows >= FEW_TEST_ROWS and set(own) & set(outputs):
                 raise InputError(
-                    f"The model of {target!r} is no better than always answering the {score.naive} "
-                    f"({score.words} on the test rows), so its best design would be noise. Add "
-                    "rows, as suggest proposes them, or inputs."
+                    f"The model of {target!r} is no better than always answering the "
+                    f"{score.naive} ({score.words} on the test rows), so its best design would be "
+                    "noise. Add more inputs, or more rows; suggest can propose the experiments."
                 )
 
 
@@ -135,7 +135,7 @@ def _rows(
     way = f"as in {place}, where the header is row 1" if is_file else f"by the index of {place}"
     notes = [f"{ROW_NAMES} {way}."]
     if len(edited):
-        notes.append(f"Left out, having changed since the fit: {named_rows(edited)} of {place}.")
+        notes.append(f"Left out, because of edits since the fit: {named_rows(edited)} of {place}.")
     return rows, notes
 
 
@@ -173,8 +173,8 @@ def _in_words(target: str, score: Score) -> str:
     words = f"The model's test score for {target!r} is {score.words}."
     if score.rows < FEW_TEST_ROWS:
         return (
-            f"{words} Its {counted(score.rows, 'test row')} say little. With --folds 5, fit trains "
-            "and scores on all the rows."
+            f"{words} A score on only {counted(score.rows, 'test row')} is unreliable. With "
+            "--folds 5, fit trains and scores on all the rows."
         )
     if score.skill > LITTLE_SKILL:
         return words

@@ -155,7 +155,9 @@ def _check_out(out: Path, source: Path | None, force: bool) -> None:
 def _start(goals: dict[str, Any], targets: list[str], n: int | None, seed: int) -> Suggestions:
     """Objectives choose nothing yet, but they name the columns to fill in."""
     if not goals["bounds"]:
-        raise InputError("Give a table or a fit, or for a start each input's range with --bounds.")
+        raise InputError(
+            "Give a table or a fit, or, for a first batch, each input's range with --bounds."
+        )
     texts = [*goals.pop("maximize"), *goals.pop("minimize"), *goals.pop("hit")]
     inputs = Parser([*goals["bounds"], *goals["fix"]], {})
     named = [text.strip() for text in texts if not _parsed(inputs, [text])]
@@ -245,8 +247,8 @@ def _meant_target(
         doubted, guessed = guessed * (lone[0] != table.columns[0]), lone
     if doubted and table[guessed].notna().any(axis=None):
         raise InputError(
-            f"The table does not say whether {listed(doubted)} is set or measured. Name all the "
-            "measured columns with --target."
+            f"The table does not say whether {listed(doubted)} is an input or a result. Name all "
+            "the measured columns with --target."
         )
     empty = [name for name in guessed if table[name].isna().all()]
     if not objectives and last not in dropped and table[last].isna().all():

@@ -202,7 +202,10 @@ def _headlines(result: ForecastResult) -> list[tuple[str, object, str]]:
 def _forecast(result: ForecastResult) -> Section:
     table = evaluation.forecast_frame(result)
     header = [name.capitalize() for name in table.columns[:4]] + list(table.columns[4:])
-    caption = f"Lower and upper should hold {result.level:g}% of the values, going by the backtest."
+    caption = (
+        f"Judging by the backtest, {result.level:g}% of the values should lie between the lower "
+        "and upper limits."
+    )
     rows = list(table.itertuples(index=False, name=None))
     return Section(
         "Forecast",

@@ -72,7 +72,7 @@ def ratios_chart(result: PanelResult) -> Chart:
         axes.bar(edges[:-1], counts, 0.9 * edges[1], align="edge", color=colors.tolist())
         axes.axvline(1, color=style.INK, lw=0.6)
         style.count_ticks(axes.yaxis)
-        axes.set(xlabel="Error over the naive forecast's", ylabel="Series")
+        axes.set(xlabel="Error relative to the naive forecast", ylabel="Series")
 
     caption = f"Below 1 is better than naive. Ratios above {HIGHEST_RATIO:g} count in the last bar."
     numbers = ratios.rename_axis("series").reset_index()
@@ -126,8 +126,8 @@ def _forecasts(result: PanelResult) -> Section:
     names, count = result.by_size, len(result.results)
     title = "The series" if count <= MOST_LARGEST else f"The {MOST_LARGEST} largest series"
     caption = (
-        "The ratio is the backtest's mean absolute error over that of the better naive forecast. "
-        f"{SERIES_FILE} has every series with its notes, and forecast.csv every step."
+        "The ratio is the backtest's mean absolute error divided by that of the better naive "
+        f"forecast. {SERIES_FILE} has every series with its notes, and forecast.csv every step."
     )
     heading = "The series" if count <= MOST_ROWS else f"The {MOST_ROWS} largest of {count:,} series"
     table = series_table(

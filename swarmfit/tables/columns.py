@@ -152,7 +152,7 @@ class Converter:
             found = self._numbers(bare, column)
             numbers |= {w: found[b] for w, b in zip(words, bare, strict=True) if b in found}
             words = [text for text in words if text not in numbers]
-            self.notes.append(f"The unit {unit!r} is taken off the numbers in {column.name!r}.")
+            self.notes.append(f"The unit {unit!r} is removed from the numbers in {column.name!r}.")
         is_signs = not numbers and not words and len(set(distinct.values())) > 1
         if is_signs or (words and are_labels(column, distinct, numbers, words)):
             return self._text(column, distinct | self._named_like_gaps(column))

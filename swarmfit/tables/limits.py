@@ -41,7 +41,7 @@ def check_columns(count: int) -> None:
     if count > MOST_COLUMNS:
         raise InputError(
             f"It has {count:,} columns, and the limit is {MOST_COLUMNS:,}. If each is a sample, "
-            "save it with one sample a row."
+            "save it with one sample in each row."
         )
 
 
@@ -52,7 +52,7 @@ def check_lines(content: bytes) -> None:
         if end < 0:
             raise InputError(
                 f"It has a line of over {MOST_LINE_BYTES / 1e6:g} MB, which is the limit. Save it "
-                "with one sample a row."
+                "with one sample in each row."
             )
         start = end + 1
 

@@ -221,7 +221,9 @@ def _series_columns(table: pd.DataFrame) -> list[str]:
     if len(steps) > 1:
         return steps
     if len(names) < 2:
-        raise InputError("--stack needs several columns of numbers, and the table has not.")
+        raise InputError(
+            "--stack needs several columns of numbers, and the table does not have them."
+        )
     first = table[names[0]]
     is_label = (first.diff()[1:] == 1).all() or (are_years(first) and first.is_unique)
     return names[1:] if is_label and names[0] == table.columns[0] and len(first) > 1 else names

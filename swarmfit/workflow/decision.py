@@ -117,7 +117,7 @@ def read_threshold(value: Any) -> float | str:
 def check_thresholded(estimator: Any, classes: int) -> None:
     """`classes` is 0 for a regression."""
     if classes != 2:
-        found = f"has {classes:,} classes" if classes else "is an amount"
+        found = f"has {classes:,} classes" if classes else "is a quantity"
         raise InputError(f"--threshold decides between two classes, but the target {found}.")
     if not hasattr(estimator, "predict_proba"):
         raise InputError(

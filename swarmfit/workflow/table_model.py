@@ -369,7 +369,7 @@ def prediction_columns(predicted: pd.DataFrame, chances: pd.DataFrame | None) ->
 def check_intervals(model: Any, level: float) -> float:
     """The level, if the model is of a kind that has intervals."""
     if is_classifier(model):
-        raise InputError("--level is for amounts. A model of classes gives probabilities instead.")
+        raise InputError("--level is for regression. A classifier gives probabilities instead.")
     if not hasattr(model, "predict_interval"):
         name = type(getattr(model, "estimator", model)).__name__
         raise InputError(f"{name} gives no intervals. Leave out --level, or choose another model.")
@@ -391,8 +391,8 @@ def predict_table(
     """`predict_rows` for a file, which must give something to predict from."""
     if hasattr(model, "past_") or hasattr(model, "forecasters_"):
         raise InputError(
-            "This model is a forecaster, and predicts no rows. Run swarmfit forecast on the "
-            "table, or in Python call swarmfit.load(path).predict(horizon)."
+            "This model is a forecaster, and cannot predict a table's rows. Run swarmfit "
+            "forecast on the table, or in Python call swarmfit.load(path).predict(horizon)."
         )
     level = None if level is None else check_intervals(model, level)
     table = reading.table.copy(deep=False)
@@ -438,7 +438,9 @@ def predict_rows(
         return added, notes + doubts
 
     if (is_blank := inputs.isna().all(axis="columns")).any():
-        notes.append(f"Not predicted, having no inputs: {named_rows(table.index[is_blank])}.")
+        notes.append(
+            f"Not predicted, because all inputs are empty: {named_rows(table.index[is_blank])}."
+        )
         inputs = inputs[~is_blank]
     if inputs.empty:
         return pd.DataFrame(index=table.index), notes
@@ -454,17 +456,21 @@ def predict_rows(
     added = with_gaps(added)[is_known].reindex(inputs.index)
     added[OUTSIDE] = _names_by_row(outside)
     if (beyond := outside[is_known]).any(axis=None):
-        notes.append(f"Less sure, being beyond what training saw in {_places(beyond)}.")
+        notes.append(
+            f"Less reliable, because values lie outside the training range in {_places(beyond)}."
+        )
     guessed = gaps.loc[:, [not column.learned_empty for column in encoding.columns]]
     is_marked = outside.to_numpy().any(axis=1) | guessed.to_numpy(bool).any(axis=1)
     if (is_odd := _is_odd(model, codes, features) & ~is_marked).any():
         added.loc[is_odd, OUTSIDE] = COMBINATION
         odd = named_rows(inputs.index[is_odd])
-        notes.append(f"Less sure, as no training row combines such inputs: {odd}.")
+        notes.append(f"Less reliable, because no training row combines such inputs: {odd}.")
     if gaps.any(axis=None):
         added[FILLED] = _names_by_row(gaps)
     if (guessed := guessed[is_known]).any(axis=None):
-        notes.append(f"Less sure, with typical values filled in for {_places(guessed)}.")
+        notes.append(
+            f"Less reliable, because typical values were filled in for {_places(guessed)}."
+        )
     return added.reindex(table.index), notes
 
 
@@ -495,7 +501,7 @@ def _known_rows(
         if column.categories and len(unknown := column.unknown(inputs.loc[outside[name], name])):
             is_known &= ~inputs.index.isin(unknown.index)
             notes.append(
-                f"Not predicted, having an unknown category: {named_rows(unknown.index)}. "
+                f"Not predicted, because of an unknown category: {named_rows(unknown.index)}. "
                 f"{column.unknown_in_words(unknown)} Correct it, or run swarmfit predict with "
                 "--handle-unknown average to predict for an average category."
             )

@@ -74,7 +74,7 @@ def test_a_mistake_is_one_message_and_changes_no_file(design, fit):
         "--maximize y --out other/predictions.csv --force": "would replace an input",
         "--maximize y --out mine": "add --force",
         "--maximize y --out d.xls": ".csv or .xlsx",
-        "": "Say what is wanted",
+        "": "Give an objective",
         "--maximize z": "no column 'z'",
         "--maximize y --fix a": "NAME=VALUE",
         "--maximize y --minimize a --weights many": "--weights takes",

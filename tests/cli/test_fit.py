@@ -200,7 +200,7 @@ def test_rows_without_a_target_are_predicted(fit):
         ("mixes.csv --hidden 0", "hidden"),
         ("mixes.csv --test-size 50", "--test-size"),
         ("mixes.csv --compare gwo,pos", "Did you mean 'pso'"),
-        ("mixes.csv --positive 2", "the target is an amount"),
+        ("mixes.csv --positive 2", "the target is a quantity"),
         ("mixes.csv --group 1-2", "--group leaves no column"),
         ("mixes.csv --runs 3", "Add --compare"),
         ("mixes.csv --test-file mixes.csv", "is the training table"),

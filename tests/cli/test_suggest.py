@@ -45,7 +45,7 @@ def test_a_fit_and_its_folder_know_the_pending_rows(run):
     fit = sf.fit_table(table, hidden=3, epochs=20, search_iter=3, out="fitted")
     for source in fit, "fitted":
         batch = sf.suggest(source, 1, maximize="y")
-        assert "pending, having no target: 1 row." in batch.attrs["notes"][-1]
+        assert "pending, because the target is empty: 1 row." in batch.attrs["notes"][-1]
         assert abs(batch - first)[["a", "fly_ash"]].max(axis=None) > 0.02
     with pytest.raises(InputError, match="need the measured rows"):
         sf.suggest(fit.model)

@@ -137,7 +137,7 @@ def test_an_edited_row_is_left_out_and_named(truth, folds, value):
     again.loc[3, "b"] = value
     again.to_csv("fit/predictions.csv", index=False)
     assert_rows("fit", truth.drop(5))
-    assert "changed since the fit: row 5 of" in source_of("fit").notes[1]
+    assert "edits since the fit: row 5 of" in source_of("fit").notes[1]
 
 
 @pytest.mark.parametrize(

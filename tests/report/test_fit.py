@@ -153,5 +153,6 @@ def test_near_twins_and_wild_cells_are_on_the_page(flattered):
     tables = {table.title: table.rows for section in page.sections for table in section.tables}
     assert page.headlines[1][:2] == ("RMSE, no twin", flattered.untwinned.metrics["rmse"])
     assert tables["Test rows with no near twin"][0][1] == flattered.untwinned.metrics["rmse"]
-    assert tables["Wild cells, whose rows neither train nor are scored"][0][1:3] == ["y", 4321]
+    wild = tables["Wild cells (outliers), whose rows are left out of training and scoring"]
+    assert wild[0][1:3] == ["y", 4321]
     assert tables["Test rows"][-1][1] > 500 > tables["Test rows"][0][1]

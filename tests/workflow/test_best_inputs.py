@@ -28,7 +28,7 @@ def test_the_best_inputs_lie_within_the_data(model, inputs):
     top = pytest.approx(inputs.a.max(), abs=0.01)
     assert dict(point[list(inputs)]) == {"a": top, "kind": "coarse", "days": 1, "same": 2.5}
     assert point.predicted_up == pytest.approx(model.predict([point[list(inputs)]])[0, 0])
-    assert "better may lie beyond: 'a', 'days'" in notes
+    assert "designs may lie beyond it: 'a', 'days'" in notes
 
 
 def test_inputs_can_be_held_or_freed(model):

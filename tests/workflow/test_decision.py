@@ -112,7 +112,7 @@ def test_rivals_without_class_weights_weigh_the_classes_too():
         ({}, {"threshold": "auc"}, "f1, balanced_accuracy, mcc, accuracy; not 'auc'"),
         ({}, {"threshold": 0.3, "model": RidgeClassifier()}, "RidgeClassifier gives none"),
         ({"state": np.arange(60) % 3}, {"threshold": 0.3}, "has 3 classes"),
-        ({"state": np.arange(60) % 7 / 3}, {"threshold": 0.3}, "is an amount"),
+        ({"state": np.arange(60) % 7 / 3}, {"threshold": 0.3}, "is a quantity"),
         (
             {"state": np.arange(60) == 3},
             {"threshold": "f1", "model": "elm"},

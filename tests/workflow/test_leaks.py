@@ -29,15 +29,15 @@ def test_a_column_made_from_the_target_is_asked_about_or_named(choose, made, is_
 def test_a_rough_prediction_is_known_by_its_name_too(choose):
     rough = WEAR + 0.3 * WEAR.std() * OTHER
     assert choose(TABLE.assign(later=rough)).notes == []
-    with pytest.raises(ValueError, match="'wear' all but equals"):
+    with pytest.raises(ValueError, match="'wear' almost equals"):
         choose(TABLE.assign(predicted_wear=rough))
     assert "predicted_wear" in choose(TABLE.assign(predicted_wear=rough, lower=0, upper=9)).left_out
 
 
 def test_classes_under_other_names_or_cut_from_a_number(choose):
     table = TABLE.assign(state=np.where(WEAR > 3, "worn", "sound"))
-    assert "'wear' by itself all but determines" in choose(table).notes[0]
-    with pytest.raises(ValueError, match="'state' all but equals the last column, 'code'"):
+    assert "'wear' by itself almost determines" in choose(table).notes[0]
+    with pytest.raises(ValueError, match="'state' almost equals the last column, 'code'"):
         choose(table.assign(code=1.0 * (WEAR > 3)))
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import swarmfit as sf
 from swarmfit.workflow.fit.inspection import without_advice
+from swarmfit.workflow.fit.methods import model_sentences
 
 
 def test_the_paragraph_has_the_networks_the_split_and_every_setting(table, tmp_path):
@@ -38,6 +39,15 @@ def test_a_plain_network_is_not_called_an_average(table):
     assert "4 and 2 hidden tanh units and 1 output" in text
     assert "3-fold cross-validation" in text
     assert not re.search("average of|merged|agents", text)
+
+
+@pytest.mark.parametrize(
+    ("members", "words"), [(1, "a tanh network"), (3, "the average of 3 tanh networks")]
+)
+def test_a_blends_plain_part_is_an_average_only_of_several_networks(members, words):
+    record = {"name": "bp", "optimizer": None, "settings": {"loss": "mse"}, "members": members}
+    record |= {"blend": {"plain": 0.6, "linear": 0.4}, "inputs": 2, "hidden": [5, 4], "outputs": 1}
+    assert f"The plain part was {words} on the inputs." in model_sentences(record)
 
 
 @pytest.mark.parametrize(

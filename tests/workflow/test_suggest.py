@@ -166,9 +166,9 @@ def test_a_pending_row_keeps_the_next_away():
 
 def test_the_objective_names_the_target_and_a_doubt_is_refused():
     assert list(sf.suggest(runs()[["y", "a", "b"]], 1, maximize="y")) == ["a", "b", *ESTIMATES]
-    with pytest.raises(InputError, match="whether 'a' is set or measured"):
+    with pytest.raises(InputError, match="whether 'a' is an input or a result"):
         sf.suggest(runs(), maximize="y", minimize="a")
-    with pytest.raises(InputError, match="whether 'slump' is set or measured"):
+    with pytest.raises(InputError, match="whether 'slump' is an input or a result"):
         sf.suggest(runs().eval("slump = a * 3 - b"), maximize="y")
 
 

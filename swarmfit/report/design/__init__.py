@@ -123,7 +123,10 @@ def _designs(result: DesignResult) -> Table:
     rows = [[number, *row] for number, row in enumerate(texts.to_numpy().tolist(), start=1)]
     caption = "The first is the compromise. None of them beats another in every objective."
     if len(result.problem.goals.objectives) == 1:
-        caption = "Each is the best that is unlike those above it, by a cautious estimate."
+        caption = (
+            "Each is the best design, by a cautious estimate, that differs clearly from those "
+            "above it."
+        )
     return Table("From the recommended one", ["Design", *texts], rows, caption, marked=[0])
 
 

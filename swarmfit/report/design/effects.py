@@ -83,7 +83,7 @@ def _chart(name: str, output: str, found: list[Sweep], level: float) -> Chart:
 
     caption = f"The band is the {level:g}% interval." * has_band
     if not all(each.is_trusted.all() for each in panels):
-        caption += " Grey parts are unlike the rows, and there the model may be far out."
+        caption += " Grey parts are unlike the rows, and there the model may be far off."
     if len(panels) < len(found):
         caption += f" The {len(panels)} strongest of {len(found):,} inputs are drawn."
     if any(len(each.codes) > MOST_CATEGORIES and each.variable.allowed for each in panels):

@@ -105,7 +105,10 @@ def _rows(problem: DesignProblem) -> tuple[dict[str, pd.DataFrame], str]:
         layers[label] = table.iloc[rows[_sample(costs[rows], most)]]
     caption = "The designs' values are predicted."
     if found.borrowed:
-        caption += f" So is {listed(found.borrowed)}, for the rows that its own fit lacks."
+        caption += (
+            f" For rows that are not in the fit of {listed(found.borrowed)}, that value is "
+            "predicted too."
+        )
     if len(layers[OTHER_ROWS]):
         caption += " Pale rows break a fixed input, a bound or a constraint."
     if any(each.source.has_classes and names & set(each.source.outputs) for each in fits):

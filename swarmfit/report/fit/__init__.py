@@ -54,7 +54,7 @@ def _data(result: FitResult) -> Section:
     tables = [
         Table("Columns left out", ["Column", "Reason"], list(data.left_out.items())),
         Table(
-            "Wild cells, whose rows neither train nor are scored",
+            "Wild cells (outliers), whose rows are left out of training and scoring",
             ["Row", "Column", "Value", "Lowest other", "Highest other"],
             [[cell.place, cell.column, cell.value, cell.low, cell.high] for cell in wild],
         ),

@@ -162,7 +162,7 @@ def _dependence(found: Explanations, shap: ShapValues, output: str, name: str, s
     caption = "A dot is a row. Spread at one value shows that other inputs change the effect."
     if (partner := shap.partners[output].get(name)) is not None:
         numbers[f"value of {partner}"] = shap.inputs[partner]
-        caption += f" The colour is {partner}, which seems to do so most."
+        caption += f" The colour shows {partner}, which seems to interact with it most."
     categories: list[str] = []
     x = cells
     if _is_category(cells):

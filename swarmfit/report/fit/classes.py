@@ -59,7 +59,9 @@ def _confusion(name: str, title: str, part: Part) -> Chart:
     counts = every[:MOST_CLASSES, :MOST_CLASSES]
     # By shares of each row, or a common class would leave every other cell white.
     shades = counts / np.maximum(every.sum(axis=1, keepdims=True), 1)[:MOST_CLASSES]
-    caption = "The diagonal is right. The shade is a cell's share of its actual class."
+    caption = (
+        "Correct predictions lie on the diagonal. The shade is a cell's share of its actual class."
+    )
     if len(every) > MOST_CLASSES:
         caption += f" The first {MOST_CLASSES} of {len(every):,} classes are drawn."
     classes = list(part.confusion.index[:MOST_CLASSES])
@@ -88,7 +90,10 @@ def _roc(part: Part) -> Chart:
         for label, roc in part.roc.items()
     }
     remarks = {label: f", AUC {roc.auc:.3f}" for label, roc in part.roc.items()}
-    caption = "A class against the others, on the test rows. Guessing gives the grey diagonal."
+    caption = (
+        "Each curve is one class against the others, on the test rows. Guessing gives the grey "
+        "diagonal."
+    )
     return _by_class("roc", "ROC curve", caption, curves, remarks, _diagonal)
 
 
@@ -99,7 +104,9 @@ def _precision_recall(part: Part) -> Chart:
         for label, each in found.items()
     }
     remarks = {label: f", AP {each.average_precision:.3f}" for label, each in found.items()}
-    caption = "A class against the others, on the test rows. AP is the average precision."
+    caption = (
+        "Each curve is one class against the others, on the test rows. AP is the average precision."
+    )
     if len(found) == 1:
         caption += " Guessing gives the grey line, and the dot marks the predicted classes."
 
@@ -118,8 +125,8 @@ def _calibration(part: Part) -> Chart:
     names = {"predicted": "predicted probability", "observed": "observed share"}
     curves = {label: bins.rename(columns=names) for label, bins in part.calibration.items()}
     caption = (
-        "The test rows, grouped by their probability of a class. On the grey diagonal, that share "
-        "of them has the class. Small groups stray from it by chance."
+        "The test rows, grouped by their predicted probability of a class. On the grey diagonal, "
+        "the class occurs as often as predicted. Small groups stray from it by chance."
     )
     return _by_class("calibration", "Calibration", caption, curves, {}, _diagonal, {"marker": "o"})
 

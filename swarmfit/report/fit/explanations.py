@@ -72,8 +72,8 @@ def _dependence(found: Explanations, outputs: list[str], suffix: str) -> Chart:
         for panel in found.dependence
     }
     caption = (
-        "The model's average answer when one input is set to each value, and the others stay as "
-        "they are in the training rows."
+        "The model's average prediction when one input is set to each value, and the others stay "
+        "as they are in the training rows."
     )
     if len(panels) < len(found.inputs):
         caption += f" The {len(panels)} most important of {len(found.inputs):,} inputs are drawn."
@@ -236,7 +236,7 @@ def _taylor(found: Explanations, by_target: dict[str, Taylor]) -> Chart:
         caption += " A constant prediction lies at the origin."
     if is_shared:
         key = ", ".join(f"{found.targets.index(name) + 1} is {name}" for name in by_target)
-        caption += f" Each target is divided by its own deviation; {key}."
+        caption += f" Each target is divided by its own standard deviation; {key}."
     if not is_near.all():
         caption += f" Off the scale: {', '.join(dict.fromkeys(numbers['model'][~is_near]))}."
 

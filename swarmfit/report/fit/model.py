@@ -12,7 +12,6 @@ from swarmfit.report.charts import Chart, stacked, thinned
 from swarmfit.report.page import MOST_COLUMNS, Section
 from swarmfit.report.style import Lettering, Look
 from swarmfit.report.table import Table, shown
-from swarmfit.tables import counted
 from swarmfit.workflow import Curves, Encoding, FitResult, Importance
 
 NAMES = ["convergence", "training_loss", "importance", "weights"]
@@ -30,7 +29,9 @@ def learning_section(result: FitResult) -> Section:
     members = getattr(result.model, "n_members_", 1)
     which = f" This is the first of {members} averaged networks." if members > 1 else ""
     if getattr(result.model, "blend_", None):
-        which = f" This is the first of the blend's {counted(members, 'plain network')}."
+        which = " This is the blend's plain network."
+        if members > 1:
+            which = f" This is the first of the blend's {members} plain networks."
     losses = {"Training": curves.loss, "Validation": curves.validation_loss}
     charts = [
         *convergence("convergence", which, {result.name: curves}),

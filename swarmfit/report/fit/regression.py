@@ -124,7 +124,7 @@ def _charts(result: FitResult, target: str, suffix: str) -> Iterator[Chart]:
     if percents.notna().any():
         caption = "The error as a share of the actual value."
         if percents.isna().any():
-            caption += " It is undefined where that is zero."
+            caption += " It is undefined where the actual value is zero."
         series, label = {"Error %": percents}, ("Error in {} (%)", target)
         yield by_sample(f"percent_error{suffix}", "Percentage error", caption, series, label)
 
@@ -139,7 +139,10 @@ def _scatter(name: str, result: FitResult, target: str) -> Chart:
         points[key] = thinned(table)
     caption = "A perfect prediction lies on the dashed line."
     if any(len(part.actual) > MOST_POINTS for part in result.parts.values()):
-        caption += f" Up to {MOST_POINTS} evenly spaced rows of each part are drawn; R² is of all."
+        caption += (
+            f" Up to {MOST_POINTS} evenly spaced rows of each part are drawn; R² is computed on "
+            "all rows."
+        )
 
     def draw(axes: Axes, lettering: Lettering) -> None:
         size = 3.8 if len(points["train"]) < 200 else 2.6

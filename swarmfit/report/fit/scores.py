@@ -78,7 +78,7 @@ def section(result: FitResult) -> Section:
     if (part := result.untwinned) and (rows := _contenders(result, part)):
         caption = (
             f"{counted(part.rows, 'row')}. Each of the other {part.twins:,} has a training row "
-            "with the same inputs but one, or all but the same."
+            "that differs in only one input, or is almost identical."
         )
         tables.insert(1, metric_table("Test rows with no near twin", "Model", rows, caption, [0]))
     if len(result.targets) > 1:
@@ -106,10 +106,10 @@ def _explanation(result: FitResult) -> str:
             f"{boosting} Precision, recall, F1, AUC and average precision are {of}. MCC is "
             "Matthews' correlation. For the log loss and the Brier score, less is better."
         )
-    several = " Each is the mean over the targets, but for the summed error."
+    several = " Each is the mean over the targets, except for the summed error."
     return (
-        f"{boosting} MBE is the mean of predicted minus actual. RPD is the deviation of the actual "
-        "values over the RMSE." + (several if len(result.targets) > 1 else "")
+        f"{boosting} MBE is the mean of predicted minus actual. RPD is the standard deviation of "
+        "the actual values divided by the RMSE." + (several if len(result.targets) > 1 else "")
     )
 
 

@@ -84,7 +84,7 @@ def control_table(study: Study, control: str, dim: int | str | None) -> Table:
     caption = (
         f"Mean and standard deviation of {measured} mean is bold. A + says that {control} is "
         f"better by the rank-sum test at {ALPHA}, a − that it is worse, and = neither. A sign in "
-        "brackets does not survive Holm's correction over the column."
+        "brackets is not significant after Holm's correction over the column."
     )
     if (found["feasible"] < found["runs"]).any():
         caption += (

@@ -35,7 +35,8 @@ def diversity(charts: ProblemCharts, _: str) -> Chart:
         axes.set(ylabel="Diversity", ylim=(0, None))
 
     caption = (
-        "In the first run, the members' mean distance from their median, as a share of the box."
+        "In the first run, the mean distance of the population's members from their median, "
+        "relative to the bounds."
     )
     numbers = stacked(tables, "optimizer")[["optimizer", "evals", "iteration", "diversity"]]
     title, height = f"{charts.problem}: diversity", height_with_legend(study)
@@ -54,7 +55,10 @@ def balance(charts: ProblemCharts, optimizer: str) -> Chart:
         axes.set(ylabel="Percent", ylim=(-2, 102))
 
     title = f"{charts.problem}: exploration and exploitation of {optimizer}"
-    caption = "In the first run, the diversity in percent of its greatest, and the rest."
+    caption = (
+        "In the first run. Exploration is the diversity as a percentage of its maximum, and "
+        "exploitation is the remainder."
+    )
     numbers = table[["evals", "iteration", "exploration", "exploitation"]]
     return Chart(charts.name("balance"), title, caption, numbers, draw)
 

@@ -168,7 +168,10 @@ class ProblemCharts:
             self.budget_axis(axes)
             self.value_axis(axes, self.heights(bands))
 
-        title, caption = f"{self.problem}: convergence", "The median run and the middle half."
+        title, caption = (
+            f"{self.problem}: convergence",
+            "The median over the runs, with the interquartile range.",
+        )
         height = height_with_legend(self.study)
         return Chart(self.name("convergence"), title, caption, bands.reset_index(), draw, height)
 

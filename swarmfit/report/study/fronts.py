@@ -50,8 +50,8 @@ def facts(study: FrontStudy) -> list[tuple[str, object]]:
         ("Hypervolume", f"up to {CORNER} in each objective{stated}{estimate}; more is better"),
         (
             "IGD+",
-            "from each point of the reference front, the distance to the nearest that a run's "
-            "front dominates, in the mean; less is better",
+            "the mean distance from a point of the reference front to the nearest point that a "
+            "run's front dominates; less is better",
         ),
         (
             "Order",

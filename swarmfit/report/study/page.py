@@ -106,7 +106,10 @@ def method(study: Study) -> Section:
     problems = [[name, each["dim"], each["optimum"]] for name, each in study.problems.items()]
     header = ["Name", "Dimensions", "Optimum"]
     measures: list[tuple[str, object]] = [
-        ("Error", "the value less the optimum; where that is unknown, less the study's best value"),
+        (
+            "Error",
+            "the value minus the optimum or, if that is unknown, minus the study's best value",
+        ),
         ("Ties", f"errors up to {study.tolerance:g} are equal in the tests, ranks and figures"),
         ("Order", "feasible runs by value, then infeasible ones by violation, then failed ones"),
     ]
@@ -115,7 +118,7 @@ def method(study: Study) -> Section:
         for row, (name, each) in zip(problems, study.problems.items(), strict=True):
             row[2:] = each["objectives"], fronts.reference_text(study, name)
     facts = [
-        ("Budget", f"{budget_text(study)} a run, for every optimizer"),
+        ("Budget", f"{budget_text(study)} in each run, for every optimizer"),
         ("Seed", f"{study.seed}; on one problem, every optimizer gets the same seeds"),
         *measures,
         ("Tests", f"two-sided, at {ALPHA} after Holm's correction"),

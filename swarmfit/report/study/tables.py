@@ -74,8 +74,8 @@ def tables_of(study: Study, control: str | None = None) -> dict[str, Table]:
             f"Rank-sum tests{by_what(study)}",
             ["Optimizer", "Against", "Problem", "A12", "p", "Holm p", "Outcome"],
             rows_of(comparison.rank_sum),
-            "A12 is the chance that a run of the optimizer beats one of the other, with ties "
-            "as halves. Holm's correction is over the problems of each pair.",
+            "A12 is the chance that a run of the optimizer beats one of the other, with a tie "
+            "counting as half. Holm's correction is over the problems of each pair.",
             folded=True,
         ),
         "bias": centre_bias(study),
@@ -172,7 +172,7 @@ def final_values(study: Study) -> dict[str, Table]:
     for name in "median", "best", "worst":
         tables[name] = by_problem(f"{name.capitalize()}{of}", spread(summary[name]), caption)
     if (summary["feasible"] < summary["runs"]).any():
-        caption = f"Of {study.runs:,}. The others rank behind these, and are in no mean."
+        caption = f"Of {study.runs:,}. The others rank behind these, and are left out of the means."
         tables["feasible"] = by_problem(
             "Feasible runs", spread(summary["feasible"]), caption, False
         )
@@ -260,8 +260,8 @@ def cautions(study: Study) -> list[str]:
         )
     if flagged := study.bias.index[study.bias["flagged"]].tolist():
         notes.append(
-            f"Drawn to the centre of the box: {listed(flagged)}. A problem whose optimum lies "
-            "there, as in most of the classic suite, flatters them."
+            f"Drawn to the centre of the bounds: {listed(flagged)}. A problem whose optimum "
+            "lies there, as in most of the classic suite, flatters them."
         )
     if len(study.optimizers) > 1 and not study.comparison.has_enough_runs:
         notes.append(

@@ -125,7 +125,10 @@ def _read_parquet(content: bytes) -> Block:
     limits.check_cells(sum(abs(group.num_rows) for group in groups) * file.metadata.num_columns)
     limits.check_bytes(sum(group.total_byte_size for group in groups), "It unpacks to")
     if nested:
-        raise InputError(f"Column {nested[0]!r} holds lists or records. Save it flat.")
+        raise InputError(
+            f"Column {nested[0]!r} holds lists or records. Save the table with one value in each "
+            "cell."
+        )
     with limits.refusing_damage(kind):
         stored = file.read()
         # Damaged text or category codes would otherwise fail wherever they are first used.

@@ -76,7 +76,7 @@ def read_matlab(content: bytes, options: ReadOptions) -> Block:
         if is_output and not variable.is_table and _is_one_hot(part):
             classes = part @ np.arange(1.0, part.shape[1] + 1)
             part = parts[stem] = classes.astype("category").to_frame()
-            notes.append(f"{stem!r} has one 1 for each sample, whose place is read as its class.")
+            notes.append(f"{stem!r} is one-hot encoded, and is read as one column of classes.")
         width = part.shape[1]
         own = [f"{stem or 'x'}_{number}" for number in range(1, width + 1)]
         own = [stem or "x"] if width == 1 else [""] * width if len(parts) == 1 else own
@@ -86,8 +86,8 @@ def read_matlab(content: bytes, options: ReadOptions) -> Block:
     lost = [name for name in unread if _OUTPUT.fullmatch(_SPLIT.sub("", name).strip("_."))]
     if lost and not targets and not options.sheet:
         raise InputError(
-            f"{lost[0]!r} seems to be the output, but is no matrix of real numbers or of labels. "
-            "Save it as one, or name the variables to read with --sheet."
+            f"{lost[0]!r} seems to be the output, but is not a matrix of real numbers or of "
+            "labels. Save it as one, or name the variables to read with --sheet."
         )
 
     cells = pd.concat(parts.values(), axis="columns", ignore_index=True)
@@ -102,7 +102,10 @@ def read_matlab(content: bytes, options: ReadOptions) -> Block:
     if unused := [variable for variable in everything if variable not in train + test]:
         notes.append(f"Other variables, which --sheet would read: {_listed(unused)}.")
     if unread:
-        notes.append(f"Variables that are no matrix or table, and are not read: {listed(unread)}.")
+        notes.append(
+            "Variables that are not read, because they are not a matrix or a table: "
+            f"{listed(unread)}."
+        )
     test_rows = cells.index[count:] if is_split else None
     return Block(cells, names, how, notes, targets=targets, test_rows=test_rows)
 

@@ -76,9 +76,9 @@ def _leak_of_amounts(column: pd.Series, target: pd.Series) -> Leak | None:
     if apart < (RELATED_BY_NAME if is_named_after else ALL_BUT_EQUAL):
         # So is yesterday's value of a slow series, which is a fair input.
         if np.mean(x[1:] == y[:-1]) <= max(np.mean(x == y), 0.5):
-            return Leak(name, "all but equals", True)
+            return Leak(name, "almost equals", True)
     elif left < FOLLOWS:
-        return Leak(name, "by itself all but determines", left < COMPUTED)
+        return Leak(name, "by itself almost determines", left < COMPUTED)
     return None
 
 
@@ -93,11 +93,11 @@ def _leak_of_classes(column: pd.Series, target: pd.Series) -> Leak | None:
     if count < 2 or mistakes > 2.5 * ALL_BUT_EQUAL * by_guessing:
         return None
     if len(distinct) == count:
-        return Leak(name, "all but equals", True)
+        return Leak(name, "almost equals", True)
     # Classes that are bands of a number, or a few categories put together.
     bands = np.count_nonzero(np.diff(counts.argmax(axis=1))) + 1
     are_few = 10 * len(distinct) <= len(classes) if is_text(column) else bands == count
-    return Leak(name, "by itself all but determines", False) if are_few else None
+    return Leak(name, "by itself almost determines", False) if are_few else None
 
 
 def _ranks(values: Numbers) -> Numbers:

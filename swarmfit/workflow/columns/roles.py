@@ -179,7 +179,7 @@ def _task_of_numbers(values: pd.Series) -> tuple[Task, str]:
     described = f"the target takes {count:,} whole values from {low:.0f} to {high:.0f}"
     are_codes = count <= MOST_CODES and low in (-1, 0, 1) and high - low == count - 1
     if count == 2 or are_codes or CLASS_NAME.fullmatch(str(values.name).strip()):
-        return "classification", f"{described}; if they are amounts, add --task regression"
+        return "classification", f"{described}; if they are quantities, add --task regression"
     advice = "; if they are classes, add --task classification" * (count <= MOST_CODES)
     return "regression", described + advice
 
@@ -188,7 +188,7 @@ def _check_classes(targets: pd.DataFrame) -> None:
     if targets.shape[1] > 1:
         raise InputError(
             f"Classes are predicted for one column at a time, not for {listed(targets.columns)}. "
-            "Give --target one column, or only columns of amounts."
+            "Give --target one column, or only numeric columns for a regression."
         )
     labels = cells.as_categories(targets.iloc[:, 0])
     count = labels.nunique()
@@ -216,7 +216,7 @@ def positive_class(targets: pd.DataFrame, task: Task, asked: str | None) -> Any:
     counts = targets.iloc[:, 0].value_counts().sort_index() if task == "classification" else []
     if len(counts) != 2:
         if asked is not None:
-            found = f"has {len(counts):,}" if len(counts) else "is an amount"
+            found = f"has {len(counts):,}" if len(counts) else "is a quantity"
             raise InputError(f"--positive picks one of two classes, but the target {found}.")
         return None
     first, second = pd.Series(counts).index.tolist()

@@ -57,8 +57,8 @@ def read_split_marks(column: pd.Series, stated: str | None) -> SplitMarks:
         is_test = _worded_rows(labels, labels.map(kinds))
         if trained := [it for it in labels[~is_test].unique() if kinds.get(it) == "validation"]:
             notes.append(
-                f"The rows marked {listed(trained)} train too, as the model validates itself "
-                "within the training rows."
+                f"The rows marked {listed(trained)} are used for training too, because the model "
+                "makes its own validation split."
             )
     if is_test.all() or not is_test.any():
         raise InputError(

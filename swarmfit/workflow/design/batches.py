@@ -41,8 +41,8 @@ class Planner:
             )
         if len(experiments.pending) > MOST_PENDING:
             raise InputError(
-                f"{len(experiments.pending):,} rows have no target and so are pending experiments, "
-                f"of which there may be {MOST_PENDING}. Remove those that will not be run."
+                f"{len(experiments.pending):,} rows have no target and so are pending "
+                f"experiments, but the limit is {MOST_PENDING}. Remove those that will not be run."
             )
         self.pool = scope.sample(CANDIDATES, rng)
         encoding = self._widened(experiments.encoding)
@@ -134,7 +134,7 @@ class Planner:
         is_defined = ~np.isnan(predicted).any(axis=1)
         if not is_defined.any():
             texts = " or ".join(repr(each.formula.text) for each in self.goals.objectives)
-            raise InputError(f"{texts} has no value: it divides by 0, or the like.")
+            raise InputError(f"{texts} has no value: it divides by 0, or is otherwise undefined.")
         rows = np.flatnonzero(is_defined & (excesses[:, 0] <= 0).all(axis=1))
         sound = predicted[rows[rows < len(self.known)]]
         worst = predicted[is_defined].max(axis=0)

@@ -46,7 +46,7 @@ class Experiments:
         if len(inputs) < FEWEST_ROWS:
             raise InputError(
                 f"The table has {counted(len(inputs), 'measured row')}, and suggestions need "
-                f"{FEWEST_ROWS}. For a start, leave out the table and give --bounds."
+                f"{FEWEST_ROWS}. For a first batch, leave out the table and give --bounds."
             )
         outcomes, classes = targets, []
         if has_classes:
@@ -99,6 +99,6 @@ class Experiments:
 def check_length(rows: int) -> None:
     if rows > MOST_ROWS:
         raise InputError(
-            f"Suggestions take {MOST_ROWS:,} rows at most, not {rows:,}. Give the latest, or "
-            "search a fit with design."
+            f"Suggestions take {MOST_ROWS:,} rows at most, not {rows:,}. Give only the latest "
+            "rows, or fit a model and use design."
         )

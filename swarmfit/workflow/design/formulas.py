@@ -248,7 +248,7 @@ class Parser:
         if call := CALL.match(text):
             return InputError(f"There is no function {call[1]!r}. Use {', '.join(FUNCTIONS)}.")
         if re.match(r"[0-9.]+[^0-9.]", word):
-            return InputError(f"{word!r} is no column or number. To multiply, write *.")
+            return InputError(f"{word!r} is not a column or a number. To multiply, write *.")
         return self.columns.unknown(word)
 
 
@@ -258,7 +258,10 @@ def _syntax_fault(tokens: list[str]) -> str:
     if tokens.count("(") != tokens.count(")"):
         return "Its brackets do not match."
     if "," in tokens and not FUNCTIONS.keys() & tokens:
-        return "A comma only parts the values of min and max. Write 0.5, and give formulas singly."
+        return (
+            "A comma only separates the values of min and max. Write decimals as 0.5, and give "
+            "each formula separately."
+        )
     return "An operator or a value is missing. To multiply, write *."
 
 
@@ -267,7 +270,7 @@ def _check(node: ast.expr, tokens: list[str], depth: int = 0) -> None:
     children: list[ast.expr] = []
     match node:
         case _ if depth > DEEPEST:
-            raise InputError(f"It has more than {DEEPEST} operations within each other.")
+            raise InputError(f"It has more than {DEEPEST} nested operations.")
         case ast.Call(ast.Name(name), children, []) if name in FUNCTIONS:
             takes_one = FUNCTIONS[name].nin == 1
             if not children or takes_one != (len(children) == 1):

@@ -64,7 +64,10 @@ class Demands:
         return [*map(repr, stated), *inherent]
 
     def relation_notes(self) -> list[str]:
-        return [f"Kept, as every row obeys it: {each.words}." for each in self.relations]
+        return [
+            f"Kept as a constraint, because every row obeys it: {each.words}."
+            for each in self.relations
+        ]
 
 
 class DesignProblem(Demands):

@@ -40,7 +40,7 @@ def find_designs(
 ) -> DesignResult:
     objectives, level = len(problem.goals.objectives), check_level(level)
     if not objectives:
-        raise InputError("Say what is wanted, with --maximize, --minimize or --hit.")
+        raise InputError("Give an objective, with --maximize, --minimize or --hit.")
     if weights is not None and objectives == 1:
         raise InputError("--weights chooses among trade-offs, so it needs several objectives.")
     count = (TRADE_OFFS if objectives > 1 else ALTERNATIVES) if n is None else n
@@ -115,7 +115,7 @@ def design_table(
             else "go beyond the rows"
         )
         notes.append(
-            f"The designs marked in {OUTSIDE} {fault}, so their predictions may be far out."
+            f"The designs marked in {OUTSIDE} {fault}, so their predictions may be far off."
         )
     return table, notes
 
@@ -138,6 +138,7 @@ def remarks(problem: DesignProblem, judged: Judged) -> list[str]:
             )
     if ends:
         notes.append(
-            f"At an end of the training rows' range, so better may lie beyond: {listed(ends)}."
+            "At an end of the training rows' range, so better designs may lie beyond it: "
+            f"{listed(ends)}."
         )
     return [*notes, "These are predictions. Confirm a design before you rely on it."]

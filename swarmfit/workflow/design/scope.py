@@ -80,8 +80,9 @@ class Scope(Demands):
         if groups := [listed([names[at] for at in each.main]) for each in self.bands]:
             more = f" and {len(groups) - 3} more groups" * (len(groups) > 3)
             notes.append(
-                f"Kept moving together, as in the rows: {'; '.join(groups[:3])}{more}. "
-                "Bounds on all of a group free it, and --extrapolate frees all."
+                f"Kept moving together, as in the rows: {'; '.join(groups[:3])}{more}. To vary "
+                "them independently, give bounds for every input of a group, or add "
+                "--extrapolate for all groups."
             )
         return notes
 

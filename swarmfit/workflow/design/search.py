@@ -142,7 +142,10 @@ def trade_offs(front: Judged, count: int, first: int) -> Indices:
 def why_none(problem: Demands, every: Judged, violations: Vector) -> str:
     for objective, costs in zip(problem.goals.objectives, every.costs.T, strict=True):
         if not np.isfinite(costs).any():
-            return f"{objective.formula.text!r} has no value: it divides by 0, or the like."
+            return (
+                f"{objective.formula.text!r} has no value: it divides by 0, or is otherwise "
+                "undefined."
+            )
     is_met, is_near = every.excesses <= 0, every.strangeness == 0
     beyond = "" if problem.extrapolates else " --extrapolate also searches beyond the rows."
     inherent = np.arange(len(problem.demands)) >= len(problem.demands) - len(problem.relations)

@@ -367,6 +367,8 @@ def _bounded(
         return variable.within(low, high), []
     rows = f"The rows have {variable.name!r} from {least:g} to {most:g}"
     if low > most or high < least:
-        raise InputError(f"{rows}, outside its bounds. Give both, and --extrapolate, to go there.")
-    notes = [f"{rows}, and the search stays there. --extrapolate takes the bounds whole."]
+        raise InputError(
+            f"{rows}, outside its bounds. To search there, give both ends and --extrapolate."
+        )
+    notes = [f"{rows}, and the search stays there. --extrapolate searches the full bounds."]
     return variable.within(max(low, least), min(high, most)), notes * (low < least or high > most)

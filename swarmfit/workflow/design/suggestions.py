@@ -74,12 +74,12 @@ def next_experiments(
         unmet = planner.unmet(designs)
     notes += [*scope.notes, *_shortfall(len(designs), count)]
     if pending := len(experiments.pending):
-        notes.append(f"Taken as pending, having no target: {counted(pending, 'row')}.")
+        notes.append(f"Taken as pending, because the target is empty: {counted(pending, 'row')}.")
     for condition, breaks in zip(planner.doubtful.conditions, unmet.T, strict=True):
         if breaks.any():
             notes.append(
                 f"Too few designs are predicted to meet {condition.text!r}, so the batch has "
-                f"{breaks.sum()} that only come nearest."
+                f"{breaks.sum()} that only come close."
             )
     inputs = scope.space.frame(designs)
     table = joined(inputs, added)

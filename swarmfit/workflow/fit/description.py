@@ -70,10 +70,14 @@ def make_estimator(
 ) -> Any:
     """The registered ``<name>_regressor`` or ``<name>_classifier``."""
     if name in PEERS and name not in model_families():
-        raise InputError(f"{name!r} cannot be saved, so it is no --model. Give it to --compare.")
+        raise InputError(
+            f"{name!r} cannot be saved, so --model does not accept it. Give it to --compare."
+        )
     registry().pick("model", name, dict.fromkeys(model_families()))
     if name + SUFFIXES[task] not in registry().entries["model"]:
-        raise InputError(f"The {name} model does no {task}. Choose another model, or --task.")
+        raise InputError(
+            f"The {name} model does not support {task}. Choose another model, or --task."
+        )
     estimator = registry().load("model", name + SUFFIXES[task])()
     if is_saved and not hasattr(estimator, "get_state"):
         raise InputError(f"The {name} model has no get_state, so it could not be saved.")

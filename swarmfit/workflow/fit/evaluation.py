@@ -224,11 +224,13 @@ def _outlier_notes(set_aside: SetAside | None, final: SplitFit, metric: str) -> 
     notes = []
     if set_aside is not None:
         words = outliers.wild_cell_notes(set_aside.cells)
-        words.append("Such a row neither trains nor counts in the scores.")
+        words.append("Such a row is left out of training and of the scores.")
         if set_aside.metrics is not None:
             value = shown(set_aside.metrics[metric])
             words.append(f"If it did count, the test {metric_in_words(metric)} would be {value}.")
-        notes.append(" ".join([*words, "Correct it, or if it is true add --no-drop-outliers."]))
+        notes.append(
+            " ".join([*words, "Correct the value or, if it is right, add --no-drop-outliers."])
+        )
     if len(rows := final.split.train.targets.index[getattr(final.model, "outliers_", [])]):
         notes.append(
             f"The model did not train on {named_rows(rows)}, far from the other training rows; "
@@ -269,8 +271,8 @@ def _twin_notes(untwinned: Untwinned | None, test: Part, metric: str) -> list[st
         )
     return [
         f"{untwinned.twins:,} of {len(test.actual):,} test rows have a near twin in training: a "
-        f"row with the same inputs but one, or all but the same. {others} To test on new cases "
-        "only, give --group the columns that make a case."
+        f"row that differs in only one input, or is almost identical. {others} To test on new "
+        "cases only, give --group the columns that identify a case."
     ]
 
 
@@ -302,6 +304,8 @@ def _cautions(test: Part, splitting: Splitting, metric: str) -> list[str]:
             )
     if len(test.actual) < FEW_TEST_ROWS:
         can_fold = not splitting.folds and samples.own_test is None
-        advice = " --folds 5 tests on more, and saves a model trained on every row." * can_fold
-        notes.append(f"Scores on {counted(len(test.actual), 'test row')} say little.{advice}")
+        advice = " --folds 5 tests on more rows, and saves a model trained on every row." * can_fold
+        notes.append(
+            f"Scores on only {counted(len(test.actual), 'test row')} are unreliable.{advice}"
+        )
     return notes

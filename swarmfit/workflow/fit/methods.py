@@ -108,24 +108,27 @@ def model_sentences(record: dict[str, Any]) -> list[str]:
             f"{record['C']:.4g}. Settings left open were chosen by leave-one-out error."
         )
     if settings.get("scale"):
-        sentences.append("The inputs were standardized by the training rows.")
+        sentences.append("The inputs were standardized with statistics from the training rows.")
     if "shrunk_inputs" in record:
         sentences.append(
-            f"Long tails were drawn in for {_named(record['shrunk_inputs'], 'input')}."
+            f"Long tails were compressed in {_named(record['shrunk_inputs'], 'input')}."
         )
     if "target_scale" in record:
-        sentences.append("The target was fitted on a logarithmic scale, and scored in its own.")
+        sentences.append(
+            "The target was fitted on a logarithmic scale, and scored on its original scale."
+        )
     return [*sentences, *_training(record)]
 
 
 def _blend(record: dict[str, Any], kind: str) -> list[str]:
     has_classes = "loss" not in record["settings"]
     forms = blend.CLASS_FORMS if has_classes else {"dense": blend.DENSE, "sparse": blend.SPARSE}
-    plain = counted(record["members"], "ReLU network" if has_classes else "tanh network")
+    members, network = record["members"], "ReLU network" if has_classes else "tanh network"
+    plain = f"a {network}" if members == 1 else f"the average of {counted(members, network)}"
     parts = {
-        "plain": f"the average of {plain} on the {'softly clipped ' * has_classes}inputs",
+        "plain": f"{plain} on the {'softly clipped ' * has_classes}inputs",
         "additive": "a ridge regression on the embedding",
-        "quadratic": "a ridge regression of the second order in the inputs",
+        "quadratic": "a ridge regression on a quadratic expansion of the inputs",
         "linear": "a ridge regression on the inputs",
     } | {name: _embedded(form) for name, form in forms.items()}
     used, (tanh, relu) = record["blend"], record["hidden"]
@@ -142,8 +145,9 @@ def _blend(record: dict[str, Any], kind: str) -> list[str]:
     if used.keys() & forms:
         robust = " The sparse part minimized a Huber loss." * ("sparse" in used and not has_classes)
         sentences.append(
-            "The networks on it started from random weights, were trained by Adam in batches of "
-            f"{BATCH} rows, and were stopped where their held-out loss was least.{robust}"
+            "The networks on the embedding started from random weights, were trained by Adam in "
+            f"batches of {BATCH} rows, and were stopped where their held-out loss was "
+            f"least.{robust}"
         )
     return [
         *sentences,
@@ -157,8 +161,8 @@ def _embedded(form: Form) -> str:
     reads = f", each reading at most {form.fan_in} inputs" if form.fan_in else ""
     penalty = f", L1 penalty {form.penalty:g}" if form.penalty else ""
     return (
-        f"the average of one network a fold on the embedding ({form.units} ReLU units{reads}; "
-        f"learning rate {form.rate:g}{penalty})"
+        f"an average of networks on the embedding, one for each fold ({form.units} ReLU "
+        f"units{reads}; learning rate {form.rate:g}{penalty})"
     )
 
 
@@ -195,7 +199,8 @@ def _training(record: dict[str, Any]) -> list[str]:
     if trainer := record.get("trainer"):
         loss = LOSSES.get(settings.get("loss"), settings.get("loss", "cross-entropy"))
         start = "the best weights found" if record.get("start") == "swarm" else "random weights"
-        stalled = ", having stalled from the best found" * bool(name and record["start"] != "swarm")
+        has_stalled = bool(name and record["start"] != "swarm")
+        stalled = ", after a start from the swarm's best weights had stalled" * has_stalled
         sentences.append(
             f"Training started from {start}{stalled}, and minimized the {loss} by "
             f"{TRAINERS.get(trainer, trainer)} ({counted(record['epochs'], 'epoch')}{first})."
@@ -270,7 +275,8 @@ def _preparation(result: FitResult, splitting: Splitting) -> list[str]:
         marked = [column.name for column in columns if column.has_indicator]
         flags = f", and were flagged by a further input for {series(marked)}" if marked else ""
         sentences.append(
-            f"Missing numbers in {_named(gapped, 'input')} became the training median{flags}."
+            f"Missing numbers in {_named(gapped, 'input')} were replaced by the training "
+            f"median{flags}."
         )
     return sentences
 

@@ -206,8 +206,8 @@ def _split_notes(
 ) -> list[str]:
     if marks is None:
         return [
-            f"{name!r} seems to mark training and test rows, but did not choose them. To test on "
-            f"its rows, give --split-column {name!r}."
+            f"{name!r} seems to mark training and test rows, but was not used for the split. To "
+            f"test on its rows, give --split-column {name!r}."
             for name in used
             if marks_a_split(table[name])
         ]
@@ -284,12 +284,13 @@ def typed_inputs(inputs: pd.DataFrame, categories: Sequence[str]) -> pd.DataFram
 def _notes(rows: Rows, typed_targets: pd.DataFrame, unknown: pd.Index) -> list[str]:
     notes = []
     if len(unknown):
-        notes.append(f"Left to predict, having no target: {named_rows(unknown)}.")
+        notes.append(f"Only predicted, because the target is empty: {named_rows(unknown)}.")
     if (gaps := rows.inputs.isna().sum()).any():
         ways = {
-            "An empty category is one of its own."
+            "An empty category is treated as a category of its own."
             if cells.is_text(rows.inputs[name])
-            else "An empty number is the training rows' median, and is marked where that tells."
+            else "An empty number is filled with the training rows' median, and gets an indicator "
+            "input if that is informative."
             for name in gaps.index[gaps > 0]
         }
         found = f"{counted(gaps.sum(), 'empty cell')} in {listed(gaps.index[gaps > 0])}."
@@ -339,7 +340,8 @@ def _joined(
     notes = [f"The test file is {file}: {test.summary}.", *(f"{file}: {n}" for n in test.notes)]
     if not known.all():
         notes.append(
-            f"Left out of the test file, having no target: {named_rows(known.index[~known])}."
+            "Left out of the test file, because the target is empty: "
+            f"{named_rows(known.index[~known])}."
         )
     actual = {name: _like(table.loc[known, name], samples.rows.targets[name]) for name in targets}
     rows = Rows(typed_inputs(table.loc[known, inputs], samples.categories), pd.DataFrame(actual))
@@ -355,7 +357,7 @@ def _like(column: pd.Series, trained: pd.Series) -> pd.Series:
     numbers = cells.as_numbers(column)
     if trained.dtype.kind == "i" and len(broken := numbers[numbers % 1 != 0]):
         raise InputError(
-            f"Row {broken.index[0]}, column {column.name!r} holds {broken.iloc[0]:g}, which is no "
-            "class. If the target is an amount, add --task regression."
+            f"Row {broken.index[0]}, column {column.name!r} holds {broken.iloc[0]:g}, which is "
+            "not a class. If the target is a quantity, add --task regression."
         )
     return numbers.astype(trained.dtype)

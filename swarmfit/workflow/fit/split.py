@@ -167,7 +167,9 @@ class Splitting:
         labels, rows = self._labels, len(self.groups)
         if len(labels) < 2 <= rows:
             fix = "Change --group." if self.subject else "Add other rows."
-            raise InputError(f"All {rows:,} rows belong together, so none can test. {fix}")
+            raise InputError(
+                f"All {rows:,} rows belong together, so none can be held out for testing. {fix}"
+            )
         count = int(np.clip(round(self._test_count(rows) * len(labels) / rows), 1, len(labels) - 1))
         if not self.is_stratified:
             return count, labels

@@ -166,8 +166,8 @@ def _notes(series: TableSeries, test: Backtest, guessed: list[str], horizon: int
     reached = int(np.isfinite(test.errors).any(axis=0).sum())
     if 0 < reached < horizon:
         notes.append(
-            f"The backtest reaches {counted(reached, 'step')} ahead. Later intervals extend its "
-            "errors, and later forecasts are untested."
+            f"The backtest reaches {counted(reached, 'step')} ahead. Later forecasts are "
+            "untested, and their intervals are extrapolated from its errors."
         )
     if 0 < len(test.origins) < FEW_ORIGINS:
         notes.append("The backtest has so few forecasts that its scores and intervals are rough.")

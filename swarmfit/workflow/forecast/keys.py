@@ -62,7 +62,9 @@ def read_keys(
         raise InputError(f"No row names its series in {listed(columns)}. Fill in the empty cells.")
     if (owners < 0).any():
         rows = named_rows(table.index[owners < 0])
-        notes.append(f"Left out, as an empty cell in {listed(columns)} names no series: {rows}.")
+        notes.append(
+            f"Left out, because an empty cell in {listed(columns)} identifies no series: {rows}."
+        )
     names = {tuple(key): name for name, key in known.items()}
     found, taken = dict[str, list[str]](), set(known)
     for key in table.dropna().drop_duplicates().itertuples(index=False, name=None):

@@ -69,7 +69,9 @@ def table_panel(
     )
     notes = [*roles.notes, *keys.notes]
     if fixed and drivers is None:
-        notes.append(f"Not used as drivers, being the same all through a series: {listed(fixed)}.")
+        notes.append(
+            f"Not used as drivers, because they are constant within each series: {listed(fixed)}."
+        )
     if not series:
         raise none_left(left_out)
     return TablePanel(keys, series, left_out, reading.summary, notes), roles
@@ -87,8 +89,8 @@ def _clock_and_echoes(
     dated = [n for n in keys.columns if table[n].dtype.kind == "M" or TIME_NAME.fullmatch(n)]
     if dated and time is None and not clock.columns:
         raise InputError(
-            f"{dated[0]!r} seems to be the time, but --by takes what tells the series apart, such "
-            "as a shop. If it does, add --time none."
+            f"{dated[0]!r} seems to be the time, but --by takes a column that identifies each "
+            "series, such as a shop. If this one does, add --time none."
         )
     echoes = [name for name in (*labels, *find_echoes(sample, clock)) if name not in targets]
     is_order = clock.evidence == Evidence.ORDER

@@ -106,7 +106,9 @@ def roles_beside(
         if used in reading.strays:
             raise InputError(reading.strays[used])
         if (used != name and used not in others) or name in chosen:
-            raise InputError(f"{used!r} is the target, the time or dropped, so it is no driver.")
+            raise InputError(
+                f"{used!r} is the target, the time or dropped, so it cannot be a driver."
+            )
     columns, sources = _driver_columns(table, name, chosen, notes)
     numbers = pd.concat([cells.as_numbers(table[name]), *columns], axis=1)
     return Roles(
@@ -278,7 +280,9 @@ def _driver_columns(
         else:
             useless.append(name)
     if useless:
-        notes.append(f"Not used as drivers, being constant, empty or labels: {listed(useless)}.")
+        notes.append(
+            f"Not used as drivers, because they are constant, empty or labels: {listed(useless)}."
+        )
     return columns, categories
 
 

@@ -117,7 +117,9 @@ def update_panel(
     for name, own in series.items():
         why = model.failures_.pop(name, None) if name in given else refused.pop(name, None)
         if why or name not in given:
-            own.notes.append(f"Not updated: {why}" if why else "The table has no rows of it.")
+            own.notes.append(
+                f"Not updated: {why}" if why else "The table has no rows for this series."
+            )
             given.pop(name, None)
     layout = replace(layout, keys=layout.keys | keys.labels)
     layout.keep_in(model)

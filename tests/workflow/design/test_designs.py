@@ -175,7 +175,7 @@ def test_with_every_input_fixed_there_is_one_design(mixes):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"maximize": None}, "Say what is wanted"),
+        ({"maximize": None}, "Give an objective"),
         ({"minimize": "Strength"}, "an objective twice"),
         ({"maximize": "oil < 3"}, "give it as a constraint"),
         ({"maximize": "3"}, "names no column"),

@@ -73,7 +73,7 @@ def test_a_formula_knows_its_columns():
         ("2 * kiln type", "holds categories"),
         ("kiln type == warm", "no category 'warm'"),
         ("1e999 * water", "too large"),
-        ("-" * 300 + "water", "within each other"),
+        ("-" * 300 + "water", "nested operations"),
         ("water+" * 1000, "5,000 characters"),
         (3, "is text"),
     ],
