@@ -1,4 +1,4 @@
-"""Writing files so that a crash, a full disk or another writer leaves the old ones whole."""
+"""Writing files so that a crash, a full disk or another writer leaves the old ones intact."""
 
 import errno
 import json
@@ -21,7 +21,7 @@ from swarmfit.errors import InputError
 
 PROBE_BYTES = 4096
 HIDDEN = ".swarmfit-"
-LOCK_SECONDS = 1.0  # Another writer may be trying the lock, to see if its owner lives.
+LOCK_SECONDS = 1.0  # Another writer may hold the lock briefly, to check that its owner is alive.
 
 MODEL_FILE, METRICS_FILE = "model.swarmfit", "metrics.json"
 PREDICTIONS_FILE = "predictions.csv"
@@ -32,7 +32,7 @@ CELL_BYTES = 2  # In CSV, a digit and a comma at the least.
 class _Drafts(ExitStack):
     """Hidden files that wait to replace others.
 
-    In each folder they share their prefix with a lock, which shows that their writer lives.
+    In each folder they share a prefix with a lock file, which shows that their writer is alive.
     """
 
     def __init__(self) -> None:
@@ -83,14 +83,14 @@ def remove(paths: Iterable[Path]) -> None:
     if (drafts := _held_back.get()) is None:
         _discard(paths)
     else:
-        # Under a second name, a folder would be locked twice.
+        # Resolved, because a folder that is reached by two paths would be locked twice.
         finals = (path.parent.resolve() / path.name for path in paths)
         drafts.pending |= {path: None for path in finals if path not in drafts.pending}
 
 
 @contextmanager
 def together() -> Iterator[None]:
-    """All that the block does by `replacing` and `remove` happens at its end, or none of it."""
+    """Apply all of the block's `replacing` and `remove` calls at its end, or none if it fails."""
     if _held_back.get() is not None:
         yield
         return
@@ -134,7 +134,7 @@ def check_room(folder: Path, size: int = 0) -> None:
 
 
 def _swap_in(drafts: _Drafts) -> None:
-    """A rename can fail too, as when a spreadsheet holds the file open, so each can be undone."""
+    """Each rename can be undone, since one can fail, as when a spreadsheet has the file open."""
     old = {final: drafts.beside(final) for final in drafts.pending if final.is_file()}
     with ExitStack() as undoing:
         for final, temporary in drafts.pending.items():
@@ -218,7 +218,7 @@ def result_folder(out: Path | None, default_name: str) -> Iterator[Path]:
 
 @contextmanager
 def result_file(out: Path, *, force: bool) -> Iterator[None]:
-    """Around writing one file, which another command may have written since it was checked."""
+    """Guard the writing of a file that another command may have created since it was checked."""
     out.parent.mkdir(parents=True, exist_ok=True)
     with _reserved(out, out.with_name(f"{HIDDEN}{zlib.crc32(os.fsencode(out.name)):x}.lock")):
         check_destinations([out], [], force=force)
@@ -228,7 +228,7 @@ def result_file(out: Path, *, force: bool) -> Iterator[None]:
 def check_destinations(
     paths: Sequence[Path], inputs: Sequence[Path], *, force: bool, size: int = 0
 ) -> None:
-    """Refuse to replace an input, to replace a result without `force`, or to write in vain.
+    """Refuse to replace an input, to replace a result without `force`, or to write without room.
 
     `size` is the least that the files will take. Earlier ones stay until all are written.
     """
@@ -248,7 +248,7 @@ def _fresh_folder(name: str) -> Path:
     name = re.sub(r"[^\w.-]+", "-", name).lstrip("-.")
     for number in count(1):
         folder = Path(name if number == 1 else f"{name}-{number}")
-        # Creating it is the test, so two runs at once cannot choose the same one.
+        # mkdir fails if the name is taken, so two runs at once cannot choose the same one.
         with suppress(FileExistsError):
             folder.mkdir()
             break
@@ -289,7 +289,7 @@ def model_file(path: Path) -> Path:
 
 
 def plain(value: Any, non_finite: Callable[[float], Any] = lambda number: None) -> Any:
-    """As JSON can hold it. Arrays become lists, and any other object its repr."""
+    """The value in types that JSON can hold. Arrays become lists, and other objects their repr."""
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, dict):
         return {str(name): plain(item, non_finite) for name, item in value.items()}

@@ -72,7 +72,7 @@ def parse_one(flag: str, text: str) -> tuple[str, Entrant]:
 
 
 def parse_ablation(text: str) -> dict[str, Entrant]:
-    """Under a label, the others are called as in ``LABEL-levy``, by what they lack."""
+    """The variant and its ablations. With a label, ``LABEL-levy`` is the one without ``levy``."""
     from swarmfit.study.members import ablations, as_entrant
 
     label, whole = parse_one("--ablate", text)
@@ -173,7 +173,7 @@ class ProblemFlags:
         return {self.data.stem: problem}, self.data.stem, [self.data]
 
     def refuse_idle(self, suite: str, table_arguments: list[str]) -> None:
-        """An option that would change nothing is a mistake."""
+        """Refuse an option that would have no effect."""
         if self.problems is not None and (self.suite or self.data):
             raise InputError("--problems takes the place of --suite and --data. Give one of them.")
         if suite != "networks" and (self.data or self.hidden):

@@ -21,7 +21,7 @@ from swarmfit.errors import InputError, InputTypeError
 
 
 class Counted(BaseException):
-    """Its argument is the number of objectives. As no Exception, it passes --on-error skip."""
+    """Carries the number of objectives. It is not an Exception, so --on-error skip lets it pass."""
 
 
 @dataclass

@@ -254,7 +254,8 @@ def minimize(
     record = {name: plain(getattr(result, name)) for name in fields}
     record |= {"problem": problem} | settled
     is_changed = maximize or bounds or any(front_flags.wishes() or [])
-    known = None if is_changed else objective["fun"]  # What it says of its optimum still holds.
+    # Unless it was changed, the problem's known optimum still holds.
+    known = None if is_changed else objective["fun"]
     if isinstance(result, Front):
         if INTERRUPTED in result.message and checkpoint and front_flags.out:
             # Files of the unfinished front would make the same command refuse to go on.

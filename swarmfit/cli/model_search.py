@@ -115,7 +115,7 @@ def _by_design(problem: "DesignProblem", seed: int) -> tuple["Judged", dict[str,
         batches.append(len(designs))
         return judge(designs)
 
-    vars(problem)["judge"] = counting  # A result of minimize says what its search has cost.
+    vars(problem)["judge"] = counting  # The result must report the number of evaluations.
     with one_blas_thread():
         best = best_designs(problem, 1, None, seed)
     outcome = {"violation": 0.0, "success": True, "message": "Searched as by swarmfit design."}

@@ -46,7 +46,7 @@ def parse_option(text: str) -> tuple[str, Any]:
 def option(
     help: str, metavar: str | None = None, *, name: str = "", default: Any = None, **limits: Any
 ) -> Any:
-    """A field of a group. `name` is for a flag that the field's own name does not give."""
+    """A field of an option group. Give `name` if the flag differs from the field's name."""
     info = Option(*[name] * bool(name), metavar=metavar, help=help, **limits)
     return field(default=default, metadata={"option": info, "name": name})
 

@@ -141,7 +141,7 @@ def problem_of(sources: Sequence[FitSource], **goals: Any) -> DesignProblem:
 def _writer(
     out: Any, sources: list[FitSource], force: bool, level: float, command: str
 ) -> Iterator[Callable[[DesignResult], dict[str, Any]]]:
-    """Refuses a place before the search. What it yields writes there, and returns `attrs`."""
+    """Check `out` before the search. Yield a function that writes there and returns `attrs`."""
     if out is None or out is False:
         yield lambda result: {}
         return
@@ -184,7 +184,7 @@ def _write_alone(result: DesignResult, path: Path, force: bool) -> dict[str, Any
 
 
 def _kept_files(sources: list[FitSource], out: Path) -> list[Path]:
-    """Never replaced: what the fits came from, and the tables of any fit at `out`."""
+    """The files never to replace: the fits' own, and the tables of any fit at or above `out`."""
     given = [path for each in sources for path in each.paths]
     nearby = [each for each in out.resolve().parents[:2] if (each / files.MODEL_FILE).exists()]
     for folder in [*filter(Path.is_dir, given), *nearby]:

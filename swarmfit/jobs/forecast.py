@@ -114,7 +114,8 @@ class TableForecast(Job):
             write_table(self.by_series, folder / SERIES_FILE)
             return write_panel_report(self.result, folder, name, self.command)
         if '\n  "by": ' in files.text_of(folder / files.METRICS_FILE):
-            files.remove([folder / SERIES_FILE])  # An earlier forecast's would pass for this one's.
+            # Or an earlier forecast's file would be mistaken for this one's.
+            files.remove([folder / SERIES_FILE])
         return write_forecast_report(self.result, folder, name, self.command)
 
 
@@ -139,7 +140,7 @@ class _Request:
 
     @property
     def fixed(self) -> dict[str, Any]:
-        """Those that an update cannot change, each None unless it is given."""
+        """The options that an update cannot change. Each is None unless it was given."""
         drivers = None if self.drivers is None else ",".join(self.drivers)
         columns = {"by": ",".join(self.by) or None, "drop": ",".join(self.drop) or None}
         columns |= {"target": self.target, "time": self.time, "drivers": drivers}
@@ -286,7 +287,8 @@ def _destination(
 ) -> Iterator[tuple[Path | None, Path | None]]:
     """The folder for the results, and a model's own file that is to be replaced as well.
 
-    An update reads its model only once it holds the folder, so that it loses no other's rows.
+    An update reads its model only once it has locked the folder, so that it cannot lose the rows
+    that a concurrent update adds.
     """
     model_file = None
     if isinstance(update, str | os.PathLike) and out is not None:
@@ -375,7 +377,7 @@ def _name_and_title(model: Forecaster) -> tuple[str, str]:
 
 
 def _refuse_changes(request: _Request, name: str, member: Forecaster, layout: Layout) -> None:
-    """The first command's options may be given again, and so may what it found by itself."""
+    """Refuse an option that differs from what the first forecast was given, or worked out."""
     found = member.get_params(deep=False) | {
         "model": name,
         "season": member.past_.season,

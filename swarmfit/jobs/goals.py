@@ -58,7 +58,10 @@ def _pairs(setting: str, given: Any, names: Vocabulary) -> list[tuple[str, Any]]
 
 
 def _split(setting: str, text: str, names: Vocabulary) -> tuple[str, str]:
-    """At the last sign after a known name, or else the last that is no part of <=, >= or !=."""
+    """Split NAME=VALUE at the last = that follows a known name.
+
+    Failing that, split at the last = that is not part of <=, >= or !=.
+    """
     parts = [(text[: at.start()].strip(), text[at.end() :]) for at in re.finditer("[=＝]", text)]
     parts = [(name, value.strip()) for name, value in reversed(parts) if name]
     likely = [each for each in parts if _known(each[0], names)]

@@ -26,7 +26,7 @@ def names_of(kind: Kind) -> list[str]:
 
 
 def each_that_applies(*jobs: Callable[[], object]) -> None:
-    """A method or a model refuses the tasks that it is not made for, but must take one."""
+    """Run the jobs. A method or a model may refuse some of them, but not all."""
     refusals = []
     for job in jobs:
         try:

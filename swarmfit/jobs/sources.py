@@ -20,8 +20,8 @@ from swarmfit.workflow.design.evidence import Source
 from swarmfit.workflow.design.measured import measured_rows
 from swarmfit.workflow.table_model import TableModel
 
-# Of what the naive answer gets wrong, the share that a model puts right. A model that has shrunk
-# to the mean differs from it by chance, in either direction.
+# Skill is the share of the naive prediction's error that a model removes. The threshold is above 0,
+# because a model that has shrunk to the mean still differs from it by chance.
 NO_SKILL, LITTLE_SKILL = 0.02, 0.3
 FEW_TEST_ROWS = 8  # With fewer, a score is mostly luck.
 DAMAGE = ValueError, KeyError, TypeError, AttributeError, ZeroDivisionError

@@ -153,7 +153,7 @@ def _check_out(out: Path, source: Path | None, force: bool) -> None:
 
 
 def _start(goals: dict[str, Any], targets: list[str], n: int | None, seed: int) -> Suggestions:
-    """Objectives choose nothing yet, but they name the columns to fill in."""
+    """A first batch. The objectives do not affect it, but they name the columns to fill in."""
     if not goals["bounds"]:
         raise InputError(
             "Give a table or a fit, or, for a first batch, each input's range with --bounds."
@@ -167,7 +167,7 @@ def _start(goals: dict[str, Any], targets: list[str], n: int | None, seed: int) 
 
 
 def _parsed(parser: Parser, texts: Sequence[str]) -> list[Formula]:
-    """Those that can be read. The others' faults are told once the columns are settled."""
+    """The formulas that parse. Errors in the others are reported once the columns are settled."""
     formulas = []
     for text in texts:
         with suppress(InputError):
@@ -236,7 +236,10 @@ def _meant_target(
     named: set[str],
     objectives: list[str],
 ) -> list[str]:
-    """None where the workflow's own guess will do. A result is never taken for an input."""
+    """The targets that the goals imply, or an empty list if the workflow's own guess will do.
+
+    A measured result must never be taken for an input.
+    """
     table = reading.table
     dates = [name for name, column in table.items() if column.dtype.kind in "mM"]
     guessed, last = roles.choose_targets(reading, [], dropped + dates)[0], table.columns[-1]
@@ -289,5 +292,5 @@ def _of_fit(fit: Any) -> tuple[Experiments, list[str]]:
         categories,
         source.has_classes,
     )
-    # The other notes are on the fit's own model, which has no say here.
+    # The other notes are about the fit's own model, which suggestions do not use.
     return experiments, [each for each in source.notes if each.startswith("Left out")]

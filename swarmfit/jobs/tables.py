@@ -149,7 +149,8 @@ class TableFit(Job):
         if (shap := self.shap) is not None:
             write_table(shap, folder / SHAP_FILE)
         elif SHAP_KEY.search(files.text_of(folder / files.METRICS_FILE)):
-            files.remove([folder / SHAP_FILE])  # An earlier fit's would pass for this one's.
+            # Or an earlier fit's file would be mistaken for this one's.
+            files.remove([folder / SHAP_FILE])
         return write_report(self.result, folder)
 
 
@@ -340,7 +341,7 @@ def read_options(options: dict[str, Any]) -> ReadOptions:
 
 
 def _read_test(table: Source, tested: Source, reader: ReadOptions, sheet: str | None) -> Reading:
-    """The test table is read like the first, but whole."""
+    """Read the test table with the first table's options, except for `rows`."""
     paths, sheet_read = paths_of(table, tested), sheet or reader.sheet
     is_same = tested is table or (len(paths) == 2 and paths[0].samefile(paths[1]))
     if is_same and sheet_read == reader.sheet:

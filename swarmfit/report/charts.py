@@ -86,7 +86,8 @@ def write_charts(charts: Iterable[Chart], folder: Path) -> Drawings:
             lettering = Lettering()
             drawn[chart.name] = _write_chart(chart, lettering, folder)
             undrawable |= lettering.undrawable
-            gc.collect(1)  # A figure is cycles around megabytes of pixels, which would pile up.
+            # A figure holds megabytes of pixels in reference cycles, which would pile up.
+            gc.collect(1)
     return Drawings(drawn, [style.missing_font_note(undrawable)] if undrawable else [])
 
 

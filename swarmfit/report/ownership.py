@@ -1,6 +1,6 @@
 """Telling the files that a report wrote from the user's own, by a list of their digests.
 
-A file that the user has edited is the user's.
+A file that the user has edited counts as the user's, and is never removed.
 """
 
 import hashlib

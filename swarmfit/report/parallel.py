@@ -13,7 +13,7 @@ from swarmfit.report import style
 
 LETTER = 0.054  # Inches.
 RANGE_SIZE = 6.5
-FLAT = 1e-12  # A range that is no more of its values than this is their rounding.
+FLAT = 1e-12  # A range below this share of its values is only rounding error.
 
 
 def told_apart(numbers: Sequence[float]) -> list[str]:

@@ -130,7 +130,7 @@ def width(text: str) -> int:
 
 
 def shortened(name: str, longest: int) -> str:
-    """One line. It loses its middle, because names that are alike tend to differ at the end."""
+    """The name on one line, shortened in the middle, as similar names tend to differ at the end."""
     printable = (" " if unicodedata.category(each) in UNPRINTABLE else each for each in name)
     line = " ".join("".join(printable).split())
     if width(line) <= longest:
@@ -163,7 +163,7 @@ def _listed_family_with(character: str) -> str | None:
 
 @cache
 def _list_new_fonts() -> bool:
-    """Matplotlib lists the fonts once, and so misses any that are installed on our advice."""
+    """Add newly installed fonts, which Matplotlib's cached list would miss."""
     new = set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}
     for file in sorted(new):
         with suppress(OSError, RuntimeError):  # Bitmap fonts, for one.

@@ -251,7 +251,8 @@ def find_header(rows: Rows, shape: Shape, separator: str) -> int:
         above[number] = without_comment_mark(cells, separator)
 
     def merit(row: int) -> tuple[bool, bool, bool, int, int, bool]:
-        # Names beat a title by their width, group names by their variety, and units by being first.
+        # The row of names is wider than a title, more varied than a row of group names, and comes
+        # before a row of units.
         names = above[row]
         gaps_below = sum(later - earlier > 1 for earlier, later in pairwise(above) if later > row)
         return (

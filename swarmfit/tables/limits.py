@@ -89,7 +89,7 @@ def damaged(kind: str, cause: object) -> InputError:
 
 @contextmanager
 def refusing_damage(kind: str) -> Iterator[None]:
-    """For calls into a library, which raises whatever the damage leads it into."""
+    """Wrap calls into a parsing library, which may raise any exception on a damaged file."""
     try:
         yield
     except MemoryError:

@@ -65,7 +65,7 @@ def _trimmed(cells: pd.Series) -> pd.Series:
 
 
 def _spells_plainly(cells: pd.Series, values: pd.Series) -> bool:
-    """Whether each cell is its value in bare digits. One look at them all spares one at each."""
+    """Whether every cell is its value in plain digits. One vectorized check saves a loop."""
     numbers = plain_numbers(as_arrow(cells)) if _is_text(cells) else None
     return numbers is not None and bool(np.all((numbers == values.to_numpy()) | np.isnan(numbers)))
 
@@ -219,7 +219,7 @@ def read_file(
 
 
 def read_for_model(path: Source, options: ReadOptions) -> Reading:
-    """Rows for a model are often fewer than its inputs, and it checks their columns itself."""
+    """Read rows to predict. They may be fewer than the columns, so do not ask about transposing."""
     try:
         return read_file(path, options, tolerant=True)
     except InputError:

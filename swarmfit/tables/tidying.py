@@ -146,7 +146,7 @@ def should_transpose(block: Block, options: ReadOptions) -> tuple[bool, list[str
 
 
 def _may_lie_on_its_side(block: Block, has_names_down: bool) -> bool:
-    """A variable keeps to one order of magnitude, more than the variables of one sample do."""
+    """Whether samples may lie in columns. One variable varies less in magnitude than one sample."""
     if _are_periods(block.names):
         return True
     corner = block.cells.iloc[:60, int(has_names_down) : 100].map(as_text)

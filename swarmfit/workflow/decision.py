@@ -17,13 +17,14 @@ from swarmfit.metrics import COUNT_SCORES, LEAST_CHANCE
 from swarmfit.models.rows import group_codes, inner_groups
 
 FOLDS = 5
-ENOUGH_HELD_OUT = 2000  # Rows of the rarer class. Folds beyond these are not run.
+# No more folds are run once this many rows of the rarer class have been held out.
+ENOUGH_HELD_OUT = 2000
 LOGITS = np.linspace(-7, 7, 281)  # The thresholds that are tried, from 0.0009 to 0.9991.
-# Without a blur the best threshold follows a few rows, and tests worse. It is at most a
-# share of the logits' interquartile range, and fades as the rarer class gets more rows.
+# Without smoothing, the best threshold fits a few rows and tests worse. The blur is at most a share
+# of the logits' interquartile range, and shrinks as the rarer class gets more rows.
 BLUR, BLUR_SHARE, LEAST_BLUR = 0.8, 0.2, 0.02
 TINY = 1e-300
-RIDGE = 1e-3  # Keeps the offsets finite where the training rows are told apart without fail.
+RIDGE = 1e-3  # Keeps the offsets finite if the training rows are perfectly separated.
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +148,7 @@ def learn_decision(
     positive: Any,
     balanced: bool,
 ) -> Decision | None:
-    """For a classifier that was fitted to these rows. None if its own answers are to stand."""
+    """The decision for a classifier fitted to these rows, or None if its predictions need none."""
     is_wanted = threshold is not None or balanced or is_weighted(model)
     if not (is_wanted and hasattr(model, "predict_proba")):
         return None
@@ -155,7 +156,8 @@ def learn_decision(
     codes = pd.Index(classes).get_indexer(y)
     counts, offsets = np.bincount(codes), _offsets(model, X, codes)
     if threshold is None:
-        # A weighted model chooses as it was trained to. Only its probabilities are put right.
+        # A model with class weights keeps its predicted classes. Only its probabilities are
+        # corrected.
         return Decision(offsets, np.exp(-offsets) if is_weighted(model) else len(y) / counts)
     if positive is not None and positive not in classes:
         raise InputError(f"There is no class {positive!r}. Give --positive one of {classes}.")
@@ -171,9 +173,9 @@ def _shifted(chances: Matrix, offsets: Vector) -> Matrix:
 
 
 def _offsets(model: Any, X: Matrix, codes: Indices) -> Vector:
-    """Those with the least unweighted log loss, which give each class its share of the rows.
+    """The logit offsets with the least unweighted log loss, which restore the classes' shares.
 
-    Dividing by the weights overshoots, as a penalised model shifts by less than they ask.
+    Dividing by the class weights would overcorrect, as a penalised model shifts by less than them.
     """
     counts = np.bincount(codes)
     if not is_weighted(model):
@@ -235,7 +237,7 @@ def inner_folds(
     numbers = np.arange(len(X)) if numbers is None else numbers
     order = np.random.default_rng(0).permutation(numbers.max() + 1)
     if has_classes:
-        # Dealt out by their rarest class, groups give each fold its share of that.
+        # Groups are dealt out by their rarest class, so that each fold gets its share of it.
         rarity = np.full(len(order), np.inf)
         np.minimum.at(rarity, numbers, np.bincount(y)[y] + y / (y.max() + 1))
         order = order[np.argsort(rarity[order], kind="stable")]

@@ -15,16 +15,18 @@ from swarmfit.workflow.relations import Relation
 MOST_ROWS, MOST_AXES, MOST_CLUSTERS = 2000, 24, 64
 ROWS_PER_AXIS, ROWS_PER_CLUSTER, SMALLEST_CLUSTER = 3, 12, 6
 LLOYD_STEPS = 5
-POOLED_ROWS = 3  # A cluster's shape leans on the average shape as on so many rows of its own.
-# In standard deviations: how thick an exact relation is, such as shares that add up to 100%, and
-# the blur on a feature of 0 and 1, without which one rare category would be infinitely far.
+# A cluster's covariance shrinks towards the pooled one, which counts as this many rows.
+POOLED_ROWS = 3
+# Noise in standard deviations. On numbers it gives a width to an exact relation, such as shares
+# that add up to 100%. On 0/1 features it keeps a rare category from being infinitely far away.
 NUMBER_NOISE, FLAG_NOISE = 0.01, 0.3
 FOLDS, COVERAGE = 3, 0.98
 BATCH_ROWS = 4096
 REACHES = 4.0, 3.0, 2.5, 2.0, 1.5, 1.0, 0.5  # In a cluster's standard deviations.
 PROBES, PROBE_COVERAGE = 32, 0.9
-# A point is near a row if that share of the rows is no nearer to another, or if it is within
-# `NEAR` standard deviations, as the rows of a designed experiment can be far closer than that.
+# A point is near a row if its distance is within this quantile of the rows' nearest-neighbour
+# distances, or within `NEAR` standard deviations. The second rule is for designed experiments,
+# whose rows can be far closer together than that.
 NEIGHBOUR_COVERAGE, NEAR = 0.95, 0.5
 
 
@@ -182,7 +184,7 @@ class Region:
 
 
 def sampled_rows(count: int) -> Indices:
-    """The places of as many rows as a region needs, which bounds the time for a large table."""
+    """The indices of a sample of rows that is enough for a region. It bounds the time taken."""
     return np.random.default_rng(0).choice(count, min(count, MOST_ROWS), replace=False)
 
 
@@ -244,7 +246,7 @@ def _scatter(points: Matrix) -> Matrix:
 
 
 def _clusters(points: Matrix) -> list[Indices]:
-    """Bisecting k-means, in which no cluster is so small that it would stand for single rows."""
+    """Bisecting k-means, with no cluster so small that it would reveal single rows."""
     clusters, spreads = [np.arange(len(points))], [1.0]
     while len(clusters) < min(len(points) // ROWS_PER_CLUSTER, MOST_CLUSTERS):
         widest = int(np.argmax(spreads))

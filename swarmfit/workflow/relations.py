@@ -10,13 +10,17 @@ from swarmfit.checks import check_numbers, real, whole
 from swarmfit.compiled.arrays import Indices, Matrix, Vector
 from swarmfit.workflow.columns.encoding import Encoding
 
-MOST_COLUMNS, MOST_FACTORS = 100, 30  # Of more columns, ratios and products are not sought.
+# With more columns than MOST_FACTORS, ratios and products are not sought.
+MOST_COLUMNS, MOST_FACTORS = 100, 30
 MOST_ROWS, MOST_TERMS = 300, 30
-MOST_FAILURES = 40  # In a spectrum every column is a suspect, and none has an equation.
-SPARE_ROWS = 4  # With fewer beyond its terms, an equation might hold by chance.
+# Ends the search in a spectrum, where every column is a suspect but none has an exact equation.
+MOST_FAILURES = 40
+SPARE_ROWS = 4  # Rows needed beyond an equation's terms, or it might hold by chance.
 CLOSE = 0.06  # The most that an equation may miss by, as a share of its column's deviation.
-FEW_TERMS = 3  # More need round slopes. The points of a spectrum, say, give each other with others.
-MOST_ADDED = 6  # Of more cells, the rounding errors never all go one way.
+# An equation with more terms needs round coefficients, since the points of a spectrum, say, predict
+# each other with arbitrary ones.
+FEW_TERMS = 3
+MOST_ADDED = 6  # The rounding errors of more cells than this never all go one way.
 WIDEST = 1e50  # The square of a product of two columns must not overflow.
 MOST_DECIMALS, EXACT = 6, 1e-7
 
@@ -113,7 +117,7 @@ def _fitted(rows: Matrix, column: int, factor: int | None, others: Indices) -> R
 def _simplified(
     rows: Matrix, roundings: Vector, column: int, factor: int | None, others: Indices
 ) -> Iterator[Relation]:
-    """From the simplest: the fewest terms that leave only rounding, with the roundest numbers."""
+    """Candidate equations, simplest first: the fewest terms, then the roundest coefficients."""
     full = _fitted(rows, column, factor, others)
     # A cheap test first, with room for slopes that the rounding itself has moved.
     if not full.holds(rows, 3 * roundings):
@@ -135,7 +139,7 @@ def _simplified(
 
 
 def _suspects(rows: Matrix, factor: int | None, free: Indices) -> Indices:
-    """The columns that the others nearly give, found for all of them in one solution."""
+    """The columns that the others predict almost exactly, all found in one linear solution."""
     values = rows[:, free] - rows[:, free].mean(axis=0)
     if factor is None:
         values /= np.linalg.norm(values, axis=0)
@@ -147,7 +151,7 @@ def _suspects(rows: Matrix, factor: int | None, free: Indices) -> Indices:
 
 
 def _relations(rows: Matrix, roundings: Vector, free: Indices) -> Iterator[Relation]:
-    """Each has a column that follows from the rest, which later ones leave out."""
+    """The equations. Each determines one column, which later equations then leave out."""
     failures = 0
     for factor in None, *(free[::-1].tolist() if len(free) <= MOST_FACTORS else ()):
         suspects = _suspects(rows, factor, free).tolist()
@@ -167,7 +171,7 @@ def _relations(rows: Matrix, roundings: Vector, free: Indices) -> Iterator[Relat
 
 
 def find_relations(codes: Matrix, encoding: Encoding) -> list[Relation]:
-    """Among the numbers of the complete rows."""
+    """The equations among the numeric columns, judged on the rows that have no empty cell."""
     spans = (each.high - each.low for each in encoding.columns)
     numbers = [place for place, span in enumerate(spans) if 1 / WIDEST < span < WIDEST]
     if len(numbers) > MOST_COLUMNS:

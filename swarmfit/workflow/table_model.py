@@ -332,7 +332,8 @@ class TableModel(BaseEstimator):  # type: ignore[misc]
             model.set_params(**decision.settings(estimator))
         region = state.get("region")
         model.region_ = Region.from_state(region, model.n_features_in_) if region else None
-        # Columns that do not fit the estimator fail here, where the file gets the blame.
+        # If the stored columns do not match the estimator, fail now, while the error can name the
+        # file.
         columns = model.encoding_.columns
         rows = [[column.typical for column in columns], [None] * len(columns)]
         model.encoding_.outside(rows)

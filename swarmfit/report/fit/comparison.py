@@ -54,7 +54,7 @@ def section(result: FitResult, comparison: ModelComparison) -> Section:
 
 
 def _charts(result: FitResult, comparison: ModelComparison) -> Iterator[Chart]:
-    # A chart that lacks some lacks the last ones, so each keeps its colour throughout.
+    # Contenders that a chart omits come last, so each keeps its colour in every chart.
     learners = [each for each in comparison.contenders if each.kind != "linear"]
     yield _runs(comparison, comparison.contenders)
     remark = " This is the first seed."

@@ -30,7 +30,7 @@ NAMES = ["taylor", "correlations", *numbered_names(("partial_dependence", *attri
 
 PANEL_WIDTH, PANEL_HEIGHT, PANEL_GAP = 1.75, 1.9, 0.18  # Inches, and a share of a panel.
 FEW_TARGETS, FEW_PANELS = 2, 2  # More targets get fewer panels each, as panels take time to draw.
-FEW_VALUES = 12  # So few get a dot each, as nothing is known between them.
+FEW_VALUES = 12  # With this few values each gets a dot, as nothing is known between them.
 FEW_VARIABLES, MOST_NUMBERED = 7, 11  # In a larger matrix, a cell has no room for its number.
 LONGEST_VARIABLE = 18
 SLANT: Look = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}

@@ -87,7 +87,7 @@ def _write_tables(study: Study, folder: Path, control: str | None) -> dict[str, 
 
 
 def _keep_only(kept: list[Path], own: set[Path], folder: Path) -> None:
-    """An earlier report's other files would pass for this one's."""
+    """Remove an earlier report's other files, which could be mistaken for this one's."""
     remove(own.difference(kept))
     with replacing(folder / LISTING) as temporary:
         temporary.write_text(ownership.listing(folder, kept), encoding="utf-8")

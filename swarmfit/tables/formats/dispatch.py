@@ -1,4 +1,4 @@
-"""From a file's bytes to its cells. The content tells the kind and encoding, as extensions lie."""
+"""From a file's bytes to its cells. The format and encoding are detected from the content."""
 
 import io
 import re
@@ -104,7 +104,7 @@ def _as_utf8(content: bytes, given: str | None) -> tuple[bytes, str]:
 
 
 def _telling_cells(content: bytes) -> bytes:
-    """Each cell with letters beyond ASCII, once. Digits and repeats would drown the language."""
+    """Each distinct cell with non-ASCII letters. Digits and repeats would hide the language."""
     if b"\0" in content[:1000]:
         return content  # The cells of UTF-16 do not end at one byte.
     parts = filterfalse(bytes.isascii, (lines[0] for lines in _LINES.finditer(content)))

@@ -47,7 +47,7 @@ def isolated(size: int, parse: Callable[..., Result], *arguments: object) -> Res
     with ThreadPoolExecutor(1) as thread, ExitStack() as ending:
         ending.callback(child.end)
         reply = thread.submit(child.call, parse, arguments)
-        # Watching works alike everywhere, while Windows and macOS have no limit that binds.
+        # Polling the memory works everywhere, whereas Windows and macOS enforce no limit on it.
         while wait([reply], timeout=0.005).not_done:
             with suppress(psutil.NoSuchProcess):
                 if child.process.memory_info().rss > cap:
@@ -69,7 +69,8 @@ class _Child:
         self.pipes = Popen(
             command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, cwd=sys.prefix, creationflags=flags
         )
-        # It tells its id, because in a virtual environment on Windows a launcher comes between.
+        # The child reports its own id, as a virtual environment on Windows starts it through a
+        # launcher.
         self.process = psutil.Process(pickle.load(self.pipes.stdout))
 
     def call(self, parse: Callable[..., Result], arguments: tuple[object, ...]) -> Result:

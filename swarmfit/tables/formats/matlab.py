@@ -193,7 +193,7 @@ def _is_turned(
 ) -> bool:
     if variable.is_table or variable.matrix.shape != (count, count):
         return variable.matrix.shape[0] != count
-    # A square matrix lies as its companions do.
+    # A square matrix takes the orientation of the other matrices.
     return any(v.matrix.shape[0] != count for v in variables) if transpose is None else transpose
 
 

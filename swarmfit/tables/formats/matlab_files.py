@@ -85,7 +85,8 @@ def _cells(value: Any) -> Any:
         return {0: value.reshape(-1)}
     if hasattr(value, "toarray"):
         if value.format == "csc":
-            value.check_format(full_check=True)  # Filling in would write wherever these point.
+            # Densifying would write to wherever these indices point.
+            value.check_format(full_check=True)
         value = value.toarray()
     kind = value.dtype.kind if type(value) is np.ndarray and value.ndim <= 2 else "?"
     if kind not in "biufmMOUT":

@@ -14,7 +14,7 @@ from swarmfit.tables import Reading, counted, listed, positional_name
 from swarmfit.tables.cells import MISSING
 
 LARGEST = 1e100  # Far beyond any measurement, and its square is still a float.
-SLIP_SHARE = 0.1  # Of a category's cells, as many as a careless typist may spell another way.
+SLIP_SHARE = 0.1  # The largest share of a category's cells that may be typos.
 TRUTHS = {"true": "1", "false": "0"}
 
 
@@ -121,7 +121,7 @@ def as_categories(column: pd.Series) -> pd.Series:
 
 
 def slips(labels: pd.Series) -> dict[str, str]:
-    """The usual spelling for each that differs from it only until it is `folded`.
+    """Map each variant spelling to the usual one, where the two are equal once `folded`.
 
     Where a second spelling is too common for a slip, as with the genotypes AA and Aa, the
     spelling has a meaning, and all of that word's spellings stay apart.

@@ -24,7 +24,7 @@ from swarmfit.workflow.columns.cells import (
 EMPTY = ""  # The category of the empty cells.
 EMPTY_NAME = "(empty)"
 FEWEST_EMPTY = 3  # An indicator of fewer cells would only learn those rows' noise.
-COMMON_EMPTY = 0.2  # Such a share of empty cells keeps its indicator, whatever a test says.
+COMMON_EMPTY = 0.2  # With this share of empty cells, the indicator is always kept.
 TELLING_SCORE = 2.5  # In standard errors.
 
 
@@ -262,7 +262,7 @@ class Encoding:
 
 
 def _scores(gaps: NDArray[np.bool_], features: Matrix, targets: Matrix) -> Vector:
-    """How far each column's empty rows stand out, in a target or in what a plane leaves of it."""
+    """For each column, a z-score of its empty rows' targets, or of their linear residuals."""
     outcomes = _standardised(targets)
     if len(features) > 2 * features.shape[1]:
         inputs = _standardised(features)

@@ -1,7 +1,7 @@
 """Rows that belong together, as those of a patient who was measured many times do.
 
-A model that has met a subject knows more of its other rows than it will of any new one. No single
-sign tells a subject from a category or a quantity, so several must agree.
+A model that has trained on a subject predicts its other rows better than those of a new subject. No
+single sign tells a subject from a category or a quantity, so several must agree.
 """
 
 import re
@@ -61,7 +61,8 @@ def find_copies(inputs: pd.DataFrame, targets: pd.DataFrame) -> pd.Series | None
         return None
     input_keys, target_keys = row_keys(inputs), row_keys(targets)
     keys = pd.util.hash_array(input_keys) + target_keys
-    # Inputs that come with several targets do recur. Of others, their columns tell how often.
+    # How often would a row's inputs recur by chance? If they occur with several targets, count
+    # them. Otherwise estimate it from the frequencies of their values in each column.
     alike = _counts(input_keys)
     shares = sum(np.log(_counts(_hashed(column)) / len(keys)) for _, column in inputs.items())
     recurrences = np.where(alike > _counts(keys), alike, len(keys) * np.exp(shares)) - 1
@@ -94,10 +95,10 @@ def _counts(keys: Keys) -> NDArray[np.intp]:
 
 
 def near_twins(train: pd.DataFrame, test: pd.DataFrame) -> Flags:
-    """Which test rows have a training row with the same inputs but one, or all but the same.
+    """Which test rows have a training row that differs in one input, or is almost identical.
 
-    None has, unless such rows are thrice as common as among rows dealt from the same columns. On a
-    full grid, or with one input, every row has neighbours, and so has any new one.
+    No row is marked unless such twins are three times as common as in a table with shuffled
+    columns. On a full grid, or with one input, every row has neighbours, and so will any new row.
     """
     both = pd.concat([train, test], ignore_index=True)
     places = np.column_stack([_in_spreads(column) for _, column in both.items()])
@@ -132,7 +133,7 @@ def _close_in_all(places: NDArray[np.float64], train_rows: int) -> Flags:
     from scipy.spatial import KDTree
 
     points = places[:, np.unique(np.linspace(0, places.shape[1] - 1, MOST_NEAR_INPUTS, dtype=int))]
-    # A tree cannot part equal rows, and would compare each test row with them all.
+    # A k-d tree cannot separate equal rows, and would compare each test row with them all.
     tree = KDTree(pd.DataFrame(points[:train_rows]).drop_duplicates(), balanced_tree=False)
     distances, _ = tree.query(points[train_rows:], p=np.inf, distance_upper_bound=NEAR)
     return np.asarray(np.isfinite(distances))
@@ -140,7 +141,7 @@ def _close_in_all(places: NDArray[np.float64], train_rows: int) -> Flags:
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """Rows that no split may part: those of one subject, or else equal ones."""
+    """Rows that must stay on one side of a split: those of one subject, or else duplicates."""
 
     numbers: pd.Series
     """Each row's group, counted from 0 in the order of the rows."""
@@ -230,7 +231,7 @@ class Levels:
 
     @property
     def are_even(self) -> bool:
-        """Nearer to one size than levels that were drawn by chance."""
+        """Whether the levels' sizes are more even than they would be by chance."""
         return bool(self.sizes.var() < 0.35 * (self.sizes.mean() - 1))
 
     @property
@@ -239,7 +240,7 @@ class Levels:
 
     @property
     def plain_signs(self) -> int:
-        """Those that the column shows by itself."""
+        """The signs of a subject that the column shows without the other columns."""
         named = 3 if SUBJECT_NAME.fullmatch(self.name) else 2 * bool(ID_NAME.fullmatch(self.name))
         return named + self.are_many + self.are_even + self.are_blocks
 
@@ -254,7 +255,7 @@ class Levels:
 def find_subject(
     table: pd.DataFrame, names: Sequence[str], target: str, time_order: pd.Index | None = None
 ) -> list[str]:
-    """The one of `names` that tells whose row it is, if any does."""
+    """The column among `names` that identifies each row's subject, if there is one."""
     candidates = [levels for name in names if (levels := Levels.of(table[name]))]
     candidates.sort(key=lambda levels: -levels.plain_signs)
     found = {
@@ -277,7 +278,7 @@ def is_named_as_subject(column: pd.Series) -> bool:
 def _are_followed_in_time(subjects: pd.Series) -> bool:
     """Whether a few subjects run through a long record, as the shops of a chain do.
 
-    Then it is their future that is wanted. The rows are in time order.
+    Then the aim is to predict their future, not new subjects. The rows are in time order.
     """
     count, latest = subjects.nunique(), subjects.iloc[-len(subjects) // 5 :]
     are_present = latest.nunique() > count / 2
@@ -289,7 +290,7 @@ def _are_whole(values: pd.Series) -> bool:
 
 
 def _kind_of_numbers(labels: pd.Series, name: str) -> Kind | None:
-    """None for those that number nobody, such as doses and years."""
+    """The kind of these numeric labels, or None if they are not identifiers (doses, years)."""
     if not _are_whole(labels) or not labels.between(0, 1e18).all():
         return None
     if SUBJECT_NAME.fullmatch(name) or ID_NAME.fullmatch(name):
@@ -386,7 +387,8 @@ def _marks_occasions(ranks: Codes, codes: Codes) -> bool:
 def _effect(outcome: Codes, others: list[Codes], codes: Codes) -> Literal["none", "trend", "own"]:
     """What the levels do to the target, beyond what the other columns do.
 
-    A quantity's levels lie on a curve. A subject is no more like the next in number than like any.
+    With a quantity, the effects lie on a curve. With subjects, neighbouring numbers have effects
+    that are no more alike than any others.
     """
     design = np.column_stack([np.ones(len(codes)), *others])
     rest = outcome - design @ np.linalg.lstsq(design, outcome)[0]

@@ -31,7 +31,7 @@ class Leak:
 
 
 def find_leaks(inputs: pd.DataFrame, target: pd.Series, has_classes: bool) -> list[Leak]:
-    """A lone input is meant to tell the target, however well it does."""
+    """The inputs that leak the target. A table's only input is never counted as a leak."""
     if inputs.shape[1] < 2 or len(target) < FEWEST_ROWS:
         return []
     inputs, target = _thinned(inputs), _thinned(target)
@@ -63,7 +63,7 @@ def _leak_of_amounts(column: pd.Series, target: pd.Series) -> Leak | None:
     # One far row would make any two columns agree.
     is_usual = (y >= np.quantile(y, 0.02)) & (y <= np.quantile(y, 0.98))
     x, y = x[is_usual], y[is_usual]
-    # Anything that grows through a table keeps step with all else that does. Their steps do not.
+    # Any two columns that grow down a table are correlated, so compare their differences.
     is_trend = _unexplained(ranks[1], np.arange(len(ranks[1]), dtype=float)) < 0.2
     with np.errstate(all="ignore"):
         forms = [(a, b) for a in (x, np.log(abs(x))) for b in (y, np.log(abs(y)))]
@@ -74,7 +74,7 @@ def _leak_of_amounts(column: pd.Series, target: pd.Series) -> Leak | None:
         apart = np.mean((x - y) ** 2) / y.var()
     is_named_after = name.casefold() in str(target.name).casefold() and len(name) > 2
     if apart < (RELATED_BY_NAME if is_named_after else ALL_BUT_EQUAL):
-        # So is yesterday's value of a slow series, which is a fair input.
+        # Yesterday's value of a slow series is close to the target too, but is a fair input.
         if np.mean(x[1:] == y[:-1]) <= max(np.mean(x == y), 0.5):
             return Leak(name, "almost equals", True)
     elif left < FOLLOWS:

@@ -29,7 +29,7 @@ MINUTE_NAME = re.compile(r"(?i)minute|min|分钟?")
 FEWEST_TIMES = 3
 FEWEST_UNEVEN_TIMES = 8  # Fewer may lie close together by chance.
 LONGEST_YEAR_STEP = 10
-GLANCE = 2000  # The rows that spare a look at all of a long column.
+GLANCE = 2000  # A long column is first judged by this many rows.
 FEWEST_SMOOTH_ROWS = 50
 SMOOTH_CORRELATION = 0.98
 DAY = pd.Timedelta(days=1)
@@ -171,9 +171,8 @@ def _merit(clock: Clock) -> tuple[bool, bool, Evidence, int, bool]:
 def _read_clock(column: pd.Series, is_named: bool) -> Clock | None:
     if column.dtype.kind == "M":
         return Clock([column.name], column, Evidence.DATES)
-    if (
-        column.dtype.kind in "if" and column.to_numpy()[0] < dates.YEARS[0]
-    ):  # Most are spared the rest.
+    # Most columns are ruled out here, which saves the slower checks.
+    if column.dtype.kind in "if" and column.to_numpy()[0] < dates.YEARS[0]:
         return None
     labels = column.dropna()
     if labels.empty or not (times := read_times(pd.Index(labels), is_named=is_named)):
@@ -273,7 +272,7 @@ def _with_finer_columns(clock: Clock, table: pd.DataFrame, excluded: Collection[
 def _refinements(
     clock: Clock, table: pd.DataFrame, excluded: Collection[str]
 ) -> Iterator[tuple[Clock, bool]]:
-    """Each finer clock, and whether names vouch for it."""
+    """Each finer clock, and whether the column names support it."""
     filled = clock.times.ffill().dropna()
     count = filled.nunique()
     if count == len(filled) or not (filled.dtype.kind == "M" or are_years(filled)):
@@ -291,7 +290,7 @@ def _refinements(
 
 
 def _differ_in_size(table: pd.DataFrame, labels: pd.Series) -> bool:
-    """Four shops are numbered as quarters are, but seldom sell as nearly the same."""
+    """Four shops can be numbered like quarters, but their values are seldom as close together."""
     amounts = table.select_dtypes("number").drop(columns=labels.name, errors="ignore")
     means = amounts.groupby(labels).mean()
     return bool(((means.min() > 0) & (means.max() > 2 * means.min())).any())

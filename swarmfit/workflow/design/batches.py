@@ -68,7 +68,8 @@ class Planner:
         self.normals, directions = np.split(normals, [len(self.expected)])
         self.directions = (abs(directions) / np.linalg.norm(directions, axis=0).clip(1e-300)).T
         self.references = self.pool[:REFERENCES]
-        # A row that the limits rule out sets no bar, but the nearest design that they allow does.
+        # The best so far must be allowed by the limits, so each row is moved to the nearest design
+        # that is.
         self.known = scope.sound(np.unique(scope.placed(experiments.codes), axis=0))
         self.known = self.known[self.ranking(self.known)[:MOST_KNOWN]]
         self.pool = np.vstack([self.pool, self.known[:KEPT]])
@@ -103,7 +104,7 @@ class Planner:
         return np.lexsort([first, self.unmet(designs).any(axis=1)])
 
     def _drawn(self, designs: Matrix) -> tuple[Matrix, Matrix]:
-        """Costs and excesses, by design and by draw of the truth. The first is the prediction."""
+        """Costs and excesses, by design and by posterior draw. The first draw is the prediction."""
         values = self.space.values(designs)
         values = {
             name: values[name].repeat(DRAWS + 1) for name in self.goals.names if name in values

@@ -10,9 +10,10 @@ from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.workflow.columns.encoding import Encoding
 from swarmfit.workflow.design.gaussian import MOST_ROWS, GaussianProcess
 
-LATEST_ROWS = 250  # Of a table that is too long, these stay: they hold the last suggestions.
-# Suggestions lie where a process hopes for most and knows least. Its own 90% intervals held only
-# 77% of them in the development half of benchmarks/systems.py, so its deviation is widened.
+LATEST_ROWS = 250  # A long table keeps its last rows, which hold the latest suggestions.
+# Suggestions lie where a Gaussian process is most optimistic and least certain. There its own 90%
+# intervals covered only 77% of results (on the development half of benchmarks/systems.py), so its
+# standard deviation is multiplied by this.
 WIDER = 1.8
 
 

@@ -92,7 +92,7 @@ def as_equation(relation: Relation, places: Sequence[int], names: list[str]) -> 
 
 
 class Witness:
-    """One fit, as asked about the designs of a space."""
+    """One fit, with the means to predict the designs of a design space."""
 
     def __init__(self, source: Source, space: DesignSpace) -> None:
         self.source, self.model, self.encoding = source, source.model, source.model.encoding_
@@ -150,7 +150,7 @@ class Witness:
         return self.opinions[output]
 
     def disagreement(self, designs: Matrix, output: int) -> Vector:
-        """How far the second opinions are from each prediction, by their say."""
+        """How far the reference models are from each prediction, each by its weight."""
         if (opinions := self.second_opinions(output)) is None:
             return np.zeros(len(designs))
         codes = self.own_codes(designs)

@@ -73,7 +73,7 @@ def _variable(name: str, given: Any) -> Variable:
 
 
 def filling(scope: Scope, count: int, rng: np.random.Generator) -> Matrix:
-    """A Latin hypercube that reaches every bound or, if that breaks a limit, the like of one."""
+    """A Latin hypercube that reaches every bound or, if that breaks a limit, a similar design."""
     space = scope.space
     if count > 1 and len(space.free) and not space.equations:
         method = "random-cd" if count <= MOST_OPTIMIZED and len(space.free) > 1 else None

@@ -15,7 +15,7 @@ from swarmfit.compiled.arrays import Vector
 from swarmfit.errors import InputError
 from swarmfit.tables import listed
 
-LONGEST, DEEPEST = 5000, 200  # Characters, and operations within each other.
+LONGEST, DEEPEST = 5000, 200  # The limits on characters, and on nested operations.
 SPELLINGS = {"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-", "≤": "<=", "≥": ">=", "≠": "!="}
 SPELLINGS |= {"=": "==", "=<": "<=", "=>": ">="}
 OPERATOR = re.compile(r"\*\*|[<>=!]=|=[<>]|[-+*/^<>=(),×·÷−≤≥≠]")
@@ -133,7 +133,7 @@ class Formula:
 
     @property
     def column(self) -> str | None:
-        """The name of the column that the formula is, if it is no more."""
+        """The column's name if the formula is just one column, or else None."""
         is_lone = isinstance(self.tree, ast.Name) and self.terms[self.tree.id].code is None
         return self.names[0] if is_lone else None
 

@@ -1,4 +1,4 @@
-"""A Gaussian process on a table's rows, which knows how little they say about a new point."""
+"""A Gaussian process on a table's rows, which predicts with an estimate of its uncertainty."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,8 +15,9 @@ from swarmfit.workflow.design.space import logarithms, spans_decades
 
 MOST_ROWS, MOST_TUNED_ROWS = 1000, 300
 MOST_STEPS = 40
-MOST_DOUBTED_ROWS = 80  # More rows leave little doubt about the settings.
-DRAWS, FLIGHTS, LEAPS = 10, 3, 6  # Settings that are drawn, flights for each, steps of a flight.
+MOST_DOUBTED_ROWS = 80  # With more rows, the most probable hyperparameters are enough.
+# Hamiltonian Monte Carlo: samples, trajectories for each sample, and steps in each trajectory.
+DRAWS, FLIGHTS, LEAPS = 10, 3, 6
 JITTER = 1e-6  # Of the signal's variance: the noise of a value that is taken as exact.
 # The mean and the deviation of the logarithm of each setting, for a target of unit variance.
 # A length is in ranges of an input, and grows with their number (Hvarfner et al. 2024).
@@ -25,7 +26,7 @@ LOG_LENGTHS, LOG_SIGNALS, LOG_NOISES = (-3.5, 5.0), (-4.0, 6.0), (-12.0, 1.0)
 
 
 def matern(distances: Matrix) -> Matrix:
-    """With the smoothness 5/2."""
+    """The Matérn kernel with smoothness 5/2."""
     scaled = np.sqrt(5) * distances
     return (1 + scaled + scaled**2 / 3) * np.exp(-scaled)
 
@@ -124,7 +125,7 @@ class GaussianProcess:
     def plausible(
         cls, encoding: Encoding, codes: Matrix, y: Vector, rng: np.random.Generator | None
     ) -> list[Self]:
-        """Equally likely processes. Few rows fit many settings, and the best alone is too sure."""
+        """Processes with sampled hyperparameters. On few rows, the best alone is overconfident."""
         rows = np.random.default_rng(0).permutation(len(y))[:MOST_ROWS]
         features, y = features_of(encoding, codes[rows]), y[rows]
         counts = [len(column.feature_names) for column in encoding.columns]
@@ -175,5 +176,5 @@ class GaussianProcess:
 
     @property
     def error(self) -> float:
-        """The root mean square of its errors on rows that are left out in turn."""
+        """The leave-one-out RMSE."""
         return float(np.sqrt(np.mean((self.weights / np.square(self.root).sum(axis=0)) ** 2)))

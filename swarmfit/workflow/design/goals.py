@@ -18,7 +18,7 @@ from swarmfit.workflow.design.space import DesignSpace, Equation
 def at_worst(
     measure: Callable[[Values], Vector], values: Values, estimates: Mapping[str, Estimate]
 ) -> Vector:
-    """`measure`, plus the harm that each prediction does at the worse of its cautious ends."""
+    """`measure`, plus how much it worsens at the worse end of each prediction's cautious range."""
     worst = plain = measure(values)
     for name, (_, low, high) in estimates.items():
         ends = [measure({**values, name: end}) for end in (low, high)]

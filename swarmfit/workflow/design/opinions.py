@@ -1,6 +1,7 @@
-"""Second opinions on a prediction, from models of other kinds on the same rows.
+"""Second opinions on a prediction, from reference models of other kinds on the same rows.
 
-A search goes where a model errs in its favour, and models of different kinds seldom err alike.
+A search ends up where a model is over-optimistic, and models of different kinds seldom make the
+same errors.
 """
 
 import numpy as np
@@ -18,9 +19,9 @@ TREES = {"max_iter": 120, "learning_rate": 0.15, "max_features": 0.5, "min_sampl
 
 
 class SecondOpinions:
-    """A Gaussian process knows where rows are thin, and boosted trees follow no trend past them.
+    """A Gaussian process, which is unsure far from the rows, and trees, which never extrapolate.
 
-    Each has the less say, the larger its error is beside `error`, which is the model's own.
+    Each one's weight (its "say") falls as its error exceeds `error`, the fitted model's own.
     """
 
     def __init__(self, encoding: Encoding, codes: Matrix, y: Vector, error: float) -> None:
@@ -42,7 +43,7 @@ class SecondOpinions:
         self.trees_say = min(1.0, (squares[0] - noise) / (squares[1] - noise or np.inf))
 
     def margins(self, codes: Matrix, predicted: Vector) -> tuple[Vector, Vector, Vector]:
-        """The doubt on both sides, and how much lower and how much higher the others put it."""
+        """The uncertainty, and how far below and above `predicted` the reference models predict."""
         mean, deviation = self.process.predict(codes)
         gaps = [self.process_say * (predicted - mean)]
         doubt = self.process_say * deviation

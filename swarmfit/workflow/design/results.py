@@ -54,7 +54,7 @@ def nearest_rows(problem: DesignProblem, witness: Witness, designs: Matrix) -> M
     """For each design, the places among a fit's rows of the nearest ones, from the nearest."""
     others = np.where(np.isin(np.arange(designs.shape[1]), witness.places), np.nan, designs[0])
     rows = witness.placed(witness.row_codes, np.tile(others, (len(witness.row_codes), 1)))
-    # Rows at a fixed value are the ones to compare with, however small its gaps are in its range.
+    # Prefer rows that have a fixed input's value, even if the others differ from it only a little.
     off = np.zeros(len(rows))
     for place, variable in enumerate(problem.space.variables):
         if variable.is_fixed and place in witness.places:
@@ -68,7 +68,7 @@ def nearest_rows(problem: DesignProblem, witness: Witness, designs: Matrix) -> M
 def widened(
     columns: pd.DataFrame, witness: Witness, designs: Matrix, searched: list[str]
 ) -> pd.DataFrame:
-    """An interval is calibrated for rows at large, and a search ends where a model is less sure."""
+    """Widen the intervals: they are calibrated on typical rows, and an optimum is not typical."""
     targets, columns = witness.source.outputs, columns.copy()
     is_amount = getattr(witness.model, "never_negative_", [False] * len(targets))
     for output, target in enumerate(targets):

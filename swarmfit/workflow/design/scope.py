@@ -1,4 +1,4 @@
-"""The experiments that may be suggested: the user's limits, and the habits of the rows."""
+"""The experiments that may be suggested, given the user's limits and the rows' patterns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -25,7 +25,7 @@ STRONG, BY_CHANCE = 0.7, 0.01  # A correlation, and the chance that any pair has
 NARROW = 0.15  # Of the least variance that independent inputs would have in any direction.
 MAIN = 0.25  # Of a band's greatest weight: the least for an input to be named.
 ROOM = 0.25  # On each side of a band, as a share of the rows' own width across it.
-ENOUGH = 200  # With fewer sound designs among random ones, more are searched for.
+ENOUGH = 200  # If fewer random designs than this are feasible, more are searched for.
 
 
 class Band(NamedTuple):
@@ -104,7 +104,7 @@ class Scope(Demands):
         return self.space.snapped(np.where(np.isnan(codes), self.space.ends.mean(axis=0), codes))
 
     def sample(self, count: int, rng: np.random.Generator) -> Matrix:
-        """Different sound designs from all over, in no order. If there are none, it says why."""
+        """Distinct feasible designs, unordered. If there are none, an error says why."""
         space = self.space
         tried = space.designs(
             rng.uniform(space.box[:, 0], space.box[:, 1], (count, len(space.free)))
@@ -133,7 +133,7 @@ class Scope(Demands):
 
 
 def _sums(rows: Matrix, encoding: Encoding) -> list[Relation]:
-    """Parts that add up to 100 or to 1. That is no chance, even in too few rows to fit slopes."""
+    """Parts that add up to 100 or to 1, which is convincing even with too few rows for slopes."""
     numbers = [place for place, each in enumerate(encoding.columns) if 0 <= each.low < each.high]
     if len(rows) >= len(encoding.columns) + SPARE_ROWS or len(numbers) < 2:
         return []
@@ -163,7 +163,7 @@ def _as_rounded(
 
 
 def _bands(rows: Matrix, space: DesignSpace, stated: set[int]) -> Iterator[Band]:
-    """Ranges say nothing of combinations: a process may be run hot or long, and never both.
+    """The bands of inputs that move together: a process may be run hot or long, but never both.
 
     Inputs are free where the user has stated all their ranges, or has taken one beyond the rows,
     and where an equation is what ties them.

@@ -23,7 +23,7 @@ UNDEFINED = 1e3  # The violation of a design for which a formula has no value.
 
 
 class Violations:
-    """One number for all that a design breaks. Each demand counts in its spread over `starts`."""
+    """A design's total violation, with each constraint scaled by its spread over `starts`."""
 
     def __init__(self, starts: Judged) -> None:
         finite = np.where(np.isfinite(starts.excesses), starts.excesses, 0)
@@ -78,13 +78,13 @@ def best_designs(problem: DesignProblem, count: int, weights: Any, seed: int) ->
     if sound.costs.shape[1] == 1:
         return sound.take(alternatives(sound, problem.space, count))
     front = sound.take(moocore.is_nondominated(sound.costs))
-    # The table shows the predictions, by which no row should look worse than another in all.
+    # The table shows the plain predictions, so no design may be dominated in those either.
     front = front.take(moocore.is_nondominated(front.plain_costs))
     return front.take(trade_offs(front, count, compromise(front, problem, weights)))
 
 
 def without_traces(sound: Judged, problem: DesignProblem) -> Judged:
-    """A search leaves a pinch of what it does not need. That goes, wherever it makes no odds."""
+    """Set tiny leftover amounts of an input to 0, wherever that hardly changes the objectives."""
     low, high = problem.space.ends
     is_number = np.array([not each.allowed for each in problem.space.variables])
     is_trace = is_number & (low == 0) & (sound.designs > 0) & (sound.designs < TRACE * high)

@@ -16,17 +16,18 @@ from swarmfit.workflow.columns.cells import as_known
 from swarmfit.workflow.columns.encoding import EMPTY, Column, Encoding
 from swarmfit.workflow.design.formulas import Vocabulary
 
-# Unless it is stated, a step is a power of ten. At least so many go into the range, into the lower
-# half of the rows, and into a low end above zero.
+# The default step is a power of ten. At least FINE_STEPS of it fit into the range, HALF_STEPS into
+# the lower half of the rows, and LEAST_STEPS into a lower bound that is above zero.
 FINE_STEPS, HALF_STEPS, LEAST_STEPS, MOST_STEPS = 300, 50, 5, 1e6
-DECADES, LOW_MEDIAN = 300, 0.1  # The least ratio of the ends, and the median over the high one.
+# For a log scale: the least ratio of high to low, and the greatest ratio of median to high.
+DECADES, LOW_MEDIAN = 300, 0.1
 NEWTON_STEPS = 6
 NUDGE = 1e-6  # Of a variable's range, for the slopes of equations.
 EXACT = 1e-9  # Of an equation's size.
 
 
 def spans_decades(column: Column) -> bool:
-    """As a dose or a concentration may. It is then searched and compared by its logarithm."""
+    """Whether an input spans orders of magnitude, as a dose may. It then gets a log scale."""
     is_wide = 0 < DECADES * column.low <= column.high
     return is_wide and float(column.fill or 0) <= LOW_MEDIAN * column.high
 
@@ -172,7 +173,7 @@ class DesignSpace:
         return rng.uniform(self.ends[0], self.ends[1], (count, len(self.variables)))
 
     def snapped(self, codes: Matrix) -> Matrix:
-        """The nearest designs that are in range, on their steps, and if may be on the equations."""
+        """The nearest designs in range, on their steps and, if possible, on the equations."""
         codes = codes.clip(*self.ends)
         self._solve(codes, self._movable)
         # The coarsest steps come first, and the finer variables make up for each.
@@ -264,7 +265,7 @@ class DesignSpace:
         return np.nan_to_num(slopes, posinf=0, neginf=0).transpose(0, 2, 1)
 
     def _solve(self, codes: Matrix, places: list[int], steps: int = NEWTON_STEPS) -> None:
-        """Newton's least steps, in place. A variable that presses on its bound is held there."""
+        """Least-norm Newton steps, in place. A variable that presses on its bound is held there."""
         low, high = self.ends[:, places]
         is_open = np.ones((len(codes), 1, len(places)), bool)
         for _ in range(steps * bool(places)):

@@ -1,4 +1,4 @@
-"""scikit-learn's models, which ours are set against. Each is set up to suit a small table."""
+"""The scikit-learn models that ours are compared with. Each is set up to suit a small table."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,13 +27,15 @@ BASELINE_NAMES = {"regression": "Linear", "classification": "Logistic"}
 NAIVE_NAMES = {"regression": "Mean", "classification": "Commonest class"}
 BOOSTING_NAME = "GBM"
 
-ROWS_PER_LEAF_ROW, LEAF_ROWS = 50, (3, 20)  # The usual 20 rows a leaf leave 100 rows five leaves.
+# With the usual 20 rows in each leaf, a table of 100 rows would get only five leaves.
+ROWS_PER_LEAF_ROW, LEAF_ROWS = 50, (3, 20)
 LEARNING_RATE, FASTEST_RATE, FEWEST_ROUNDS = 0.1, 0.4, 15
-# In cells of the table, which a tree's time follows: what a tree costs anyway, and half a second.
+# A tree's time grows with the table's cells, so these are in cells: the fixed cost of one tree, and
+# a budget of about half a second.
 TREE_CELLS, QUICK_CELLS = 1.5e5, 8e7
 
 FOREST_TREES = 300
-SVM_PENALTIES = 1.0, 0.1, 10.0, 100.0  # Of equals the first is taken.
+SVM_PENALTIES = 1.0, 0.1, 10.0, 100.0  # A tie goes to the first.
 SVM_WIDTHS = 1.0, 0.25, 4.0  # Gamma, times the number of features.
 SVM_MARGINS = 0.1, 0.01  # Epsilon, in deviations of the target.
 MOST_SEARCHED_ROWS, MOST_SVM_ROWS = 1000, 50_000

@@ -110,17 +110,17 @@ def merit(metric: str, value: float | None) -> float:
 def row_scores(
     actual: pd.DataFrame, predicted: pd.DataFrame, metric: str, positive: Any = None
 ) -> Vector:
-    """Numbers whose mean is the metric, and whose spread is how much it depends on the rows."""
+    """Each row's contribution to the metric. Their mean is the metric; their spread, its error."""
     if metric == "rmse":
         squares = np.square(predicted.to_numpy(float) - actual.to_numpy(float))
         rmse = np.sqrt(squares.mean(axis=0))
-        # The tangent of the square root, at the mean.
+        # The delta method: linearize the square root at the mean.
         return np.asarray((rmse + squares / np.where(rmse, rmse, 1)).mean(axis=1) / 2)
     labels = actual.iloc[:, 0]
     if metric != "balanced_accuracy":
         cells = 2 * (predicted.iloc[:, 0] != positive).to_numpy() + (labels != positive).to_numpy()
         shares, step = np.bincount(cells, minlength=4) / len(cells), 1e-7
-        # The tangent again: how the score moves with a little more of a row's cell in the table.
+        # The delta method again: the score's slope in the row's cell of the confusion matrix.
         with np.errstate(invalid="ignore"):
             score = COUNT_SCORES[metric](*shares)
             slopes = (COUNT_SCORES[metric](*(shares + step * np.eye(4)).T) - score) / step
@@ -226,9 +226,8 @@ def difference(
 def _margin(gaps: pd.Series, train_rows: int, risk: float) -> float | None:
     """Half the confidence interval of the mean gap, with Welch's degrees of freedom.
 
-    More runs average out the seeds but never the rows, of which the table has only so many. The
-    training rows are a draw too, and count as in Nadeau and Bengio (2003), "Inference for the
-    generalization error".
+    More runs average out the seeds, but not the sample of rows. The training rows are a sample too,
+    and count as in Nadeau and Bengio (2003), "Inference for the generalization error".
     """
     by_run, by_block = gaps.groupby(level="run"), gaps.groupby(level="block")
     runs, blocks = by_run.ngroups, by_block.ngroups
@@ -370,7 +369,7 @@ def compare(
 
 
 def _by_block(answers: Answers, splitting: Splitting, metric: str) -> pd.Series:
-    """A subject's rows err alike, and so do copies, and rows that follow each other in time."""
+    """Blocks of rows with correlated errors: a subject's, duplicates, or neighbours in time."""
     rows, samples = answers.actual.index, splitting.samples
     is_given = samples.own_test is not None
     is_record = samples.time_order and not splitting.is_random

@@ -30,7 +30,9 @@ DEFAULT_RUNS = 5
 DEFAULT_LEVEL = 90.0
 FEW_TEST_ROWS = 10
 FEWEST_SCORED = 5
-SHORTFALL = 5  # In points of coverage. The calibration rows are a draw too, and may cost that.
+# The points of coverage that intervals may lose by chance, as the calibration rows are a sample
+# too.
+SHORTFALL = 5
 
 
 def evaluate(
@@ -167,7 +169,7 @@ def _coverage(
     level: float | None,
     progress: Callable[[str], object],
 ) -> tuple[Coverage | None, list[str]]:
-    """With notes. A fit that asked for no level goes on without intervals if it must."""
+    """The intervals' coverage, and notes. If no level was asked for, a failure is only a note."""
     if not hasattr(final.model, "predict_interval"):
         return None, []
     progress("Calibrating the intervals")
@@ -264,7 +266,7 @@ def _twin_notes(untwinned: Untwinned | None, test: Part, metric: str) -> list[st
         if comparison.merit(metric, untwinned.metrics[metric]) >= comparison.merit(
             metric, test.metrics[metric]
         ):
-            return []  # The twins flatter nothing.
+            return []  # The twins do not inflate the score.
         others = (
             f"On the other {untwinned.rows:,}, the {metric_in_words(metric)} is "
             f"{shown(untwinned.metrics[metric])}, against {shown(test.metrics[metric])} on all."

@@ -1,4 +1,4 @@
-"""The numbers that explain a fit: partial dependence, SHAP values, correlations, Taylor's."""
+"""The numbers that explain a fit: partial dependence, SHAP, correlations, a Taylor diagram."""
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,9 +29,9 @@ MOST_OUTPUTS = 20
 MOST_ROWS, MOST_PREDICTED = 10_000, 1000
 ROUNDING = 1e-10  # Of the values' own size.
 
-# Work is counted in numbers that the model reads, and not in time, so that a seed repeats.
+# Work is measured in numbers that the model reads, not in time, so that results are reproducible.
 DEPENDENCE_WORK, SHAP_WORK = 2e7, 6e8
-WEIGHTS_A_FEATURE = 500  # So many cost a prediction as much as one feature does.
+WEIGHTS_A_FEATURE = 500  # This many weights cost a prediction as much as one feature does.
 BATCH_CELLS = 2**18
 
 DEPENDENCE_INPUTS, DEPENDENCE_ROWS = 4, (30, 200)
@@ -250,7 +250,7 @@ def _batches(items: Any, cells_each: int) -> list[Any]:
 
 
 def _spread_over(order: Indices, most: int) -> Indices:
-    """The middle one of each equal part. Sorted by output, a few rows have the mean of all."""
+    """The middle row of each equal part of `order`: a small sample that is stratified by output."""
     count = min(most, len(order))
     return order[((np.arange(count) + 0.5) * len(order) / count).astype(int)]
 
@@ -391,8 +391,8 @@ def _shap_values(
     explained, background = in_order[in_order < count], _spread_over(by_output, background_count)
     cells = np.vstack([codes[explained], codes[background]])
 
-    # The library gets, for each player, the number of the row to take its cells from. Given the
-    # cells themselves, it would take all values within 1e-8 for equal, whatever their units.
+    # The library gets row numbers in place of cells: for each player, the row to take its cells
+    # from. Given the cells, it would treat all values within 1e-8 as equal, whatever their units.
     def predict(sources: Matrix) -> Matrix:
         parts = _batches(sources.astype(np.intp), len(player_of))
         return np.vstack(

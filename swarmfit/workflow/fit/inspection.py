@@ -18,7 +18,7 @@ from swarmfit.workflow.fit.split import Splitting
 MOST_SHOWN = 5
 LONGEST_LABEL = 20
 
-# The user's own words, and whatever would pass for the mark that stands in for them.
+# Matches the user's quoted text, and anything that looks like the placeholder that replaces it.
 QUOTED = re.compile(r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"[^"]*")|<\d+>""")
 OPTION = r"(?<!\S)--[a-z]"
 WITHIN_CLAUSE = r"(?:[^;:.()]|\.(?=\d))*"

@@ -167,7 +167,7 @@ def _embedded(form: Form) -> str:
 
 
 def _forms(used: list[dict[str, Any]]) -> str:
-    """What the candidates that became members have."""
+    """In words, the forms of the candidate networks that were kept."""
 
     def either(words: Iterable[str]) -> str:
         return series(list(dict.fromkeys(words)), "or")

@@ -1,4 +1,4 @@
-"""Rows with a wild cell, such as a typing slip. One would decide any score, wherever it fell."""
+"""Rows with a wild cell (an outlier), such as a typo. One such row would dominate any score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ def find_wild_cells(samples: Samples) -> list[WildCell]:
     numbers = numbers if has_classes else pd.concat([numbers, targets], axis="columns")
     values = numbers.to_numpy(float)
     is_wild = np.zeros(values.shape, bool)
-    # A slip that was pasted many times is one slip.
+    # An outlier that was pasted many times counts once.
     is_first = slice(None) if samples.groups is None else ~numbers.duplicated().to_numpy()
     is_wild[is_first] = wild_cells(values[is_first])
     if not is_wild.any():

@@ -124,7 +124,7 @@ def choose_samples(
             "predict with --target."
         )
 
-    # Roles are told from one of each row, so that a table pasted twice is still the same table.
+    # Roles are inferred without duplicate rows, so that a table pasted twice gets the same ones.
     whole_copies = groups.find_copies(learning.drop(columns=targets), learning[targets])
     originals = _originals(learning, whole_copies)
     repeated = learning.index.difference(originals.index)
@@ -149,7 +149,7 @@ def choose_samples(
     copies = _copies(learning, inputs, targets) if left_out else whole_copies
     if group is None:
         distinct = _originals(learning, copies)
-        # A column that was dropped names the subject all the same. The only input does not.
+        # A dropped column can still identify the subject. A table's only input cannot.
         others = [
             *targets,
             *wanted,
@@ -239,7 +239,7 @@ def _with_copies(order: pd.Index, copies: pd.Series) -> pd.Index:
 
 
 def _copies(learning: pd.DataFrame, inputs: list[str], targets: list[str]) -> pd.Series | None:
-    """Serial numbers and remarks do not make a row another. Another date or year does."""
+    """Rows that differ only in serial numbers or remarks, but not in dates, are duplicates."""
     others = learning.drop(columns=[*inputs, *targets]).dropna(axis="columns", how="all")
     dates = [
         name for name, column in others.items() if column.dtype.kind in "mM" or are_years(column)

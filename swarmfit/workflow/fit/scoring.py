@@ -1,4 +1,4 @@
-"""Fitting on each split, scoring the answers, and weighing the inputs."""
+"""Fitting on each split, scoring the predictions, and measuring the inputs' importance."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -53,7 +53,7 @@ class Answers:
         """Answers for different rows as one, in the order that those have in `order`."""
 
         def joined(frames: list[Any]) -> pd.DataFrame:
-            # A fold that trained without some class gives it no chance.
+            # A fold that trained without some class gives it a probability of 0.
             whole = pd.concat(frames).fillna(0)
             return whole.loc[order[order.isin(whole.index)]]
 

@@ -116,7 +116,7 @@ class Splitting:
 
     @cached_property
     def _labels(self) -> pd.Series:
-        """A target for each group. Of its classes that is the rarest, the hardest to share out."""
+        """A target for each group: its rarest class, which is the hardest to stratify."""
         labels = self.samples.rows.targets.iloc[:, 0].reset_index(drop=True)
         if self.samples.groups is None:
             return labels
@@ -151,12 +151,12 @@ class Splitting:
         return self._labels.index.difference(drawn), drawn
 
     def _evened(self, strata: pd.Series, count: int) -> pd.Index:
-        """Groups differ in size, so more or fewer than the first `count` come nearest in rows."""
+        """The test groups: about the first `count`, adjusted to come nearest to the test size."""
         sizes, wanted = self.groups.value_counts(), self._test_count(len(self.groups))
         chosen = []
         for stratum, share in strata.iloc[:count].value_counts(normalize=True).items():
             queue = sizes[strata.index[strata == stratum]]
-            # A group that would swamp the test trains.
+            # A group that is far too large for the test set is used for training.
             queue = queue.iloc[np.argsort(queue.to_numpy() > 2 * share * wanted, kind="stable")]
             misses = abs(queue.cumsum().to_numpy()[:-1] - share * wanted)
             chosen.extend(queue.index[: misses.argmin() + 1])

@@ -92,7 +92,7 @@ def settings_for(model: Forecaster, series: TableSeries, horizon: int) -> dict[s
 
 
 def _future_drivers(series: TableSeries, horizon: int) -> tuple[Matrix, Indices]:
-    """Also for how many steps each is known, as a backtest must know no more than that."""
+    """The future drivers, and for how many steps each is known. A backtest may use no more."""
     given = np.full((horizon, series.past.width), np.nan)
     given[: len(series.future)] = series.future[:horizon]
     return given, np.isfinite(given).cumprod(axis=0).sum(axis=0)

@@ -151,7 +151,7 @@ def _mean_error(test: Backtest) -> float:
 
 
 def _gathered(notes: Mapping[str, Sequence[str]], count: int, start: str = "For") -> list[str]:
-    """Notes that begin alike are of one kind, of which the first series' is the example."""
+    """Group the notes by how they begin. The first series' note stands for its group."""
     kinds: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for name, texts in notes.items():
         for text in texts:
@@ -207,7 +207,7 @@ def look_ahead_by(
 
 
 def _check_room(series: Mapping[str, TableSeries], forecaster: Forecaster, horizon: int) -> None:
-    """A few fits tell whether all of them could be saved, which the rest would only after hours."""
+    """Estimate from a few fits whether all could be saved, rather than find out after hours."""
     if len(series) <= SURELY_SAVED:
         return
     few = {name: series[name] for name in list(series)[:: len(series) // SAMPLED_SERIES]}

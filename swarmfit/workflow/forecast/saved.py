@@ -58,6 +58,6 @@ class Layout:
 
 
 def _plain(column: pd.Series) -> list[Any]:
-    """Dates say what they are, and so none is kept."""
+    """Sample cells of the time columns. Dates are unambiguous, so none of those is kept."""
     is_plain = column.dtype.kind == "f" or pd.api.types.infer_dtype(column) == "string"
     return column.tolist() if is_plain else []

@@ -273,7 +273,7 @@ def _start_by_values(known: Vector, values: Vector) -> int:
 
 
 def _refuse_far_rows(past: TimeSeries, positions: Indices) -> None:
-    """A mistyped year would make most of the series a gap, for good."""
+    """Refuse a long jump: a mistyped year would make most of the series a permanent gap."""
     later = np.r_[len(past) - 1, positions[positions >= len(past)]]
     if (skips := np.diff(later) - 1).max(initial=0) > max(len(past) // 2, FEWEST_TELLING):
         start, end = later[skips.argmax() :][:2]
