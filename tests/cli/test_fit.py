@@ -74,7 +74,7 @@ def test_a_test_file_s_faults_are_named_as_its_own(fit):
     pd.read_csv("mixes.csv").assign(y=["N", "Y"] * 25).to_csv("train.csv", index=False)
     Path("test.csv").write_text("a,fly_ash,y\n1,1,N\n2,2,maybe\n1,2,\n")
     notes = fit("train.csv --test-file test.csv").err
-    assert all(text in notes for text in ("no target: row 4", "count as errors: 'maybe'"))
+    assert all(text in notes for text in ("target is empty: row 4", "count as errors: 'maybe'"))
     Path("test.csv").write_text("a,y\n1,N\n2,Y\n")
     assert "Cannot test on test.csv: The table lacks" in fit("train.csv --test-file test.csv").err
 

@@ -167,7 +167,7 @@ def test_models_and_their_options(forecast, options, model, is_driven):
         (YEARS, "--lags 3", "no --lags"),
         (YEARS, "--model lag --lags x", "--lags takes"),
         (YEARS, "--target 1", "one of the series"),
-        (YEARS, "--drivers use", "no driver"),
+        (YEARS, "--drivers use", "cannot be a driver"),
         (YEARS, "--level 0.9", "percentage"),
     ],
 )

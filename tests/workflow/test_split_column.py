@@ -51,7 +51,7 @@ def test_the_model_is_that_of_the_training_rows():
     alone = Ridge().fit(train[["a", "b"]], train["y"]).predict(table[["a", "b"]])
     np.testing.assert_allclose(done.predictions["predicted_y"], alone)
     assert done.predictions["set"].tolist() == [*np.where(IS_TEST, "test", "train")[:39], "new"]
-    assert any("'validation' train too" in note for note in done.notes)
+    assert any("'validation' are used for training" in note for note in done.notes)
 
 
 @pytest.mark.parametrize(

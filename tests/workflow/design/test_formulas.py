@@ -60,7 +60,7 @@ def test_a_formula_knows_its_columns():
         ("0.9 cement", r"To multiply, write \*"),
         ("0.9cement", r"To multiply, write \*"),
         ("water(2)", r"To multiply, write \*"),
-        ("0,9*cement", "Write 0.5"),
+        ("0,9*cement", "decimals as 0.5"),
         ("(water + 1", "brackets do not match"),
         ("water +", "missing"),
         ("", "no formula"),
