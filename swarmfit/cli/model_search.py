@@ -24,15 +24,29 @@ MODEL_EVALS = 20_000  # The usual 10,000 an input would be minutes for a wide ta
 @dataclass(frozen=True)
 class ModelSearchFlags:
     model: Path | None = option(
-        "Search a fitted model's inputs, where its training rows are.", "PATH"
+        "In place of PROBLEM, search the inputs of a saved model or a folder that swarmfit fit "
+        "wrote. The search stays near the training rows.",
+        "PATH",
     )
-    output: str | None = option("Which of the model's targets or classes.", "NAME")
-    fix: list[str] | None = option("Hold one of its inputs; repeatable.", "NAME=VALUE")
+    output: str | None = option(
+        "With --model, the target to optimize, or the class whose probability to optimize. By "
+        "default the only target, or the second of two classes.",
+        "NAME",
+    )
+    fix: list[str] | None = option(
+        "With --model, hold an input at this value. Repeatable.", "NAME=VALUE"
+    )
     fractions: bool = option(
-        "Let its inputs of whole numbers take values between.", name="--fractions", default=False
+        "With --model, let inputs that hold only whole numbers take fractional values, unless "
+        "they hold only 0 and 1.",
+        name="--fractions",
+        default=False,
     )
     extrapolate: bool = option(
-        "Search also combinations unlike any training row.", name="--extrapolate", default=False
+        "With --model, also search combinations unlike any training row, where predictions can be "
+        "far from the truth.",
+        name="--extrapolate",
+        default=False,
     )
 
     def check(self, rivals: dict[str, Any]) -> None:
@@ -41,7 +55,7 @@ class ModelSearchFlags:
             if given := arguments_of(self):
                 raise InputError(f"{given[0]} needs --model.")
         elif given := [name for name, value in rivals.items() if value is not None]:
-            raise InputError(f"--model is the problem and brings its ranges. Leave out {given[0]}.")
+            raise InputError(f"--model defines the problem and its ranges. Leave out {given[0]}.")
 
     def search(self, request: SearchRequest, front_flags: FrontFlags) -> dict[str, Any]:
         """What --json prints of the result."""
@@ -64,9 +78,9 @@ class ModelSearchFlags:
         [mark] = design_table(problem, best.designs, 90)[0][OUTSIDE]
         notes = remarks(problem, best)
         if mark == COMBINATION:
-            notes.append("No training row combines such inputs, so the prediction may be far out.")
+            notes.append("No training row combines such inputs, so the prediction may be far off.")
         elif mark:
-            notes.append(f"Beyond the data's range, so the prediction may be far out: {mark}.")
+            notes.append(f"Beyond the data's range, so the prediction may be far off: {mark}.")
         return {
             "x": design_records(problem.space.frame(best.designs))[0],
             "fun": float(best.plain_costs[0, 0]) * (-1 if request.maximize else 1),
@@ -101,7 +115,7 @@ def _by_design(problem: "DesignProblem", seed: int) -> tuple["Judged", dict[str,
         batches.append(len(designs))
         return judge(designs)
 
-    vars(problem)["judge"] = counting  # A result of minimize says what its search has cost.
+    vars(problem)["judge"] = counting  # The result must report the number of evaluations.
     with one_blas_thread():
         best = best_designs(problem, 1, None, seed)
     outcome = {"violation": 0.0, "success": True, "message": "Searched as by swarmfit design."}

@@ -50,21 +50,58 @@ def suggest(
     force: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
-    """The next `n` experiments, which best improve the objectives or, with none, the model.
+    """Choose the next experiments to run, as ``swarmfit suggest`` does.
 
-    >>> start = suggest(bounds={"heat": (300, 400), "metal": ["Pd", "Pt"]}, n=12)
-    >>> suggest("runs.xlsx", n=5, maximize="strength", out="next.xlsx")  # doctest: +SKIP
+    The experiments are those that promise to improve the objectives most. With no objective, they
+    are those that reduce the model's uncertainty most. With no data, they are spread over `bounds`.
 
-    `fit` is what `fit_table` returns, its folder, or the table itself as a file or a DataFrame.
-    For a table, `target`, `drop` and the `options` for reading are those of `fit_table`. Without
-    any, the experiments are spread over `bounds`. Goals and limits are those of `design`, but
-    bounds may reach beyond the rows. `out` gets the rows to fill in and append.
+    Parameters
+    ----------
+    fit
+        The experiments so far: a DataFrame, a table's path, a `TableFit` or its folder. None asks
+        for a first batch.
+    n
+        The number of experiments; by default 5. A first batch has by default 10, or twice the
+        number of inputs plus 2 if that is more.
+    maximize, minimize, hit, constraints, fix, step, fractions
+        The objectives and limits, as for `design`.
+    bounds
+        For each input, a ``(low, high)`` pair or a list of categories. They may reach beyond the
+        rows' range and categories, which are the default. A first batch also takes
+        ``sf.Integer(1, 8)``, and ``sf.Choice([7, 28])`` for numbers that are levels.
+    extrapolate
+        Whether inputs that are strongly correlated in the rows may vary independently.
+    target
+        The measured columns of a table, if the objectives do not make them clear. For a first
+        batch, the names of the columns to fill in.
+    drop
+        Columns of a table to leave out.
+    level
+        The coverage of the prediction intervals, in percent.
+    seed
+        The random seed of the batch.
+    out
+        A .csv, .tsv or .xlsx file for the rows, with an empty target to fill in. By default nothing
+        is written.
+    force
+        Whether to replace an earlier `out`. The table itself is never replaced.
+    **options
+        The keywords of `read_table`, if `fit` is a table.
 
     Returns
     -------
     DataFrame
-        The inputs, ``predicted_<target>``, ``lower`` and ``upper``, with the best first.
-        ``attrs["notes"]`` says what to bear in mind.
+        A row for each experiment, with the best first: the inputs and, if there is data,
+        ``predicted_<target>``, ``lower`` and ``upper``. ``attrs["notes"]`` has the notes.
+
+    Examples
+    --------
+    >>> bounds = {"heat": (300, 400), "hours": (1, 5)}
+    >>> runs = sf.suggest(bounds=bounds, n=8)
+    >>> runs["purity"] = 90 - ((runs["heat"] - 360) / 20) ** 2 + runs["hours"]
+    >>> batch = sf.suggest(runs, n=2, maximize="purity", bounds=bounds)
+    >>> list(batch.columns)
+    ['heat', 'hours', 'predicted_purity', 'lower', 'upper']
     """
     seed, level = whole("seed", seed, 0, 2**32 - 1), check_level(level)
     if unknown := [name for name in options if name not in READ_OPTIONS]:
@@ -116,9 +153,11 @@ def _check_out(out: Path, source: Path | None, force: bool) -> None:
 
 
 def _start(goals: dict[str, Any], targets: list[str], n: int | None, seed: int) -> Suggestions:
-    """Objectives choose nothing yet, but they name the columns to fill in."""
+    """A first batch. The objectives do not affect it, but they name the columns to fill in."""
     if not goals["bounds"]:
-        raise InputError("Give a table or a fit, or for a start each input's range with --bounds.")
+        raise InputError(
+            "Give a table or a fit, or, for a first batch, each input's range with --bounds."
+        )
     texts = [*goals.pop("maximize"), *goals.pop("minimize"), *goals.pop("hit")]
     inputs = Parser([*goals["bounds"], *goals["fix"]], {})
     named = [text.strip() for text in texts if not _parsed(inputs, [text])]
@@ -128,7 +167,7 @@ def _start(goals: dict[str, Any], targets: list[str], n: int | None, seed: int) 
 
 
 def _parsed(parser: Parser, texts: Sequence[str]) -> list[Formula]:
-    """Those that can be read. The others' faults are told once the columns are settled."""
+    """The formulas that parse. Errors in the others are reported once the columns are settled."""
     formulas = []
     for text in texts:
         with suppress(InputError):
@@ -197,7 +236,10 @@ def _meant_target(
     named: set[str],
     objectives: list[str],
 ) -> list[str]:
-    """None where the workflow's own guess will do. A result is never taken for an input."""
+    """The targets that the goals imply, or an empty list if the workflow's own guess will do.
+
+    A measured result must never be taken for an input.
+    """
     table = reading.table
     dates = [name for name, column in table.items() if column.dtype.kind in "mM"]
     guessed, last = roles.choose_targets(reading, [], dropped + dates)[0], table.columns[-1]
@@ -208,8 +250,8 @@ def _meant_target(
         doubted, guessed = guessed * (lone[0] != table.columns[0]), lone
     if doubted and table[guessed].notna().any(axis=None):
         raise InputError(
-            f"The table does not say whether {listed(doubted)} is set or measured. Name all the "
-            "measured columns with --target."
+            f"The table does not say whether {listed(doubted)} is an input or a result. Name all "
+            "the measured columns with --target."
         )
     empty = [name for name in guessed if table[name].isna().all()]
     if not objectives and last not in dropped and table[last].isna().all():
@@ -250,5 +292,5 @@ def _of_fit(fit: Any) -> tuple[Experiments, list[str]]:
         categories,
         source.has_classes,
     )
-    # The other notes are on the fit's own model, which has no say here.
+    # The other notes are about the fit's own model, which suggestions do not use.
     return experiments, [each for each in source.notes if each.startswith("Left out")]

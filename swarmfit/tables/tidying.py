@@ -146,7 +146,7 @@ def should_transpose(block: Block, options: ReadOptions) -> tuple[bool, list[str
 
 
 def _may_lie_on_its_side(block: Block, has_names_down: bool) -> bool:
-    """A variable keeps to one order of magnitude, more than the variables of one sample do."""
+    """Whether samples may lie in columns. One variable varies less in magnitude than one sample."""
     if _are_periods(block.names):
         return True
     corner = block.cells.iloc[:60, int(has_names_down) : 100].map(as_text)
@@ -221,7 +221,9 @@ def _series_columns(table: pd.DataFrame) -> list[str]:
     if len(steps) > 1:
         return steps
     if len(names) < 2:
-        raise InputError("--stack needs several columns of numbers, and the table has not.")
+        raise InputError(
+            "--stack needs several columns of numbers, and the table does not have them."
+        )
     first = table[names[0]]
     is_label = (first.diff()[1:] == 1).all() or (are_years(first) and first.is_unique)
     return names[1:] if is_label and names[0] == table.columns[0] and len(first) > 1 else names

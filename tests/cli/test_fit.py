@@ -74,7 +74,7 @@ def test_a_test_file_s_faults_are_named_as_its_own(fit):
     pd.read_csv("mixes.csv").assign(y=["N", "Y"] * 25).to_csv("train.csv", index=False)
     Path("test.csv").write_text("a,fly_ash,y\n1,1,N\n2,2,maybe\n1,2,\n")
     notes = fit("train.csv --test-file test.csv").err
-    assert all(text in notes for text in ("no target: row 4", "count as errors: 'maybe'"))
+    assert all(text in notes for text in ("target is empty: row 4", "count as errors: 'maybe'"))
     Path("test.csv").write_text("a,y\n1,N\n2,Y\n")
     assert "Cannot test on test.csv: The table lacks" in fit("train.csv --test-file test.csv").err
 
@@ -200,7 +200,7 @@ def test_rows_without_a_target_are_predicted(fit):
         ("mixes.csv --hidden 0", "hidden"),
         ("mixes.csv --test-size 50", "--test-size"),
         ("mixes.csv --compare gwo,pos", "Did you mean 'pso'"),
-        ("mixes.csv --positive 2", "the target is an amount"),
+        ("mixes.csv --positive 2", "the target is a quantity"),
         ("mixes.csv --group 1-2", "--group leaves no column"),
         ("mixes.csv --runs 3", "Add --compare"),
         ("mixes.csv --test-file mixes.csv", "is the training table"),

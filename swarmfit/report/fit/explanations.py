@@ -30,7 +30,7 @@ NAMES = ["taylor", "correlations", *numbered_names(("partial_dependence", *attri
 
 PANEL_WIDTH, PANEL_HEIGHT, PANEL_GAP = 1.75, 1.9, 0.18  # Inches, and a share of a panel.
 FEW_TARGETS, FEW_PANELS = 2, 2  # More targets get fewer panels each, as panels take time to draw.
-FEW_VALUES = 12  # So few get a dot each, as nothing is known between them.
+FEW_VALUES = 12  # With this few values each gets a dot, as nothing is known between them.
 FEW_VARIABLES, MOST_NUMBERED = 7, 11  # In a larger matrix, a cell has no room for its number.
 LONGEST_VARIABLE = 18
 SLANT: Look = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
@@ -72,8 +72,8 @@ def _dependence(found: Explanations, outputs: list[str], suffix: str) -> Chart:
         for panel in found.dependence
     }
     caption = (
-        "The model's average answer when one input is set to each value, and the others stay as "
-        "they are in the training rows."
+        "The model's average prediction when one input is set to each value, and the others stay "
+        "as they are in the training rows."
     )
     if len(panels) < len(found.inputs):
         caption += f" The {len(panels)} most important of {len(found.inputs):,} inputs are drawn."
@@ -236,7 +236,7 @@ def _taylor(found: Explanations, by_target: dict[str, Taylor]) -> Chart:
         caption += " A constant prediction lies at the origin."
     if is_shared:
         key = ", ".join(f"{found.targets.index(name) + 1} is {name}" for name in by_target)
-        caption += f" Each target is divided by its own deviation; {key}."
+        caption += f" Each target is divided by its own standard deviation; {key}."
     if not is_near.all():
         caption += f" Off the scale: {', '.join(dict.fromkeys(numbers['model'][~is_near]))}."
 

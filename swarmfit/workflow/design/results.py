@@ -40,7 +40,7 @@ def find_designs(
 ) -> DesignResult:
     objectives, level = len(problem.goals.objectives), check_level(level)
     if not objectives:
-        raise InputError("Say what is wanted, with --maximize, --minimize or --hit.")
+        raise InputError("Give an objective, with --maximize, --minimize or --hit.")
     if weights is not None and objectives == 1:
         raise InputError("--weights chooses among trade-offs, so it needs several objectives.")
     count = (TRADE_OFFS if objectives > 1 else ALTERNATIVES) if n is None else n
@@ -54,7 +54,7 @@ def nearest_rows(problem: DesignProblem, witness: Witness, designs: Matrix) -> M
     """For each design, the places among a fit's rows of the nearest ones, from the nearest."""
     others = np.where(np.isin(np.arange(designs.shape[1]), witness.places), np.nan, designs[0])
     rows = witness.placed(witness.row_codes, np.tile(others, (len(witness.row_codes), 1)))
-    # Rows at a fixed value are the ones to compare with, however small its gaps are in its range.
+    # Prefer rows that have a fixed input's value, even if the others differ from it only a little.
     off = np.zeros(len(rows))
     for place, variable in enumerate(problem.space.variables):
         if variable.is_fixed and place in witness.places:
@@ -68,7 +68,7 @@ def nearest_rows(problem: DesignProblem, witness: Witness, designs: Matrix) -> M
 def widened(
     columns: pd.DataFrame, witness: Witness, designs: Matrix, searched: list[str]
 ) -> pd.DataFrame:
-    """An interval is calibrated for rows at large, and a search ends where a model is less sure."""
+    """Widen the intervals: they are calibrated on typical rows, and an optimum is not typical."""
     targets, columns = witness.source.outputs, columns.copy()
     is_amount = getattr(witness.model, "never_negative_", [False] * len(targets))
     for output, target in enumerate(targets):
@@ -115,7 +115,7 @@ def design_table(
             else "go beyond the rows"
         )
         notes.append(
-            f"The designs marked in {OUTSIDE} {fault}, so their predictions may be far out."
+            f"The designs marked in {OUTSIDE} {fault}, so their predictions may be far off."
         )
     return table, notes
 
@@ -138,6 +138,7 @@ def remarks(problem: DesignProblem, judged: Judged) -> list[str]:
             )
     if ends:
         notes.append(
-            f"At an end of the training rows' range, so better may lie beyond: {listed(ends)}."
+            "At an end of the training rows' range, so better designs may lie beyond it: "
+            f"{listed(ends)}."
         )
     return [*notes, "These are predictions. Confirm a design before you rely on it."]
