@@ -37,7 +37,11 @@ def cold():
         ("`swarmfit demo`", ("-m", "swarmfit", "demo"), "< 18 s"),
         ("a first `minimize`, `hho`", ("-c", MINIMIZE.format("hho")), "< 4 s"),
         ("a first `minimize`, `auto`", ("-c", MINIMIZE.format("auto")), "< 10 s"),
-        ("the same with no budget", ("-c", MINIMIZE.format("auto").replace("300", "None")), "< 10 s"),
+        (
+            "the same with no budget",
+            ("-c", MINIMIZE.format("auto").replace("300", "None")),
+            "< 10 s",
+        ),
         ("`swarmfit compile`", ("-m", "swarmfit", "compile"), ""),
     ):
         with TemporaryDirectory() as folder:

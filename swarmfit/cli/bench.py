@@ -17,7 +17,6 @@ from swarmfit.cli import printing
 from swarmfit.cli.front import wishes_in
 from swarmfit.cli.options import (
     ColumnFlags,
-    Force,
     Json,
     ReadFlags,
     arguments_of,
@@ -382,7 +381,10 @@ def bench(
             "default study-SUITE.",
         ),
     ] = None,
-    force: Force = False,
+    force: Annotated[
+        bool,
+        Option("--force", help="Replace files in the folder that this study did not write."),
+    ] = False,
     as_json: Json = False,
     column_flags: ColumnFlags,
     read_flags: ReadFlags,

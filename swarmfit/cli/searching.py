@@ -82,7 +82,7 @@ class SearchRequest:
     def check_one(self, flags: FrontFlags) -> None:
         """Refuse what a search with one objective cannot use."""
         if for_several := self._for_several(flags):
-            raise InputError(f"{for_several[0]} goes only with several objectives, not one.")
+            raise InputError(f"{for_several[0]} can be used only with several objectives, not one.")
 
     def _for_several(self, flags: FrontFlags) -> list[str]:
         from swarmfit.engine.variants import as_optimizer
@@ -123,7 +123,7 @@ class SearchRequest:
         limits = stated(self.limits)
         for_one: list[str] = [name for name in ("target", "tol") if name in limits]
         if for_one := for_one + ["noisy"] * self.simulator.noisy:
-            raise InputError(f"--{for_one[0]} goes only with one objective, not {count}.")
+            raise InputError(f"--{for_one[0]} can be used only with one objective, not {count}.")
         flags.check_count(count)
         return pareto(
             **self.keywords(),

@@ -205,7 +205,8 @@ def on_first_compilation(announce: Callable[[], object]) -> Iterator[None]:
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's decorator, typed as kernels call the result: without the typing context."""
-    result, whole = extending.intrinsic(definition), inspect.signature(definition)
+    result: Any = extending.intrinsic(definition)
+    whole = inspect.signature(definition)
     result.__signature__ = whole.replace(parameters=list(whole.parameters.values())[1:])
     return result
 

@@ -23,7 +23,7 @@ LONGEST_HORIZON = 100_000
 MOST_NAMED = 5
 
 # Docstring text that several forecasters share.
-ENTRIES = {
+ENTRIES: dict[str, str] = {
     "season": """
 season
     The number of steps in a season, such as 12 for monthly values, or None for no season.

@@ -83,7 +83,7 @@ def is_wide(table: Floats) -> bool:
     return table.shape[1] > max(WIDE * len(table), LEAST_WIDE)
 
 
-def row_axes(table: Floats) -> Floats:
+def row_axes(table: Floats) -> Matrix:
     """Orthonormal columns that span the rows."""
     return np.linalg.qr(table.T)[0]
 

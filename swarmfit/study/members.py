@@ -182,7 +182,9 @@ class Case:
     def check_keys(self) -> None:
         """Check the keys of the problem's dict. Call it once the objectives are counted."""
         if self.objectives == 1 and self.front_keys:
-            raise InputError(f"{next(iter(self.front_keys))} goes only with several objectives.")
+            raise InputError(
+                f"{next(iter(self.front_keys))} can be used only with several objectives."
+            )
         if self.objectives > 1 and self.stated_optimum is not None:
             raise InputError("optimum needs one objective. For several, give a reference_front.")
         self.front_settings  # noqa: B018

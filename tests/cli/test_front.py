@@ -145,12 +145,12 @@ def test_an_empty_front_is_status_one(minimize):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("zdt1 --target 0", "--target goes only with one objective"),
-        ("my.py:two --noisy", "--noisy goes only with one objective"),
+        ("zdt1 --target 0", "--target can be used only with one objective"),
+        ("my.py:two --noisy", "--noisy can be used only with one objective"),
         ("my.py:two --method pso", "is for one objective"),
-        ("sphere --front-size 9", "--front-size goes only with several"),
-        ("my.py:one --out front.csv", "--out goes only with several"),
-        ("my.py:one --method nsga2", "--method nsga2 goes only with several"),
+        ("sphere --front-size 9", "--front-size can be used only with several"),
+        ("my.py:one --out front.csv", "--out can be used only with several"),
+        ("my.py:one --method nsga2", "--method nsga2 can be used only with several"),
         ("zdt1 --objectives 3", "3"),
         ("my.py:two --weights 1,2,3", "--weights lists 3, but there are 2"),
         ("my.py:two --directions max", "--directions lists 1, but there are 2"),

@@ -37,6 +37,7 @@ from swarmfit.workflow.fit.scoring import Answers, SplitFit
 from swarmfit.workflow.fit.split import Split, Splitting
 
 DECIDING_METRICS = {"regression": "rmse", "classification": "balanced_accuracy"}
+FEWEST_STEADY_RUNS = 7  # Winning them all by chance is then rarer than 1 in 100.
 FALSE_VERDICTS = 0.05
 ROUNDING = 1e-9
 
@@ -160,6 +161,13 @@ def judge(
             f"The difference between {plains[0].name} and {series(level, 'or')} is within the "
             "spread between runs and rows: these runs do not show that the swarm helps."
         )
+        if steady := [
+            it.name for it in swarms if it.name in level and _always_leads(it, plains[0], metric)
+        ]:
+            sentences.append(
+                f"Still, {series(steady, 'and')} scored better than {plains[0].name} in every run, "
+                "so a larger table might show a gain."
+            )
     rivals = [against(best(swarms), other) for other in swarms if other is not best(swarms)]
     sentences += _lead_in_words(rivals, metric)
     sentences.append(against(best([*swarms, *plains]), linear).sentence)
@@ -221,6 +229,11 @@ def difference(
         amount = amount if mean else f"the same {title}"
         sentence = f"{first.name} and {second.name} are within the spread of each other ({amount})."
     return Difference(first.name, second.name, mean, margin, bool(is_clear), sentence)
+
+
+def _always_leads(first: Contender, second: Contender, metric: str) -> bool:
+    gaps = (first.row_scores - second.row_scores).groupby(level="run").mean()
+    return len(gaps) >= FEWEST_STEADY_RUNS and all(merit(metric, gap) > 0 for gap in gaps)
 
 
 def _margin(gaps: pd.Series, train_rows: int, risk: float) -> float | None:
