@@ -147,3 +147,15 @@ def test_equal_scores_have_no_best():
     _, verdict = judge([contender(name, ROWS) for name in ("HHO", "GA", "BP", "Linear")], "rmse", 9)
     assert "HHO and GA have the same RMSE." in verdict
     assert "best" not in verdict
+
+
+@pytest.mark.parametrize(
+    ("runs", "last", "is_said"), [(8, -3, True), (8, 3, False), (5, -3, False)]
+)
+def test_a_lead_in_every_run_is_mentioned_even_if_it_is_not_clear(runs, last, is_said):
+    rows = np.tile(ROWS[0], (runs, 1))
+    gap = np.outer([-3] * (runs - 1) + [last], np.arange(40) < 2)
+    field = [contender("A", rows + gap), contender("BP", rows), contender("Linear", rows + 5)]
+    verdict = judge(field, "rmse", 160, "A")[1]
+    assert "do not show that the swarm helps" in verdict
+    assert ("A scored better than BP in every run" in verdict) == is_said
