@@ -463,10 +463,13 @@ def _print_study(study: "Study", control: str | None, as_json: bool) -> None:
             tallies = list(zip(each.header, *each.footer[:2], strict=True))[2:]
             print(f"\n{each.title}: the problems on which it is better, alike and worse")
             printing.print_table(
-                ["Against", "Plain", "Holm"], [list(map(str, row)) for row in tallies], "right"
+                ["Against", "Uncorrected", "Holm"],
+                [list(map(str, row)) for row in tallies],
+                "right",
             )
         print(flush=True)
     resumed = f"Resumed: {study.store.path} already held {study.reused:,} of the runs."
+    resumed += " That includes the runs that measure centre bias." * bool(len(study.probes))
     printing.print_notes([resumed, *notes] if study.reused else notes)
 
 

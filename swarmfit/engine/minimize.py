@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, nullcontext, suppress
 from time import monotonic
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
@@ -498,6 +499,13 @@ def make_objective(
 ) -> Objective:
     args = args if isinstance(args, tuple) else (args,)
     kind = BatchObjective if flag("vectorized", vectorized) else Objective
+    if isinstance(fun, FunctionType):
+        needed = fun.__code__.co_argcount - len(fun.__defaults__ or ())
+        if needed > 1 + len(args):
+            raise InputTypeError(
+                f"fun takes {needed} arguments, but it gets the whole point as one: an array, or a "
+                "dict if bounds is one. Unpack the point inside fun, and give constants in args."
+            )
     if isinstance(fun, Problem):
         kind = ProblemObjective
         if args:

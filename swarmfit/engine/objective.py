@@ -53,7 +53,9 @@ class Constraint:
         """
         if len(self.lower) not in (1, count):
             raise InputError(f"{SOURCE} {count} values, but it has {len(self.lower)} limits.")
-        limits = np.concatenate([self.lower, self.upper]).repeat(count // len(self.lower))
+        limits = np.concatenate([self.lower, self.upper]).repeat(
+            count if len(self.lower) == 1 else 1
+        )
         finite = np.isfinite(limits).nonzero()[0]
         return finite % (count or 1), np.where(finite < count, -1.0, 1.0), limits[finite]
 

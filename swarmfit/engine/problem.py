@@ -39,7 +39,8 @@ def as_numbers(given: Any, source: str, wanted: str) -> NDArray[np.float64]:
             return array.astype(float)
     hint = " Is a return statement missing?" if given is None else ""
     kind = "the text " if isinstance(given, str) else ""
-    raise InputTypeError(f"{source} {kind}{reprlib.repr(given)}, not {wanted}.{hint}")
+    shown = given.to_numpy().tolist() if hasattr(given, "to_numpy") else given
+    raise InputTypeError(f"{source} {kind}{reprlib.repr(shown)}, not {wanted}.{hint}")
 
 
 def as_value(given: Any) -> float:

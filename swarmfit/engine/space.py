@@ -265,6 +265,7 @@ def as_variable(key: object, entry: Any) -> Variable:
             return entry
         if isinstance(entry, str) or not hasattr(entry, "__len__") or len(entry) != 2:
             hint = " A start goes in x0=." * isinstance(entry, float | np.floating | int)
+            hint += " To choose among values, use Choice(...)." * isinstance(entry, list | tuple)
             raise InputError(f"{entry!r} is not a (low, high) pair. bounds is {FORMS}.{hint}")
         if any(end is None or end in (-math.inf, math.inf) for end in entry if np.ndim(end) == 0):
             raise InputError(

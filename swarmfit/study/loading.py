@@ -34,7 +34,7 @@ def load_study(
     >>> settings = {"dim": 2, "runs": 3, "max_evals": 200, "bias": False}
     >>> study = sf.run_study(["pso", "de"], ["sphere"], store="study.sqlite", **settings)
     >>> sf.load_study("study.sqlite")
-    <Study of 2 optimizers on 1 problems, 6 runs>
+    <Study of 2 optimizers on 1 problem, 6 runs>
     """
     kept = Store(Path(store).absolute())
     kept.path.stat()  # A missing file gets the usual error.

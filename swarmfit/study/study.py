@@ -19,6 +19,7 @@ from swarmfit.study.indicators import Indicator
 from swarmfit.study.members import Case
 from swarmfit.study.store import Store
 from swarmfit.study.work import Work, run_seed, stretched
+from swarmfit.tables import counted
 
 TOLERANCE = 1e-8  # As in the CEC competitions and BBOB.
 NOT_CEC = "cec2022_f3", "cec2022_f5", "cec2022_f9"
@@ -119,8 +120,9 @@ class Study:
         return table
 
     def __repr__(self) -> str:
-        counts = len(self.optimizers), len(self.problems), len(self.results)
-        return "<Study of {} optimizers on {} problems, {:,} runs>".format(*counts)
+        parts = {"optimizer": self.optimizers, "problem": self.problems, "run": self.results}
+        counts = (counted(len(each), noun) for noun, each in parts.items())
+        return "<Study of {} on {}, {}>".format(*counts)
 
     @property
     def failure_note(self) -> str:

@@ -154,6 +154,8 @@ def check_model(name: str, **parameters: Any) -> None:
         expect(hasattr(kind, method), f"{name} has no {method}, so it cannot be saved.")
     if name.endswith(("_regressor", "_classifier")):
         check_learner(name, seeded(kind(**parameters)))
+    elif hasattr(kind, "template"):  # A panel holds a copy of it for each series.
+        check_series_model(seeded(kind(**parameters).template))
     elif name.endswith("_forecaster") or is_forecaster(kind):
         check_series_model(seeded(kind(**parameters)))
     elif "estimator" in signature(kind).parameters:

@@ -393,3 +393,9 @@ def test_the_entry_points_share_their_parameters_and_defaults():
 def test_a_search_for_one_objective_refuses_a_front_size():
     with pytest.raises(sf.InputError, match="only with several objectives"):
         sf.Search(BOX, front_size=10)
+
+
+def test_a_function_of_several_numbers_is_told_that_it_gets_one_point():
+    with pytest.raises(TypeError, match="gets the whole point as one"):
+        sf.minimize(lambda a, b: a + b, [(0, 1)] * 2)
+    assert sf.minimize(lambda x, b, c=1: b + c, [(0, 1)], "de", args=2, max_evals=9).fun == 3

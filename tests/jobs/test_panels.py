@@ -160,3 +160,9 @@ def test_series_that_could_not_be_saved_are_refused_before_the_work(monkeypatch)
     monkeypatch.setattr("swarmfit.archive.MOST_MANIFEST_BYTES", 50_000)
     with pytest.raises(InputError, match=r"holds about \d+ such series, and there are 30"):
         sf.forecast_table(table, by="shop")
+
+
+def test_a_series_that_ends_early_is_not_taken_for_the_one_to_forecast():
+    table = pd.concat([shops("a", "b"), shop("closed", 2, MONTHS[:-1])])
+    with pytest.raises(InputError, match="tells several series apart"):
+        sf.forecast_table(table)

@@ -148,3 +148,8 @@ def test_a_smooth_target_is_a_time_record_unless_the_table_is_sorted(table, choo
 def test_a_mistake_is_named(table, choose, change, options, message):
     with pytest.raises(ValueError, match=message):
         choose(table.assign(**change), **options)
+
+
+def test_row_names_from_r_are_no_input_although_some_rows_are_gone(table, choose):
+    table.insert(0, "rownames", 3.0 * np.arange(len(table)) + np.arange(len(table)) % 2)
+    assert list(choose(table).left_out) == ["rownames"]

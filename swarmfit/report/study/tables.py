@@ -116,6 +116,9 @@ def ranking(study: Study) -> Table:
         )
     if len(study.probes):
         table["Centre bias"] = study.bias["ratio"]
+        middle += (
+            " Centre bias is measured on a fixed set of test functions, not on these problems."
+        )
     made = study.results[study.results["failure"].isna()].groupby("optimizer")
     if study.max_iter:
         table["Evaluations"] = made["nfev"].mean().round().astype("Int64")

@@ -15,7 +15,7 @@ from swarmfit.tables import Reading, counted, listed, positional_name
 from swarmfit.workflow.columns import cells
 
 SERIAL_NAME = re.compile(
-    r"(?i)(.*[\s_.-])?(id|no|nr|index)\.?|#|serial.*|number|run|row|sample|.*[序编组样本]号"
+    r"(?i)(.*[\s_.-])?(id|no|nr|index)\.?|#|serial.*|number|run|row|rownames|sample|.*[序编组样本]号"
 )
 FEWEST_COUNTED = 5  # A shorter run such as 1, 2, 3 may well be a quantity.
 FEWEST_FREE_TEXTS = 8

@@ -60,7 +60,8 @@ def choose_roles(
     if named in reading.strays:
         raise InputError(reading.strays[named])
     table, key = wide
-    if named not in table if named else target is None and len(_ending_early(table)) != 1:
+    # A series that ends early may be a shop that closed, so that does not make it the target.
+    if named not in table if named else target is None:
         raise InputError(
             f"{by_advice([key])} For one alone, give --target one of {listed(table.columns)}; or, "
             f"if {key!r} holds parts of the time, give --time {','.join([*clock.columns, key])!r}."
