@@ -23,6 +23,7 @@ include_patterns = [
     "CHANGELOG.md",
     "CONTRIBUTING.md",
     "docs/**",
+    "examples/data/SOURCES.md",
     "benchmarks/README.md",
     "plugins/*/README.md",
 ]
@@ -34,7 +35,8 @@ autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 napoleon_google_docstring = napoleon_use_param = napoleon_use_rtype = False
-napoleon_custom_sections = [("Attributes", "params_style"), ("Returns", "Notes")]
+napoleon_attr_annotations = False
+napoleon_custom_sections = [("Attributes", "params_style")]
 toc_object_entries_show_parents = "hide"
 
 sphinx_gallery_conf = {

@@ -15,7 +15,7 @@ CONTENTS = {
     "Optimizers": "optimizing pareto algorithms studies fitness plugins",
     "Look up": "reference glossary migrating limits figures",
     "The project": "../CHANGELOG ../CONTRIBUTING architecture ../benchmarks/README "
-    "../plugins/*/README",
+    "../plugins/*/README ../examples/data/SOURCES",
 }
 
 

@@ -29,7 +29,7 @@ def heading(text, mark="="):
 
 def entry(module, name):
     thing, path = getattr(module, name), f"{module.__name__}.{name}"
-    if inspect.isclass(thing) and not hasattr(thing, "__origin__"):
+    if inspect.isclass(thing) and thing.__module__.startswith("swarmfit"):
         return f".. autoclass:: {path}\n{MEMBERS}\n"
     if inspect.isroutine(getattr(thing, "py_func", thing)):
         return f".. autofunction:: {path}\n\n"
@@ -48,12 +48,12 @@ def is_left_out(app, kind, name, member, skip, options):
 @cache
 def sections():
     text, found = (ROOT / "docs" / "reference.md").read_text("utf-8"), {}
+    left = {name: name for name in sf.__all__}
     for title, body in re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", text, re.MULTILINE):
-        cells = " ".join(re.findall(r"^\| (.+?) \|", body, re.MULTILINE))
-        if names := [name for name in re.findall(r"`(\w+)[`(]", cells) if name in sf.__all__]:
+        rows = " ".join(re.findall(r"^\| .*", body, re.MULTILINE))
+        if names := [left.pop(name) for name in re.findall(r"`(\w+)[`(]", rows) if name in left]:
             found[title] = names
-    listed = {name for names in found.values() for name in names}
-    return found | {"For plugins": [name for name in sf.__all__ if name not in listed]}
+    return found | {"For plugins": list(left)}
 
 
 def help_of(name):
@@ -90,7 +90,7 @@ def list_pages(app, name, source):
 
 def list_of_links():
     links = ", ".join(f"[](generated/reference/{name}.rst)" for name in pages())
-    return f"\nThe same texts are here: {links}.\n"
+    return f"\nThey are also on these pages: {links}.\n"
 
 
 def link_names(app, document):
