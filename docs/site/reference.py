@@ -5,21 +5,20 @@ The sections of docs/reference.md say which names share a page.
 
 import inspect
 import re
-import subprocess
-import sys
 import textwrap
 from functools import cache
 
 from docutils import nodes
 from pages import ROOT, toctree
 from sphinx import addnodes
+from typer.main import get_command
 
 import swarmfit as sf
 from swarmfit import testing
 from swarmfit.cli import app as command
 
 FOLDER = ROOT / "docs" / "generated" / "reference"
-MEMBERS = "   :members:\n   :inherited-members:\n   :exclude-members: get_metadata_routing\n"
+FOR_SUBCLASSES = ["learn_values", "forecast_values", "get_state", "from_state"]
 MODULES = {"operators": sf.operators, "vectors": sf.vectors, "testing": testing}
 
 
@@ -30,8 +29,10 @@ def heading(text, mark="="):
 def entry(module, name):
     thing, path = getattr(module, name), f"{module.__name__}.{name}"
     if inspect.isclass(thing) and thing.__module__.startswith("swarmfit"):
-        return f".. autoclass:: {path}\n{MEMBERS}\n"
-    if inspect.isroutine(getattr(thing, "py_func", thing)):
+        hidden = ["get_metadata_routing", *FOR_SUBCLASSES * (name != "Forecaster")]
+        options = f":members:\n:inherited-members:\n:exclude-members: {','.join(hidden)}\n"
+        return f".. autoclass:: {path}\n{textwrap.indent(options, '   ')}\n"
+    if callable(thing) and str(getattr(thing, "__module__", "")).startswith("swarmfit"):
         return f".. autofunction:: {path}\n\n"
     return ""  # Constants and type aliases are in the guide for plugins.
 
@@ -56,15 +57,24 @@ def sections():
     return found | {"For plugins": list(left)}
 
 
-def help_of(name):
-    printed = subprocess.check_output([sys.executable, "-m", "swarmfit", name, "--help"], text=True)
-    return heading(name, "-") + f".. code-block:: text\n\n{textwrap.indent(printed, '   ')}\n"
+def escaped(text):
+    return re.sub(r"[-*`_|\\]", r"\\\g<0>", " ".join(text.split()))
+
+
+def help_of(name, own):
+    """What `--help` prints, as text that can wrap."""
+    context = own.context_class(own, info_name=f"swarmfit {name}")
+    parts = [f"``swarmfit {name} {' '.join(own.collect_usage_pieces(context))}``"]
+    parts += map(escaped, own.help.split("\n\n"))
+    for record in filter(None, (each.get_help_record(context) for each in own.params)):
+        parts.append(f"``{record[0]}``\n   {escaped(record[1])}")
+    return heading(name, "-") + "\n\n".join(parts) + "\n\n"
 
 
 @cache
 def pages():
-    names = [it.name or it.callback.__name__ for it in command.registered_commands]
-    texts = {"Commands": "".join(help_of(name.replace("_", "-")) for name in names)}
+    commands = get_command(command).commands
+    texts = {"Commands": "".join(help_of(name, own) for name, own in commands.items())}
     for title, listed in sections().items():
         texts[title] = "".join(entry(sf, name) for name in listed)
     for name, module in MODULES.items():
