@@ -29,7 +29,7 @@ def heading(text, mark="="):
 def entry(module, name):
     thing, path = getattr(module, name), f"{module.__name__}.{name}"
     if inspect.isclass(thing) and thing.__module__.startswith("swarmfit"):
-        hidden = ["get_metadata_routing", *FOR_SUBCLASSES * (name != "Forecaster")]
+        hidden = ["get_metadata_routing", "options", *FOR_SUBCLASSES * (name != "Forecaster")]
         options = f":members:\n:inherited-members:\n:exclude-members: {','.join(hidden)}\n"
         return f".. autoclass:: {path}\n{textwrap.indent(options, '   ')}\n"
     if callable(thing) and str(getattr(thing, "__module__", "")).startswith("swarmfit"):

@@ -81,8 +81,8 @@ def _days_plus_times(
 
 def _encoded(texts: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
     """Each cell's place among the distinct cells, and those."""
-    encoded = texts.dictionary_encode().combine_chunks()
-    return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    distinct = pc.unique(texts)
+    return pc.index_in(texts, distinct).to_numpy(), distinct.to_pylist()
 
 
 def typed_dates(
