@@ -147,8 +147,7 @@ def starts_otherwise(entrant: StudyOptimizer, work: Work, store: Store) -> bool:
     evals = work.evals[work.evals <= REPLAYED_EVALS]
 
     def replayed() -> Any:
-        stop = {"callback": lambda result: result.nfev >= REPLAYED_EVALS}
-        result = work.minimize(entrant, cases[problem], seed, **stop)
+        result = work.minimize(entrant, cases[problem], seed, lambda it: it.nfev >= REPLAYED_EVALS)
         return sampled_curve(result, evals)
 
     now, then = replayed(), np.frombuffer(curve, "<f8")[: len(evals)]

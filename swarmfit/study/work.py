@@ -208,10 +208,15 @@ class Work:
             "seed": seed,
         }
 
-    def minimize(self, entrant: StudyOptimizer, case: Case, seed: int, **hooks: Any) -> Result:
+    def minimize(
+        self, entrant: StudyOptimizer, case: Case, seed: int, callback: Any = None, **hooks: Any
+    ) -> Result:
         # Every method is judged by the best value that it saw, whatever the noise.
         return solve(
-            **self.keywords(entrant, case, seed), noisy=False, hooks=Hooks(reraises=True, **hooks)
+            **self.keywords(entrant, case, seed),
+            noisy=False,
+            callback=callback,
+            hooks=Hooks(reraises=True, **hooks),
         )
 
     def warm_up(self, place: int) -> None:

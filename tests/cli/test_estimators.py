@@ -83,7 +83,7 @@ def test_a_plugin_s_regressor_takes_the_options_that_it_has(monkeypatch, text, p
         make_estimator("own", "regression", {"penalty": parsed("penalty", text)}, 0).penalty
         == penalty
     )
-    with pytest.raises(ValueError, match="does no classification"):
+    with pytest.raises(ValueError, match="does not support classification"):
         make_estimator("own", "classification", {}, 0)
 
 

@@ -124,7 +124,7 @@ def _numbers(typed: pd.Series, missing: str | None, typical: object) -> pd.Serie
         read = read_file(column, options, tolerant=True).table["value"].set_axis(typed.index)
         numbers = bare.fillna(pd.to_numeric(read, errors="coerce").astype(float))
         readings.append(numbers.mask(numbers.isin(codes) | np.isinf(numbers)))
-    return min(readings, key=lambda each: (each.isna().sum(), abs(each.median() - typical)))
+    return min(readings, key=lambda it: (it.isna().sum(), abs(it.dropna().median() - typical)))
 
 
 def _agrees(model: TableModel, rows: pd.DataFrame, stored: dict[str, pd.Series]) -> pd.Series:
