@@ -8,10 +8,12 @@ objective is evaluated again at a few stored points, the *witnesses*. An optimiz
 import hashlib
 import inspect
 import math
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from importlib.metadata import version
 from numbers import Number
 from time import monotonic
 from types import CodeType
@@ -43,6 +45,12 @@ LEAST_PENALTY = 1e4  # A larger value may be a penalty, which says nothing about
 TRIAL_GENERATIONS = 10, 100
 MOST_TRIAL_DIMENSIONS = 30
 TRIAL_SECONDS = 1.0
+ROUNDING_SETTINGS = (
+    "NUMBA_CPU_NAME",
+    "NUMBA_CPU_FEATURES",
+    "SWARMFIT_VECTOR_BITS",
+    "OPENBLAS_CORETYPE",
+)
 
 
 def problem_settings(objective: Objective) -> dict[str, Any]:
@@ -243,8 +251,10 @@ def behaves_otherwise(
 
 
 def platform() -> str:
-    versions = sys.version.split()[0], np.__version__, NUMBA_VERSION
-    return " ".join([get_host_cpu_name(), *versions])
+    """All that may change a run's rounding."""
+    versions = sys.version.split()[0], np.__version__, version("scipy"), NUMBA_VERSION
+    settings = [f"{name}={os.environ[name]}" for name in ROUNDING_SETTINGS if name in os.environ]
+    return " ".join([get_host_cpu_name(), *versions, *settings])
 
 
 def first_difference(one: Sequence[float], other: Sequence[float], tolerance: float) -> float:

@@ -125,6 +125,9 @@ def check_optimizer(
 ) -> None:
     if trials := description.get("trials"):
         has_changed = identity.behaves_otherwise(entrant.optimizer, entrant.options, trials)
+    elif description.get("method") == "ga":
+        # It is the method that 0.1.0 stored, but it draws its random numbers in another order.
+        has_changed = False
     else:
         has_changed = starts_otherwise(entrant, work, store)
     if has_changed:

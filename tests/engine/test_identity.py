@@ -183,3 +183,9 @@ def test_another_cpus_rounding_is_not_taken_for_another_optimizer(method):
     assert not identity.behaves_otherwise(optimizer, {}, trials)
     assert not identity.behaves_otherwise(optimizer, {}, elsewhere)
     assert identity.behaves_otherwise(registry().load("optimizer", "de"), {}, elsewhere)
+
+
+def test_code_compiled_for_another_cpu_counts_as_another_platform(monkeypatch):
+    usual = identity.platform()
+    monkeypatch.setenv("NUMBA_CPU_NAME", "another")
+    assert identity.platform() != usual

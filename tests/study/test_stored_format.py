@@ -1,7 +1,9 @@
 """Every later version must open and extend the study that the first one stored."""
 
+import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -95,3 +97,10 @@ def test_it_migrates_when_it_is_extended_and_not_when_it_is_refused(stored_study
     sf.run_study("gwo", "sphere", **SETTINGS | {"runs": 3}, store=stored_study)
     assert schema() == (2, True)
     pd.testing.assert_frame_equal(sf.load_study(stored_study).results, old)
+
+
+def test_one_with_the_genetic_algorithm_can_be_extended(tmp_path):
+    path = shutil.copy(Path(__file__).with_name("genetic-0.1.0.sqlite"), tmp_path)
+    settings = {"dim": 5, "max_evals": 1000, "bias": False, "workers": 1}
+    study = sf.run_study(["ga", "gwo"], ["sphere"], runs=3, store=path, **settings)
+    assert (study.reused, len(study.results)) == (4, 6)
