@@ -12,8 +12,9 @@ import numpy as np
 from swarmfit.checks import whole
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.engine.bounds import space_of
+from swarmfit.engine.conducting import Hooks
 from swarmfit.engine.contract import REAL, Optimizer
-from swarmfit.engine.minimize import Hooks, guarded, solve
+from swarmfit.engine.minimize import guarded, solve
 from swarmfit.engine.objective import Objective, ResidualObjective, Squares
 from swarmfit.engine.record import History, Result
 from swarmfit.engine.search import INTERRUPTED, Search

@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmfit.checks import flag, whole
 from swarmfit.compiled.arrays import Indices, Matrix
-from swarmfit.engine.minimize import RERAISING, solve
+from swarmfit.engine.conducting import RERAISING
+from swarmfit.engine.minimize import solve
 from swarmfit.engine.record import History, Result
 from swarmfit.engine.variants import as_optimizer
 from swarmfit.errors import InputError

@@ -19,10 +19,11 @@ from swarmfit import __version__
 from swarmfit.compiled.arrays import Indices, Vector
 from swarmfit.compiled.diagnosis import KernelError
 from swarmfit.compiled.policy import NUMBA_VERSION
+from swarmfit.engine.conducting import RERAISING, Hooks
 from swarmfit.engine.executors import Workers, open_workers
 from swarmfit.engine.fronts.pareto import solve_front
 from swarmfit.engine.identity import HUGE, Witnesses
-from swarmfit.engine.minimize import RERAISING, Hooks, solve
+from swarmfit.engine.minimize import solve
 from swarmfit.engine.problem import get_problem
 from swarmfit.engine.record import Result
 from swarmfit.engine.search import Search

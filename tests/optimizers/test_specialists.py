@@ -9,7 +9,8 @@ import pytest
 from scipy.optimize import linear_sum_assignment, milp, rosen
 
 import swarmfit as sf
-from swarmfit.engine.minimize import Hooks, solve
+from swarmfit.engine.conducting import Hooks
+from swarmfit.engine.minimize import solve
 
 
 @pytest.mark.parametrize("name", ["welded_beam", "spring", "pressure_vessel"])

@@ -14,11 +14,12 @@ from swarmfit.checks import whole
 from swarmfit.compiled.arrays import Matrix, Vector
 from swarmfit.compiled.diagnosis import KernelError
 from swarmfit.compiled.policy import is_nopython, kernel
+from swarmfit.engine.conducting import NO_HOOKS, Hooks, conduct
 from swarmfit.engine.contract import MOST_OBJECTIVES, Optimizer
 from swarmfit.engine.executors import open_workers
 from swarmfit.engine.fronts.front import Front
 from swarmfit.engine.fronts.search import FrontSearch, closed_space, first_points
-from swarmfit.engine.minimize import NO_HOOKS, Hooks, conduct, guarded, make_objective, own_space
+from swarmfit.engine.minimize import guarded, make_objective, own_space
 from swarmfit.engine.objective import UNCOUNTED, Objective, ProblemObjective
 from swarmfit.engine.problem import BatchProblem, Problem
 from swarmfit.engine.stopping import Limits
